@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(cntkcore VERSION 0.1.0 DESCRIPTION "A compiled deep-learning library with CNTK 2.7's API" LANGUAGES C CXX)
+
+option(CNTK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CNTK_BUILD_EXAMPLES "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(CNTK_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+include(third_party/Dependencies.cmake)
+
+add_subdirectory(src)
+include(cmake/Install.cmake)
+
+if(CNTK_BUILD_EXAMPLES)
+    add_subdirectory(examples)
+    add_subdirectory(benchmarks)
+endif()
+
+if(CNTK_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

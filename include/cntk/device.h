@@ -1,0 +1,61 @@
+// DeviceDescriptor.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cntk/common.h"
+
+namespace CNTK {
+
+enum class DeviceKind : unsigned { CPU = 0, GPU = 1 };
+
+/// The enumerator's name.
+CNTK_API const wchar_t* DeviceKindName(DeviceKind kind);
+
+/// What a GPU says of itself.
+struct GPUProperties final {
+    unsigned deviceId;
+    int versionMajor;
+    int versionMinor;
+    int cudaCores;
+    std::string name;
+    size_t totalMemory;
+};
+
+/// Names a place where arrays live and Functions run. The CPU is the only one that this library supports.
+class CNTK_API DeviceDescriptor final {
+public:
+    unsigned Id() const { return m_id; }
+    DeviceKind Type() const { return m_kind; }
+    std::wstring AsString() const;
+    /// Whether another process has reserved the device. The CPU cannot be reserved.
+    bool IsLocked() const;
+
+    static DeviceDescriptor CPUDevice() { return {DeviceKind::CPU, 0}; }
+    /// Throws `std::invalid_argument`, saying why there is no such GPU.
+    static DeviceDescriptor GPUDevice(unsigned id);
+    static const std::vector<DeviceDescriptor>& AllDevices();
+    /// Throws `std::invalid_argument` for the CPU.
+    static const GPUProperties& GetGPUProperties(const DeviceDescriptor& device);
+
+    /// The default device. The first call settles the choice for good.
+    static DeviceDescriptor UseDefaultDevice();
+    /// Chooses the default device. Fails if the device is excluded, or if it is to be locked and cannot be.
+    static bool TrySetDefaultDevice(const DeviceDescriptor& device, bool lock = false);
+    /// Keeps devices from becoming the default. It has no effect once the choice is settled.
+    static void SetExcludedDevices(const std::vector<DeviceDescriptor>& devices);
+
+private:
+    DeviceDescriptor(DeviceKind kind, unsigned id) : m_kind(kind), m_id(id) {}
+
+    DeviceKind m_kind;
+    unsigned m_id;
+};
+
+inline bool operator==(const DeviceDescriptor& a, const DeviceDescriptor& b) {
+    return a.Type() == b.Type() && a.Id() == b.Id();
+}
+inline bool operator!=(const DeviceDescriptor& a, const DeviceDescriptor& b) { return !(a == b); }
+
+}  // namespace CNTK

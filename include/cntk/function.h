@@ -1,0 +1,185 @@
+// Function and BackPropState.
+#pragma once
+
+#include <functional>
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "cntk/dictionary.h"
+#include "cntk/value.h"
+#include "cntk/variable.h"
+
+namespace CNTK {
+namespace detail {
+struct FunctionState;
+}
+
+enum class ModelFormat { CNTKv2 = 0, ONNX = 1 };
+
+/// What Function::Clone does with parameters. Constants are shared by Share, and otherwise copied.
+enum class ParameterCloningMethod {
+    Share,
+    Clone,
+    Freeze,  ///< Copies them into constants.
+    Invalid,
+};
+
+/// What a Forward keeps for Backward. Any number may be alive at once.
+class CNTK_API BackPropState : public ReferenceCount, public std::enable_shared_from_this<BackPropState> {
+public:
+    BackPropState(FunctionPtr function, const DeviceDescriptor& device, std::unordered_map<Variable, ValuePtr> saved = {})
+        : m_function(std::move(function)), m_forwardComputeDevice(device), m_savedForwardPropValues(std::move(saved)) {}
+
+    FunctionPtr Function() const { return m_function; }
+    DeviceDescriptor Device() const { return m_forwardComputeDevice; }
+    /// What a user-defined Function chose to keep.
+    const std::unordered_map<Variable, ValuePtr>& SavedForwardPropValues() const { return m_savedForwardPropValues; }
+
+protected:
+    FunctionPtr m_function;
+    DeviceDescriptor m_forwardComputeDevice;
+    std::unordered_map<Variable, ValuePtr> m_savedForwardPropValues;
+};
+
+/// A node of the graph (a primitive, a block or a user's subclass), or a composite: the whole graph beneath one node.
+/// Operators return composites.
+///
+/// Any number of threads may evaluate a Function at once; changing its graph or its parameters meanwhile is a race.
+/// In a map of outputs or gradients, a null Value is replaced by a new one, and any other is filled in place.
+class CNTK_API Function : public ReferenceCount, public std::enable_shared_from_this<Function>, public IDictionarySerializable {
+public:
+    static const int MaxNumOutputs = 64;
+
+    ~Function() override;
+
+    // ---- Running ----
+
+    /// Computes the variables in `outputs`, which may be anywhere in the graph, from the arguments they depend on.
+    /// Naming outputs in `retainStateFor` makes this a training pass, and returns the state for Backward from them.
+    BackPropStatePtr Forward(const std::unordered_map<Variable, ValuePtr>& arguments, std::unordered_map<Variable, ValuePtr>& outputs,
+                             const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
+                             const std::unordered_set<Variable>& retainStateFor = {},
+                             const std::unordered_set<Variable>& noGradientsFor = {});
+    /// Overwrites the gradients of parameters and inputs, given those of the retained outputs. They are sums over the
+    /// minibatch. A new Value for a matrix that only multiplies sparse data is SparseBlockCol.
+    virtual void Backward(const BackPropStatePtr& state, const std::unordered_map<Variable, ValuePtr>& rootGradients,
+                          std::unordered_map<Variable, ValuePtr>& gradients);
+    /// Forward in inference mode.
+    void Evaluate(const std::unordered_map<Variable, ValuePtr>& arguments, std::unordered_map<Variable, ValuePtr>& outputs,
+                  const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+    /// A training pass, then the gradients of the sum of the root: by default, the only output.
+    void Gradients(const std::unordered_map<Variable, ValuePtr>& arguments, const Variable& root,
+                   std::unordered_map<Variable, ValuePtr>& gradients, std::unordered_map<Variable, ValuePtr>& outputs,
+                   const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+    void Gradients(const std::unordered_map<Variable, ValuePtr>& arguments, std::unordered_map<Variable, ValuePtr>& gradients,
+                   std::unordered_map<Variable, ValuePtr>& outputs, const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+    void Gradients(const std::unordered_map<Variable, ValuePtr>& arguments, std::unordered_map<Variable, ValuePtr>& gradients,
+                   const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+
+    // ---- Looking ----
+
+    const std::wstring& Name() const;
+    const std::wstring& Uid() const;
+    virtual const std::wstring& OpName() const;
+    /// As in `Plus: Input('x', ...), Parameter('b', ...) -> Output(...)`. Outputs are always inferred already.
+    std::wstring AsString(bool skipInference = true) const;
+    const Dictionary& Attributes() const;
+
+    bool IsComposite() const;
+    bool IsPrimitive() const { return !IsComposite(); }
+    bool IsBlock() const;
+    /// A composite's last node; any other Function is its own root.
+    FunctionPtr RootFunction() const;
+    /// The last node of a block's body. Throws for anything but a block.
+    FunctionPtr BlockRoot() const;
+    /// Each placeholder of a block's body, with the variable that it stands for.
+    std::vector<std::pair<Variable, Variable>> BlockArgumentsMapping() const;
+
+    /// A node's operands; a composite's leaves, depth first. Python's order swaps the operands of matrix products.
+    std::vector<Variable> Inputs(bool pythonOrder = false) const;
+    /// The Inputs that are not stored, and those of each kind, without repeats.
+    std::vector<Variable> Arguments(bool pythonOrder = false) const;
+    std::vector<Parameter> Parameters() const;
+    std::vector<Constant> Constants() const;
+    std::vector<Variable> Placeholders() const;
+    std::vector<Variable> Outputs() const;
+    /// Throws `std::runtime_error` unless there is exactly one.
+    Variable Output() const;
+
+    /// Calls `visit(const FunctionPtr&)` once for each node, before those that compute its operands.
+    template <typename Visit>
+    void PreorderTraverse(const Visit& visit, bool intoBlocks = false) const {
+        for (const FunctionPtr& node : Nodes(intoBlocks)) visit(node);
+    }
+    /// The node with that name, or null. Throws `std::runtime_error` if there are several.
+    FunctionPtr FindByName(const std::wstring& name, bool intoBlocks = false) const;
+    std::vector<FunctionPtr> FindAllWithName(const std::wstring& name, bool intoBlocks = false) const;
+
+    // ---- Changing ----
+
+    /// Names a Function that has no name yet.
+    void SetName(const std::wstring& name);
+    /// Sets `dropoutRate` or `rngSeed`, with effect from the next Forward.
+    void SetAttribute(const std::wstring& key, const DictionaryValue& value);
+    /// The user's own data, which is cloned and saved with a node.
+    Dictionary& GetCustomAttributes();
+    void ResetCustomAttributes();
+
+    /// Fills placeholders in place, and returns this Function. A replacement may depend on the graph itself, through a
+    /// PastValue or FutureValue: that is how a recurrence is made.
+    FunctionPtr ReplacePlaceholders(const std::unordered_map<Variable, Variable>& replacements);
+    /// The same, for a graph with exactly one placeholder.
+    FunctionPtr ReplacePlaceholder(const Variable& replacement);
+
+    /// A copy of the graph. Inputs and placeholders are always new, unless replaced; replacing an output cuts there.
+    FunctionPtr Clone(ParameterCloningMethod method = ParameterCloningMethod::Clone,
+                      const std::unordered_map<Variable, Variable>& replacements = {}) const;
+    /// A copy in which each block has given way to its body.
+    FunctionPtr CloneFlattened(ParameterCloningMethod method = ParameterCloningMethod::Share) const;
+    /// A user-defined Function's copy of itself, on other operands.
+    virtual FunctionPtr Clone(const std::vector<Variable>& operands);
+
+    // ---- Storing ----
+
+    /// Writes the graph and its values in CNTK's format. The file is replaced whole or not at all.
+    void Save(const std::wstring& path, ModelFormat format = ModelFormat::CNTKv2, bool externalParameterFiles = false) const;
+    void Save(std::vector<unsigned char>& bytes) const;
+    static FunctionPtr Load(const std::wstring& path, const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
+                            ModelFormat format = ModelFormat::CNTKv2);
+    static FunctionPtr Load(const char* bytes, size_t count, const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+    static FunctionPtr Load(std::istream& stream, const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+    /// A composite's whole model; any other Function's attributes, unless it says otherwise.
+    Dictionary Serialize() const override;
+    size_t CurrentVersion() const override;
+    static FunctionPtr Deserialize(const Dictionary& model, const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+
+    /// For the library's own use.
+    detail::FunctionState& State() const { return *m_state; }
+
+protected:
+    // ---- For user-defined Functions ----
+
+    Function(const std::vector<Variable>& operands, const Dictionary& attributes, const std::wstring& name = L"");
+    explicit Function(const std::vector<Variable>& operands, const std::wstring& name = L"") : Function(operands, Dictionary(), name) {}
+
+    /// Appends an OutputVariable for each output. It is called again whenever the operands' shapes change.
+    virtual void InferOutputs(std::vector<Variable>& outputs) = 0;
+    /// Computes the outputs from the operands' values, which come in the order of Inputs().
+    virtual BackPropStatePtr Forward(const std::vector<ValuePtr>& operands, std::unordered_map<Variable, ValuePtr>& outputs,
+                                     const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
+                                     const std::unordered_set<Variable>& retainStateFor = {}) = 0;
+    /// The outputs, as handles that do not keep this Function alive.
+    std::vector<Variable>& RawOutputs() const;
+
+private:
+    std::vector<FunctionPtr> Nodes(bool intoBlocks) const;
+
+    std::unique_ptr<detail::FunctionState> m_state;
+};
+
+}  // namespace CNTK

@@ -1,0 +1,24 @@
+# The folders here are the layers of one library; scripts/check-layers keeps them in order.
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(cntkcore SHARED ${sources})
+add_library(cntk::core ALIAS cntkcore)
+
+set_target_properties(cntkcore PROPERTIES
+    EXPORT_NAME core
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON)
+
+target_compile_features(cntkcore INTERFACE cxx_std_14)
+target_include_directories(cntkcore
+    PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
+    PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(cntkcore PRIVATE
+    OpenMP::OpenMP_CXX Eigen3::Eigen fmt::fmt protobuf::libprotobuf-lite "${CNTK_HIGHWAY_LIBRARY}" "${CNTK_ONEDNN_LIBRARY}")
+target_link_options(cntkcore PRIVATE
+    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")
+
+file(GLOB kernels CONFIGURE_DEPENDS backend/cpu/*.cpp)
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno")

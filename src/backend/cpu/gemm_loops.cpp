@@ -1,0 +1,123 @@
+#include "backend/cpu/gemm_loops.h"
+
+#include <tuple>
+#include <utility>
+
+#include "backend/cpu/simd_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/gemm_loops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backend/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace CNTK::backend::cpu::HWY_NAMESPACE {
+
+template <typename T>
+struct PatchLoops {
+    using S = Simd<T>;
+    using Vector = typename S::Vector;
+    static constexpr Index kLanes = S::kLanes;
+    // The sums, one column of a and one number of b must all stay in registers, of which there are 32 or 16.
+    static constexpr Index kVectors = (kLanes * sizeof(T) == 64 || HWY_ARCH_ARM_A64) ? 4 : 2;
+
+    template <Index Vectors, Index Columns>
+    static void Multiply(const Patch<T>& patch) {
+        const Index lastRows = patch.rows - (Vectors - 1) * kLanes;
+        const Matrix<const T> b = patch.b, addend = patch.addend;
+        const Matrix<T> c = patch.c;
+        Vector sums[Columns][Vectors];
+#pragma GCC unroll 24
+        for (Index i = 0; i < Columns * Vectors; ++i) sums[i / Vectors][i % Vectors] = S::Splat(0);
+
+        const T *a = patch.a, *row = b.data;
+        const Index aStride = patch.aStride;
+        for (Index k = patch.depth; k > 0; --k, a += aStride, row += b.rowStride) {
+            Vector left[Vectors];
+#pragma GCC unroll 4
+            for (Index v = 0; v < Vectors; ++v) left[v] = S::Load(a + v * kLanes);
+#pragma GCC unroll 6
+            for (Index j = 0; j < Columns; ++j) {
+                const Vector right = S::Splat(row[j * b.columnStride]);
+#pragma GCC unroll 4
+                for (Index v = 0; v < Vectors; ++v) sums[j][v] = hn::MulAdd(left[v], right, sums[j][v]);
+            }
+        }
+
+#pragma GCC unroll 24
+        for (Index i = 0; i < Columns * Vectors; ++i) {
+            const Index j = i / Vectors, v = i % Vectors, count = v + 1 < Vectors ? kLanes : lastRows;
+            Vector sum = sums[j][v];
+            if (addend.data != nullptr) sum = sum + S::Load(addend.data + j * addend.columnStride + v * kLanes, count);
+            S::Store(sum, c.data + j * c.columnStride + v * kLanes, count);
+        }
+    }
+
+    // Transposes a square of vectors: separating even from odd lanes, log2(lanes) times over, does that.
+    static HWY_INLINE void PackSquare(const Matrix<const T>& from, T* to, Index stride) {
+        Vector square[kLanes];
+        for (Index i = 0; i < kLanes; ++i) square[i] = S::Load(from.data + i * from.rowStride);
+#if HWY_TARGET != HWY_SCALAR
+#pragma GCC unroll 4
+        for (Index round = 1; round < kLanes; round *= 2) {
+            Vector next[kLanes];
+            for (Index i = 0; i < kLanes / 2; ++i) {
+                next[i] = hn::ConcatEven(typename S::Tag(), square[2 * i + 1], square[2 * i]);
+                next[i + kLanes / 2] = hn::ConcatOdd(typename S::Tag(), square[2 * i + 1], square[2 * i]);
+            }
+            for (Index i = 0; i < kLanes; ++i) square[i] = next[i];
+        }
+#endif
+        for (Index i = 0; i < kLanes; ++i) S::Store(square[i], to + i * stride);
+    }
+
+    static void PackPanel(const Matrix<const T>& from, Index rows, Index depth, T* to, Index stride) {
+        if (from.rowStride == 1) {
+            for (Index k = 0; k < depth; ++k)
+                for (Index row = 0; row < rows; row += kLanes)
+                    S::Store(S::Load(from.data + k * from.columnStride + row, rows - row), to + k * stride + row);
+            return;
+        }
+        for (Index first = 0; first < rows; first += kLanes) {
+            Index k = 0;
+            if (from.columnStride == 1 && first + kLanes <= rows)
+                for (; k + kLanes <= depth; k += kLanes) PackSquare(from.From(first, k), to + k * stride + first, stride);
+            for (; k < depth; ++k) {
+                S::Store(S::Splat(0), to + k * stride + first);
+                for (Index row = first; row < std::min(rows, first + kLanes); ++row) to[k * stride + row] = from(row, k);
+            }
+        }
+    }
+
+    template <Index... Kinds>
+    static GemmLoops<T> All(std::integer_sequence<Index, Kinds...> /*kinds*/) {
+        GemmLoops<T> loops{kLanes, kVectors * kLanes, {}, &PackPanel};
+        ((loops.multiply[Kinds % kVectors][Kinds / kVectors] = &Multiply<Kinds % kVectors + 1, Kinds / kVectors + 1>), ...);
+        return loops;
+    }
+
+    static GemmLoops<T> All() { return All(std::make_integer_sequence<Index, kVectors * kMaxPatchColumns>()); }
+};
+
+std::tuple<GemmLoops<float>, GemmLoops<double>> AllGemmLoops() { return {PatchLoops<float>::All(), PatchLoops<double>::All()}; }
+
+}  // namespace CNTK::backend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace CNTK::backend::cpu {
+
+HWY_EXPORT(AllGemmLoops);
+
+template <typename T>
+const GemmLoops<T>& BestGemmLoops() {
+    static const auto kLoops = std::get<GemmLoops<T>>(HWY_DYNAMIC_DISPATCH(AllGemmLoops)());
+    return kLoops;
+}
+
+template const GemmLoops<float>& BestGemmLoops();
+template const GemmLoops<double>& BestGemmLoops();
+
+}  // namespace CNTK::backend::cpu
+#endif

@@ -1,0 +1,95 @@
+#include "backend/cpu/map_plan.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace CNTK::backend::cpu {
+
+using namespace ir;
+
+namespace {
+
+Index DivideUp(Index a, Index b) { return (a + b - 1) / b; }
+
+// The tensor whose memory order the walk follows: a full result if there is one, else a full operand.
+const Tensor& Guide(const MapOp& op, const Launch& launch) {
+    for (size_t i = 0; i < op.results.size(); ++i)
+        if (!op.results[i].summed) return launch.results[i];
+    const auto repeatedAxes = [](const Tensor& tensor) { return std::count(tensor.strides.begin(), tensor.strides.begin() + tensor.rank, 0); };
+    return *std::ranges::min_element(launch.operands, {}, repeatedAxes);
+}
+
+Index SumStride(const Tensor& result, int axis) {
+    Index stride = result.sizes[axis] == 1 ? 0 : 1;
+    for (int inner = 0; inner < axis; ++inner) stride *= result.sizes[inner];
+    return stride;
+}
+
+}  // namespace
+
+void MapPlan::Reset(const MapOp& op, const Launch& launch, Index tileElements) {
+    m_strides.resize(launch.operands.size() + launch.results.size());
+    const Tensor& guide = Guide(op, launch);
+    std::array<int, kMaxRank> axes{};
+    size_t count = 0;
+    for (int axis = 0; axis < guide.rank; ++axis) {
+        if (guide.sizes[axis] == 1) continue;
+        size_t place = count++;
+        for (; place > 0 && std::abs(guide.strides[axes[place - 1]]) > std::abs(guide.strides[axis]); --place) axes[place] = axes[place - 1];
+        axes[place] = axis;
+    }
+
+    m_rank = 0;
+    for (const int axis : std::span(axes).first(count)) AddAxis(op, launch, axis);
+    for (; m_rank < 2; ++m_rank) {
+        m_sizes[m_rank] = 1;
+        for (Strides& strides : m_strides) strides[m_rank] = m_rank == 0 ? 1 : 0;
+    }
+
+    // Long rows are cut evenly, at whole vectors. A row costs at least one vector of room.
+    constexpr Index kLanes = kVectorBytes / sizeof(float);
+    m_steps.fill(1);
+    const Index columns = std::max<Index>(m_sizes[0], 1);
+    m_steps[0] = DivideUp(DivideUp(columns, DivideUp(columns, tileElements)), kLanes) * kLanes;
+    m_steps[1] = std::max<Index>(1, tileElements / m_steps[0]);
+    m_tileCount = 1;
+    for (int axis = 0; axis < m_rank; ++axis) m_tileCount *= DivideUp(m_sizes[axis], m_steps[axis]);
+}
+
+// Appends an axis, or merges it with the last if every tensor runs on evenly from one to the other.
+void MapPlan::AddAxis(const MapOp& op, const Launch& launch, int axis) {
+    const size_t operands = launch.operands.size();
+    bool merges = m_rank > 0;
+    for (size_t i = 0; i < m_strides.size(); ++i) {
+        Index& stride = m_strides[i][m_rank];
+        if (i < operands)
+            stride = launch.operands[i].strides[axis];
+        else
+            stride = op.results[i - operands].summed ? SumStride(launch.results[i - operands], axis) : launch.results[i - operands].strides[axis];
+        merges = merges && stride == m_strides[i][m_rank - 1] * m_sizes[m_rank - 1];
+    }
+    if (merges)
+        m_sizes[m_rank - 1] *= launch.operands[0].sizes[axis];
+    else
+        m_sizes[m_rank++] = launch.operands[0].sizes[axis];
+}
+
+MapPlan::Position MapPlan::Start(Index tile) const {
+    Position position{};
+    for (int axis = 0; tile > 0; ++axis) {
+        const Index tiles = DivideUp(m_sizes[axis], m_steps[axis]);
+        position[axis] = tile % tiles * m_steps[axis];
+        tile /= tiles;
+    }
+    return position;
+}
+
+void MapPlan::Advance(Position& position) const {
+    for (int axis = 0; axis < m_rank; ++axis) {
+        position[axis] += m_steps[axis];
+        if (position[axis] < m_sizes[axis]) return;
+        position[axis] = 0;
+    }
+}
+
+}  // namespace CNTK::backend::cpu

@@ -1,0 +1,86 @@
+// Vector helpers that the SIMD files share. Highway includes this once per instruction set, hence the unusual guard.
+#if defined(CNTK_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CNTK_SIMD_INL_H
+#undef CNTK_SIMD_INL_H
+#else
+#define CNTK_SIMD_INL_H
+#endif
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "ir/dim.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace CNTK::backend::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using ir::Index;
+
+template <typename T>
+struct Simd {
+    using Tag = hn::ScalableTag<T>;
+    using Vector = hn::Vec<Tag>;
+    static constexpr Index kLanes = hn::MaxLanes(Tag());
+    static constexpr T kInfinity = std::numeric_limits<T>::infinity();
+
+    static HWY_INLINE Vector Splat(T value) { return hn::Set(Tag(), value); }
+    static HWY_INLINE Vector Load(const T* from) { return hn::LoadU(Tag(), from); }
+    static HWY_INLINE void Store(Vector vector, T* to) { hn::StoreU(vector, Tag(), to); }
+    static HWY_INLINE T Sum(Vector vector) { return hn::GetLane(hn::SumOfLanes(Tag(), vector)); }
+
+    /// These two touch only the first `count` elements. The other lanes load as zero.
+    static HWY_INLINE Vector Load(const T* from, Index count) {
+        if (count >= kLanes) return Load(from);
+#if HWY_MEM_OPS_MIGHT_FAULT
+        T lanes[kLanes] = {};
+        std::copy_n(from, count, lanes);
+        return Load(lanes);
+#else
+        return hn::MaskedLoad(hn::FirstN(Tag(), count), Tag(), from);
+#endif
+    }
+
+    static HWY_INLINE void Store(Vector vector, T* to, Index count) {
+        if (count >= kLanes) return Store(vector, to);
+#if HWY_MEM_OPS_MIGHT_FAULT
+        T lanes[kLanes];
+        Store(vector, lanes);
+        std::copy_n(lanes, count, to);
+#else
+        hn::BlendedStore(vector, hn::FirstN(Tag(), count), Tag(), to);
+#endif
+    }
+
+    // Highway's functions hold on a finite range. These extend them to infinities and NaN.
+
+    static HWY_INLINE Vector KeepingNaN(Vector x, Vector y) { return hn::IfThenElse(hn::Eq(x, x), y, x); }
+    static HWY_INLINE Vector BelowOverflow(Vector x) { return hn::Min(x, Splat(sizeof(T) == 4 ? 104 : 710)); }
+    static HWY_INLINE Vector Exp(Vector x) { return KeepingNaN(x, hn::Exp(Tag(), BelowOverflow(x))); }
+    static HWY_INLINE Vector Tanh(Vector x) { return KeepingNaN(x, hn::Tanh(Tag(), x)); }
+
+    static HWY_INLINE Vector Expm1(Vector x) {
+        return hn::IfThenElse(hn::Lt(x, Splat(64)), hn::Expm1(Tag(), BelowOverflow(x)), Exp(x));
+    }
+
+    static HWY_INLINE Vector Log(Vector x) {
+        const Vector notPositive = hn::IfThenElse(hn::Eq(x, Splat(0)), Splat(-kInfinity), Splat(std::numeric_limits<T>::quiet_NaN()));
+        const Vector positive = hn::IfThenElse(hn::Lt(x, Splat(kInfinity)), hn::Log(Tag(), x), x);
+        return hn::IfThenElse(hn::Gt(x, Splat(0)), positive, notPositive);
+    }
+
+    static HWY_INLINE Vector Log1p(Vector x) {
+        // The quotient undoes the rounding of 1 + x.
+        const Vector sum = x + Splat(1), rounded = sum - Splat(1);
+        const Vector correction = hn::IfThenElse(hn::Eq(rounded, x), Splat(1), x / rounded);
+        return hn::IfThenElse(hn::Eq(rounded, Splat(0)), x, Log(sum) * correction);
+    }
+};
+
+}  // namespace CNTK::backend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,86 @@
+#include <algorithm>
+
+#include "cntk/ops/structure.h"
+#include "core/error.h"
+#include "graph/inference.h"
+#include "graph/walk.h"
+
+namespace CNTK {
+
+using namespace detail;
+
+namespace {
+
+// Walks over blocks recurse. Models built from layers nest about ten deep.
+constexpr size_t kMaxBlockDepth = 100;
+
+class BlockFunction final : public BuiltInFunction {
+public:
+    BlockFunction(Block block, const std::vector<Variable>& operands, const Dictionary& attributes, const std::wstring& name)
+        : BuiltInFunction(operands, attributes, name) {
+        State().block = std::make_unique<Block>(std::move(block));
+        State().uid = NewUid(L"Block");
+    }
+
+    const std::wstring& OpName() const override { return State().block->opName; }
+
+private:
+    void InferOutputs(std::vector<Variable>& outputs) override {
+        const Block& block = *State().block;
+        // Skipping a body that has nothing new to learn keeps nested blocks from taking exponential time.
+        if (BindPlaceholders()) WithContext([&] { InferGraph(*block.body); }, [&] { return Describe(*this); });
+        for (const Variable& inner : OutputsOf(RootOf(*block.body))) outputs.push_back(NewVariable(VariableKind::Output, FieldsOf(inner), Name()));
+    }
+
+    // Says whether any operand differs from when the body was last inferred.
+    bool BindPlaceholders() {
+        const std::vector<Variable>& operands = State().operands;
+        m_lastSeen.resize(operands.size());
+        bool changed = false;
+        for (size_t i = 0; i < operands.size(); ++i) changed |= m_lastSeen[i].Learn(FieldsOf(operands[i]));
+        for (const auto& [placeholder, operand] : BlockArgumentsMapping()) {
+            VariableFields& inner = FieldsOf(placeholder);
+            changed |= inner.Learn(FieldsOf(operand));
+            if (inner.outerUid == OuterUid(operand)) continue;
+            inner.outerUid = OuterUid(operand);
+            inner.isSparse = operand.IsSparse();
+            inner.standsForConstant = ActsAsConstant(operand);
+            changed = true;
+        }
+        return changed;
+    }
+
+    std::vector<Signature> m_lastSeen;
+};
+
+}  // namespace
+
+FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Variable>>& arguments, Dictionary&& attributes,
+                    const std::wstring& opName, const std::wstring& name) {
+    Block block{AsComposite(FunctionPtr(std::move(body))), {}, opName};
+    const auto reject = [&](const Variable& variable, const char* reason) { Reject("Block {} '{}': {} {}.", Utf8(opName), Utf8(name), Describe(variable), reason); };
+
+    std::unordered_set<Variable> bound;
+    for (const auto& [placeholder, operand] : arguments) {
+        if (!placeholder.IsPlaceholder()) reject(placeholder, "is not a placeholder, so it cannot be bound");
+        if (!FieldsOf(placeholder).outerUid.empty() || !bound.insert(placeholder).second) reject(placeholder, "is bound already");
+        block.placeholders.push_back(placeholder);
+    }
+
+    const Walk walk = WalkGraph(*block.body);
+    std::vector<Variable> operands;
+    for (const Variable& leaf : walk.leaves) {
+        if (IsStored(leaf))
+            operands.push_back(leaf);
+        else if (!bound.contains(leaf))
+            reject(leaf, "is used in the body, but is not one of the placeholders that the block binds");
+    }
+    for (const auto& [placeholder, operand] : arguments) operands.push_back(operand);
+
+    for (const Function* node : walk.preorder)
+        if (node->IsBlock()) block.depth = std::max(block.depth, node->State().block->depth + 1);
+    if (block.depth > kMaxBlockDepth) Reject("Block {} '{}': blocks may nest only {} deep.", Utf8(opName), Utf8(name), kMaxBlockDepth);
+    return AsComposite(std::make_shared<BlockFunction>(std::move(block), operands, Dictionary(std::move(attributes)), name), name);
+}
+
+}  // namespace CNTK

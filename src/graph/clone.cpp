@@ -1,0 +1,155 @@
+#include "cntk/ops/structure.h"
+#include "core/error.h"
+#include "graph/op_def.h"
+#include "graph/ownership.h"
+#include "graph/walk.h"
+
+namespace CNTK {
+
+using namespace detail;
+
+namespace {
+
+using VariableMap = std::unordered_map<Variable, Variable>;
+
+Variable CopyOfStored(const Variable& original, VariableKind kind) {
+    VariableFields& fields = FieldsOf(original);
+    const bool needsGradient = kind == VariableKind::Parameter && fields.needsGradient;
+    Variable copy = NewVariable(kind, {fields.shape, fields.type, {}, needsGradient}, fields.name, fields.isSparse);
+    const std::scoped_lock lock(fields.valueMutex);
+    FieldsOf(copy).pending = fields.pending;
+    if (fields.value) FieldsOf(copy).value = fields.value->DeepClone(false);
+    return copy;
+}
+
+class Cloner {
+public:
+    Cloner(ParameterCloningMethod method, const VariableMap& replacements, bool flatten)
+        : m_method(method), m_flatten(flatten), m_replacements(replacements), m_copies(replacements) {
+        if (method >= ParameterCloningMethod::Invalid) Reject("Clone: the method must be Share, Clone or Freeze.");
+    }
+
+    FunctionPtr Clone(const Function& function) {
+        Function& root = RootOf(function);
+        VariableMap cycles;
+        FunctionPtr copy = CloneBeneath(root, cycles);
+        if (!copy) {
+            std::vector<Variable> outputs;
+            for (const Variable& output : OutputsOf(root)) outputs.push_back(m_copies.at(output));
+            const bool isWholeNode = outputs.size() == 1 && outputs[0].IsOutput() && ProducerOf(outputs[0])->Outputs().size() == 1;
+            copy = isWholeNode ? outputs[0].Owner() : Combine(outputs);
+        }
+        copy = AsComposite(copy->RootFunction(), function.Name());
+        for (auto& [placeholder, original] : cycles) original = m_copies.at(original);
+        return cycles.empty() ? copy : copy->ReplacePlaceholders(cycles);
+    }
+
+private:
+    // The nodes that still need copying, operands first. What lies beneath a replaced output is left out.
+    std::vector<Function*> Pending(Function& root) const {
+        std::vector<Function*> order;
+        std::vector<std::pair<Function*, size_t>> path = {{&root, 0}};
+        std::unordered_set<const Function*> seen = {&root, nullptr};
+        while (!path.empty()) {
+            auto& [node, next] = path.back();
+            if (next == node->State().operands.size()) {
+                order.push_back(node);
+                path.pop_back();
+            } else if (const Variable& operand = node->State().operands[next++]; !m_copies.contains(operand) && seen.insert(ProducerOf(operand)).second) {
+                path.emplace_back(ProducerOf(operand), 0);
+            }
+        }
+        return order;
+    }
+
+    // The copy of the root, unless it was dissolved or replaced. `cycles` gets a placeholder for each output that is
+    // needed before it is copied.
+    FunctionPtr CloneBeneath(Function& root, VariableMap& cycles) {
+        if (root.Outputs().size() == 1 && m_replacements.contains(root.Output())) return nullptr;
+        FunctionPtr last;
+        for (Function* node : Pending(root)) {
+            std::vector<Variable> operands;
+            for (const Variable& operand : node->State().operands) operands.push_back(CopyOf(operand, cycles));
+            last = m_flatten && node->IsBlock() ? Dissolve(*node, operands, cycles) : CloneNode(*node, operands);
+            const std::vector<Variable>& outputs = OutputsOf(*node);
+            if (last)
+                for (size_t i = 0; i < outputs.size(); ++i) m_copies.emplace(outputs[i], Owning(OutputsOf(RootOf(*last)).at(i)));
+        }
+        return last;
+    }
+
+    Variable CopyOf(const Variable& original, VariableMap& cycles) {
+        if (const auto found = m_copies.find(original); found != m_copies.end()) return found->second;
+        if (original.IsOutput()) {
+            // Replacements may bring other axes and another type; those then come from the cycle's other operands.
+            const Signature signature = m_replacements.empty() ? Signature(FieldsOf(original)) : Signature{original.Shape()};
+            return cycles.emplace(NewVariable(VariableKind::Placeholder, signature, original.Name()), original).first->first;
+        }
+        Variable copy = original;
+        if (!IsStored(original))
+            copy = NewVariable(original.Kind(), FieldsOf(original), original.Name(), original.IsSparse());
+        else if (m_method != ParameterCloningMethod::Share)
+            copy = CopyOfStored(original, m_method == ParameterCloningMethod::Freeze ? VariableKind::Constant : original.Kind());
+        return m_copies[original] = copy;
+    }
+
+    FunctionPtr CloneNode(Function& node, const std::vector<Variable>& operands) {
+        if (node.IsBlock()) return CloneBlock(node, operands);
+        if (IsUserDefined(node)) return AsComposite(node.Clone(operands));
+        FunctionState& state = node.State();
+        std::unique_lock lock(state.mutex);
+        Dictionary attributes;
+        // The stored name of a derived axis would be stale beside new operands.
+        for (const auto& [key, value] : state.attributes)
+            if (m_replacements.empty() || key != L"newDynamicAxes") attributes[key] = value;
+        lock.unlock();
+        return Primitive(*state.def, operands, attributes, node.Name());
+    }
+
+    FunctionPtr CloneBlock(Function& node, const std::vector<Variable>& operands) {
+        const Block& block = *node.State().block;
+        const size_t storedCount = operands.size() - block.placeholders.size();
+        std::vector<std::pair<Variable, Variable>> arguments;
+        VariableMap outside;
+        for (size_t i = 0; i < operands.size(); ++i) {
+            // A stored leaf of the body that was replaced by something else becomes an argument too.
+            if (i < storedCount && IsStored(operands[i])) continue;
+            const Variable& inner = i < storedCount ? node.State().operands[i] : block.placeholders[i - storedCount];
+            arguments.emplace_back(StandInFor(operands[i]), operands[i]);
+            InheritUnknowns(arguments.back().first, inner);
+            if (i < storedCount) outside[inner] = operands[i];
+            m_copies[inner] = arguments.back().first;
+        }
+        FunctionPtr body = Clone(*block.body);
+        for (const auto& [leaf, copy] : outside) m_copies[leaf] = copy;
+        return AsBlock(std::move(body), arguments, Dictionary(node.Attributes()), block.opName, node.Name());
+    }
+
+    FunctionPtr Dissolve(Function& node, const std::vector<Variable>& operands, VariableMap& cycles) {
+        const Block& block = *node.State().block;
+        const std::span arguments = std::span(operands).last(block.placeholders.size());
+        for (size_t i = 0; i < arguments.size(); ++i) m_copies[block.placeholders[i]] = arguments[i];
+        Function& root = RootOf(*block.body);
+        CloneBeneath(root, cycles);
+        for (size_t i = 0; i < OutputsOf(node).size(); ++i) m_copies[OutputsOf(node)[i]] = m_copies.at(OutputsOf(root)[i]);
+        return nullptr;
+    }
+
+    ParameterCloningMethod m_method;
+    bool m_flatten;
+    const VariableMap& m_replacements;
+    VariableMap m_copies;
+};
+
+}  // namespace
+
+FunctionPtr Function::Clone(ParameterCloningMethod method, const VariableMap& replacements) const {
+    return Cloner(method, replacements, false).Clone(*this);
+}
+
+FunctionPtr Function::CloneFlattened(ParameterCloningMethod method) const {
+    const VariableMap none;
+    return Cloner(method, none, true).Clone(*this);
+}
+
+}  // namespace CNTK

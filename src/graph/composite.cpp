@@ -1,0 +1,113 @@
+// Composites, and the filling of their placeholders.
+#include <algorithm>
+
+#include "cntk/ops/structure.h"
+#include "core/error.h"
+#include "graph/inference.h"
+#include "graph/op_def.h"
+#include "graph/ownership.h"
+#include "graph/walk.h"
+
+namespace CNTK {
+
+using namespace detail;
+
+namespace {
+
+class CompositeFunction final : public BuiltInFunction {
+public:
+    CompositeFunction(Function& root, const std::wstring& name) : BuiltInFunction({}, Dictionary(), name) {
+        State().root = Handle(root);
+        State().uid = NewUid(L"CompositeFunction");
+        OutputsOf(root);
+    }
+
+    const std::wstring& OpName() const override {
+        static const std::wstring kName = L"CompositeFunctionOpName";
+        return kName;
+    }
+
+private:
+    void InferOutputs(std::vector<Variable>& outputs) override { outputs = Outputs(); }
+};
+
+// Rewires operands, and puts them back unless told to keep them.
+class Rewiring {
+public:
+    Rewiring() = default;
+    Rewiring(const Rewiring&) = delete;
+    Rewiring& operator=(const Rewiring&) = delete;
+    ~Rewiring() {
+        for (auto& [operand, placeholder] : m_changes) *operand = placeholder;
+    }
+
+    // A replacement's own graph may use the placeholders too, so the search goes on through it.
+    void Apply(Function& root, const std::unordered_map<Variable, Variable>& replacements) {
+        std::vector<Function*> pending = {&root};
+        std::unordered_set<Function*> seen = {&root, nullptr};
+        while (!pending.empty()) {
+            Function* node = pending.back();
+            pending.pop_back();
+            for (Variable& operand : node->State().operands) {
+                if (const auto found = replacements.find(operand); found != replacements.end())
+                    m_changes.emplace_back(&operand, std::exchange(operand, Owning(found->second)));
+                if (seen.insert(ProducerOf(operand)).second) pending.push_back(ProducerOf(operand));
+            }
+        }
+    }
+
+    std::unordered_set<Variable> Replaced() const {
+        std::unordered_set<Variable> placeholders;
+        for (const auto& [operand, placeholder] : m_changes) placeholders.insert(placeholder);
+        return placeholders;
+    }
+
+    void Keep() { m_changes.clear(); }
+
+private:
+    std::vector<std::pair<Variable*, Variable>> m_changes;
+};
+
+void MergeCycles(const Function& root) {
+    const std::vector<Function*> nodes = WalkGraph(root).postorder;
+    const Edges edges = OperandEdges(nodes);
+    for (const std::vector<size_t>& component : StronglyConnected(edges)) {
+        if (!IsCycle(component, edges)) continue;
+        std::vector<Function*> members(component.size());
+        std::ranges::transform(component, members.begin(), [&](size_t member) { return nodes[member]; });
+        MergeCycle(members);
+    }
+}
+
+}  // namespace
+
+FunctionPtr AsComposite(const FunctionPtr& root, const std::wstring& name) {
+    if (!root) Reject("AsComposite: the Function is null.");
+    return root->IsComposite() ? root : std::make_shared<CompositeFunction>(*root, name);
+}
+
+FunctionPtr Function::ReplacePlaceholders(const std::unordered_map<Variable, Variable>& replacements) {
+    Rewiring rewiring;
+    for (const auto& [placeholder, replacement] : replacements)
+        if (!placeholder.IsPlaceholder()) Reject("ReplacePlaceholders: {} is not a placeholder. Clone can replace any variable.", Describe(placeholder));
+    rewiring.Apply(RootOf(*this), replacements);
+    const std::unordered_set<Variable> replaced = rewiring.Replaced();
+    for (const auto& [placeholder, replacement] : replacements) {
+        if (!replaced.contains(placeholder)) Reject("ReplacePlaceholders: {} is not in the graph of {}.", Describe(placeholder), Describe(*this));
+        InheritUnknowns(replacement, placeholder);
+    }
+    FlatGraph(*this).Beneath(RawOutputs());  // Throws if a cycle has no delay.
+    InferGraph(*this);
+    rewiring.Keep();
+    MergeCycles(*this);
+    return IsComposite() ? shared_from_this() : Handle(*this);
+}
+
+FunctionPtr Function::ReplacePlaceholder(const Variable& replacement) {
+    const std::vector<Variable> placeholders = Placeholders();
+    if (placeholders.size() != 1)
+        Reject("ReplacePlaceholder: {} has {} placeholders, not one. Use ReplacePlaceholders.", Describe(*this), placeholders.size());
+    return ReplacePlaceholders({{placeholders[0], replacement}});
+}
+
+}  // namespace CNTK

@@ -1,0 +1,184 @@
+#include "cntk/function.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "graph/function_state.h"
+#include "graph/op_def.h"
+#include "graph/ownership.h"
+#include "graph/walk.h"
+
+namespace CNTK {
+
+using namespace detail;
+
+namespace {
+
+constexpr const wchar_t* kCustomAttributes = L"customAttributes";
+
+bool PassesOperandsOn(const Function& node) { return node.State().def != nullptr && node.State().def->infer == nullptr; }
+
+std::vector<Variable> InferredOutputs(Function& node) {
+    std::vector<Variable> outputs;
+    FunctionAccess::Infer(node, outputs);
+    const auto isNewOutput = [](const Variable& output) { return output.IsOutput() && ProducerOf(output) == nullptr; };
+    if (IsUserDefined(node) && (outputs.size() > Function::MaxNumOutputs || !std::ranges::all_of(outputs, isNewOutput)))
+        Reject("{}: its InferOutputs must append at most {} results of OutputVariable.", Describe(node), Function::MaxNumOutputs);
+    return outputs;
+}
+
+std::vector<Variable> Owning(std::vector<Variable> variables) {
+    for (Variable& variable : variables) variable = detail::Owning(variable);
+    return variables;
+}
+
+template <typename Kind, typename Test>
+std::vector<Kind> Distinct(const std::vector<Variable>& variables, Test test) {
+    std::unordered_set<Variable> seen;
+    std::vector<Kind> kept;
+    for (const Variable& variable : variables)
+        if (std::invoke(test, variable) && seen.insert(variable).second) kept.emplace_back(variable);
+    return kept;
+}
+
+const Block& BlockOf(const Function& function) {
+    if (!function.IsBlock()) Reject("{} is not a block.", Describe(function));
+    return *function.State().block;
+}
+
+std::wstring Listed(const std::vector<Variable>& variables) {
+    std::wstring text;
+    for (const Variable& variable : variables) text += (text.empty() ? L"" : L", ") + variable.AsString();
+    return text;
+}
+
+}  // namespace
+
+const std::vector<Variable>& detail::OutputsOf(Function& node) {
+    FunctionState& state = node.State();
+    if (PassesOperandsOn(node)) return state.operands;
+    const std::scoped_lock lock(state.outputsMutex);
+    if (!state.hasOutputs) {
+        state.outputs = InferredOutputs(node);
+        state.hasOutputs = true;
+        for (const Variable& output : state.outputs) FieldsOf(output).owner = node.weak_from_this();
+        SetUid(node, state.uid);
+    }
+    return state.outputs;
+}
+
+bool detail::RefreshOutputs(Function& node) {
+    if (PassesOperandsOn(node)) return false;
+    const std::vector<Variable>& outputs = OutputsOf(node);
+    const std::vector<Variable> fresh = InferredOutputs(node);
+    if (fresh.size() != outputs.size()) Reject("{}: the number of its outputs changed from {} to {}.", Describe(node), outputs.size(), fresh.size());
+    bool changed = false;
+    for (size_t i = 0; i < outputs.size(); ++i) changed |= FieldsOf(outputs[i]).Learn(FieldsOf(fresh[i]));
+    return changed;
+}
+
+std::wstring detail::OutputUid(const std::wstring& functionUid, size_t index) { return functionUid + L"_Output_" + std::to_wstring(index); }
+
+void detail::SetUid(Function& node, const std::wstring& uid) {
+    FunctionState& state = node.State();
+    state.uid = uid;
+    for (size_t i = 0; i < state.outputs.size(); ++i) FieldsOf(state.outputs[i]).uid = OutputUid(uid, i);
+}
+
+std::string detail::Describe(const Function& function) {
+    return fmt::format("{} '{}'", Utf8(RootOf(function).OpName()), Utf8(function.Name().empty() ? RootOf(function).Uid() : function.Name()));
+}
+
+const int Function::MaxNumOutputs;
+
+Function::Function(const std::vector<Variable>& operands, const Dictionary& attributes, const std::wstring& name)
+    : m_state(std::make_unique<FunctionState>()) {
+    for (const Variable& operand : operands)
+        if (operand.IsOutput() && ProducerOf(operand) == nullptr) Reject("{} is the output of no Function, so it cannot be an operand.", Describe(operand));
+    m_state->operands = Owning(operands);
+    m_state->attributes = attributes;
+    m_state->name = name;
+    m_state->uid = NewUid(L"UserDefinedFunction");
+}
+
+Function::~Function() = default;
+
+const std::wstring& Function::Name() const { return m_state->name; }
+const std::wstring& Function::Uid() const { return m_state->uid; }
+const Dictionary& Function::Attributes() const { return m_state->attributes; }
+bool Function::IsComposite() const { return m_state->root != nullptr; }
+bool Function::IsBlock() const { return m_state->block != nullptr; }
+FunctionPtr Function::RootFunction() const { return Handle(RootOf(*this)); }
+FunctionPtr Function::BlockRoot() const { return BlockOf(*this).body->RootFunction(); }
+
+const std::wstring& Function::OpName() const {
+    static const std::wstring kName = L"UserFunction";
+    return kName;
+}
+
+std::wstring Function::AsString(bool /*skipInference*/) const {
+    const std::wstring title = IsComposite() ? L"Composite(" + RootOf(*this).OpName() + L")" : OpName();
+    return (Name().empty() ? title : Name() + L" " + title) + L": " + Listed(Arguments()) + L" -> " + Listed(Outputs());
+}
+
+std::vector<std::pair<Variable, Variable>> Function::BlockArgumentsMapping() const {
+    const std::vector<Variable>& placeholders = BlockOf(*this).placeholders;
+    const std::span arguments = std::span(m_state->operands).last(placeholders.size());
+    std::vector<std::pair<Variable, Variable>> mapping;
+    mapping.reserve(placeholders.size());
+    for (size_t i = 0; i < placeholders.size(); ++i) mapping.emplace_back(placeholders[i], detail::Owning(arguments[i]));
+    return mapping;
+}
+
+std::vector<Variable> Function::Inputs(bool pythonOrder) const {
+    return IsComposite() ? WalkGraph(*this, {.pythonOrder = pythonOrder}).leaves : Owning(OperandsOf(*this, pythonOrder));
+}
+
+std::vector<Variable> Function::Arguments(bool pythonOrder) const { return Distinct<Variable>(Inputs(pythonOrder), std::not_fn(IsStored)); }
+std::vector<Parameter> Function::Parameters() const { return Distinct<Parameter>(Inputs(), &Variable::IsParameter); }
+std::vector<Constant> Function::Constants() const { return Distinct<Constant>(Inputs(), &Variable::IsConstant); }
+std::vector<Variable> Function::Placeholders() const { return Distinct<Variable>(Inputs(), &Variable::IsPlaceholder); }
+std::vector<Variable> Function::Outputs() const { return Owning(RawOutputs()); }
+std::vector<Variable>& Function::RawOutputs() const { return const_cast<std::vector<Variable>&>(OutputsOf(RootOf(*this))); }
+
+Variable Function::Output() const {
+    const std::vector<Variable>& outputs = RawOutputs();
+    if (outputs.size() != 1) Fail("{} has {} outputs. Pick one from Outputs().", Describe(*this), outputs.size());
+    return detail::Owning(outputs[0]);
+}
+
+std::vector<FunctionPtr> Function::Nodes(bool intoBlocks) const {
+    std::vector<FunctionPtr> nodes;
+    for (Function* node : WalkGraph(*this, {.intoBlocks = intoBlocks}).preorder) nodes.push_back(Handle(*node));
+    return nodes;
+}
+
+std::vector<FunctionPtr> Function::FindAllWithName(const std::wstring& name, bool intoBlocks) const {
+    std::vector<FunctionPtr> nodes = Nodes(intoBlocks);
+    std::erase_if(nodes, [&](const FunctionPtr& node) { return node->Name() != name; });
+    return nodes;
+}
+
+FunctionPtr Function::FindByName(const std::wstring& name, bool intoBlocks) const {
+    const std::vector<FunctionPtr> found = FindAllWithName(name, intoBlocks);
+    if (found.size() > 1) Fail("FindByName: {} nodes are named '{}'. FindAllWithName lists them.", found.size(), Utf8(name));
+    return found.empty() ? nullptr : found[0];
+}
+
+void Function::SetName(const std::wstring& name) {
+    if (!Name().empty()) Reject("{} has a name already, so it cannot be named '{}'.", Describe(*this), Utf8(name));
+    m_state->name = name;
+}
+
+Dictionary& Function::GetCustomAttributes() {
+    if (!Attributes().Contains(kCustomAttributes)) ResetCustomAttributes();
+    return m_state->attributes[kCustomAttributes].Value<Dictionary>();
+}
+
+void Function::ResetCustomAttributes() { m_state->attributes[kCustomAttributes] = Dictionary(); }
+
+FunctionPtr Function::Clone(const std::vector<Variable>& /*operands*/) {
+    Throw<std::logic_error>("{} cannot be cloned: it does not override Clone(operands).", Describe(*this));
+}
+
+}  // namespace CNTK

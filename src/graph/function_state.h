@@ -1,0 +1,88 @@
+// What lies behind a Function.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "cntk/function.h"
+#include "graph/variable_fields.h"
+
+namespace CNTK::detail {
+
+struct OpDef;
+
+/// A body that looks like one node from outside.
+struct Block {
+    FunctionPtr body;  ///< A composite.
+    /// The body's placeholders. They stand for the node's last operands; its first are the body's stored leaves.
+    std::vector<Variable> placeholders;
+    std::wstring opName;
+    size_t depth = 1;  ///< Of nesting, counting this block.
+};
+
+/// At most one of `def`, `block` and `root` is set. With none, the Function is the user's.
+struct FunctionState {
+    const OpDef* def = nullptr;
+    std::unique_ptr<Block> block;
+    FunctionPtr root;
+
+    std::vector<Variable> operands;  ///< Those computed on the node's own cycle hold no cell.
+    std::vector<Variable> outputs;   ///< They hold no cell. Read them through OutputsOf.
+    bool hasOutputs = false;
+    std::recursive_mutex outputsMutex;
+    Dictionary attributes;
+    std::wstring name, uid;
+
+    std::mutex mutex;  ///< Guards what follows, and the attributes that change while running.
+    std::weak_ptr<Cell> cell;
+    std::shared_ptr<void> networks;  ///< What has been compiled for this Function.
+};
+
+/// A composite's root; any other Function itself.
+inline Function& RootOf(const Function& function) {
+    return function.State().root ? *function.State().root : const_cast<Function&>(function);
+}
+
+inline bool IsUserDefined(const Function& function) {
+    const FunctionState& state = function.State();
+    return state.def == nullptr && !state.block && !state.root;
+}
+
+/// The node that computes a variable, or null for a leaf. It lives as long as a handle to the graph does.
+inline Function* ProducerOf(const Variable& variable) { return FieldsOf(variable).owner.lock().get(); }
+
+/// A node's outputs, inferred at first use.
+const std::vector<Variable>& OutputsOf(Function& node);
+
+/// Infers a node's outputs again, and says whether they changed.
+bool RefreshOutputs(Function& node);
+
+/// Sets a node's uid, and those of its outputs.
+void SetUid(Function& node, const std::wstring& uid);
+std::wstring OutputUid(const std::wstring& functionUid, size_t index);
+
+/// For messages, as in `Times 'hidden'`.
+std::string Describe(const Function& function);
+
+/// Opens the members that Function keeps for its subclasses to the rest of the library.
+struct FunctionAccess : Function {
+    static void Infer(Function& function, std::vector<Variable>& outputs) { (function.*&FunctionAccess::InferOutputs)(outputs); }
+};
+
+/// The base of the library's own Functions, all of which run as compiled programs.
+class BuiltInFunction : public Function {
+public:
+    void Backward(const BackPropStatePtr& state, const std::unordered_map<Variable, ValuePtr>& rootGradients,
+                  std::unordered_map<Variable, ValuePtr>& gradients) final;
+    size_t CurrentVersion() const final;
+
+protected:
+    using Function::Function;
+
+    BackPropStatePtr Forward(const std::vector<ValuePtr>& operands, std::unordered_map<Variable, ValuePtr>& outputs,
+                             const DeviceDescriptor& device, const std::unordered_set<Variable>& retainStateFor) final;
+};
+
+}  // namespace CNTK::detail

@@ -1,0 +1,78 @@
+// What lies behind a Variable.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "cntk/variable.h"
+
+namespace CNTK::detail {
+
+/// What inference works out for a variable.
+struct Signature {
+    NDShape shape = NDShape::Unknown();
+    DataType type = DataType::Unknown;
+    std::vector<Axis> dynamicAxes = Axis::UnknownDynamicAxes();
+    bool needsGradient = false;
+
+    /// Takes over whatever `other` knows, and says whether that changed anything.
+    bool Learn(const Signature& other);
+};
+
+/// A stored value that has not been made yet, because inference may still change its shape or type.
+struct PendingValue {
+    ParameterInitializer initializer;
+    DeviceDescriptor device;
+};
+
+struct VariableFields : Signature {
+    VariableKind kind = VariableKind::Input;
+    bool isSparse = false;
+    std::wstring name, uid;
+
+    std::weak_ptr<Function> owner;  ///< Of an output.
+
+    /// Of a block's placeholder: the uid of the variable outside all blocks that it stands for, and whether that is a
+    /// constant.
+    std::wstring outerUid;
+    bool standsForConstant = false;
+
+    std::mutex valueMutex;
+    NDArrayViewPtr value;
+    std::optional<PendingValue> pending;
+    std::atomic<size_t> timeStamp = 1;
+};
+
+/// Throws for a null handle.
+VariableFields& FieldsOf(const Variable& variable);
+
+/// A fresh uid: the prefix and a number.
+std::wstring NewUid(const std::wstring& prefix);
+
+Variable NewVariable(VariableKind kind, const Signature& signature, const std::wstring& name, bool isSparse = false);
+
+/// A placeholder that looks like the variable, to take its place in a block's body.
+Variable StandInFor(const Variable& variable);
+
+/// Gives a replacement whatever shape, type or axes it lacks from the variable that it replaces.
+void InheritUnknowns(const Variable& replacement, const Variable& original);
+
+inline bool ActsAsConstant(const Variable& variable) { return variable.IsConstant() || FieldsOf(variable).standsForConstant; }
+inline bool IsStored(const Variable& variable) { return variable.IsParameter() || variable.IsConstant(); }
+inline bool HasKnownAxes(const Variable& variable) { return variable.DynamicAxes() != Axis::UnknownDynamicAxes(); }
+
+/// The variable's uid or, for a block's placeholder, that of what it stands for.
+const std::wstring& OuterUid(const Variable& variable);
+
+/// Notes that a stored value has changed.
+void RecordUpdate(const Variable& stored);
+
+/// For messages, as in `Parameter 'W' [2 x 3]`.
+std::string Describe(const Variable& variable);
+
+/// Throws unless a variable may have that shape: at most 12 axes, and a size that can be counted.
+void RequireUsableShape(const NDShape& shape);
+
+}  // namespace CNTK::detail

@@ -1,0 +1,221 @@
+#include "ir/builder.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/error.h"
+
+namespace CNTK::ir {
+namespace {
+
+Value EmitLike(const Value& x, Operation op, const std::vector<Value>& operands, Shape shape, std::vector<Dim> sizes = {}) {
+    return x.Owner().Emit(std::move(op), operands, {Type{x.GetElement(), std::move(shape)}}, std::move(sizes))[0];
+}
+
+Value WithRank(const Value& x, size_t rank) {
+    Shape shape = x.Dims();
+    shape.resize(rank, 1);
+    return Reshape(x, std::move(shape));
+}
+
+}  // namespace
+
+Element StoredElement(DataType type) {
+    switch (type) {
+        case DataType::Double: return Element::Double;
+        case DataType::Float16: return Element::Float16;
+        case DataType::Int8: return Element::Int8;
+        case DataType::Int16: return Element::Int16;
+        default: return Element::Float;
+    }
+}
+
+Element ComputedElement(DataType type) { return type == DataType::Double ? Element::Double : Element::Float; }
+
+DataType DataTypeOf(Element element) {
+    for (const DataType type : {DataType::Float, DataType::Double, DataType::Float16, DataType::Int8, DataType::Int16})
+        if (StoredElement(type) == element) return type;
+    return DataType::Unknown;
+}
+
+Value Full(Program& program, Type type, double value) {
+    const Value literal = program.Emit(LiteralOp{value}, {}, {Type{type.element, Shape(type.shape.size(), 1)}})[0];
+    return Broadcast(literal, type.shape);
+}
+
+bool IsFull(const Value& value, double literal) {
+    const Instruction* source = &value.Owner().Producer(value.Id());
+    while (source->IsView()) source = &value.Owner().Producer(source->operands[0]);
+    return source->op == Operation(LiteralOp{literal});
+}
+
+Value Iota(Program& program, const Dim& count) {
+    return Table(program, "iota", {count}, {}, {}, [](HostCall& call) {
+        const std::span<Index> table = call.Out<Index>();
+        std::iota(table.begin(), table.end(), 0);
+    });
+}
+
+Value Number(Program& program, Element element, const Dim& size) {
+    if (size.IsConstant()) return Full(program, {element, {}}, static_cast<double>(size.Constant()));
+    const auto write = [](HostCall& call) { call.Out<Index>()[0] = call.Size(0); };
+    return Convert(Table(program, "size", {}, {}, {size}, write), element);
+}
+
+Value RandomUniform(const Value& key, Type type) { return key.Owner().Emit(RandomOp{}, {key}, {std::move(type)})[0]; }
+
+Value Reshape(const Value& x, Shape shape) {
+    return shape == x.Dims() ? x : EmitLike(x, ReshapeOp{}, {x}, std::move(shape));
+}
+
+Value AsColumns(const Value& x) { return Reshape(x, {Product(Leading(x.Dims())), x.Dims().back()}); }
+
+Value Permute(const Value& x, std::vector<size_t> order) {
+    if (std::ranges::is_sorted(order)) return x;
+    Shape shape;
+    for (const size_t axis : order) shape.push_back(x[axis]);
+    return EmitLike(x, PermuteOp{std::move(order)}, {x}, std::move(shape));
+}
+
+Value SwapAxes(const Value& x, size_t first, size_t second) {
+    std::vector<size_t> order(x.Rank());
+    std::iota(order.begin(), order.end(), 0);
+    std::swap(order[first], order[second]);
+    return Permute(x, std::move(order));
+}
+
+Value Slice(const Value& x, size_t axis, const Dim& start, const Dim& count, Index step) {
+    if (step == 1 && count == x[axis]) return x;
+    Shape shape = x.Dims();
+    shape[axis] = count;
+    return EmitLike(x, SliceOp{axis, step}, {x}, std::move(shape), {start});
+}
+
+Value Reverse(const Value& x, size_t axis) { return Slice(x, axis, x[axis] - 1, x[axis], -1); }
+
+Value Broadcast(const Value& x, const Shape& shape) {
+    const Value aligned = WithRank(x, shape.size());
+    if (aligned.Dims() == shape) return aligned;
+    for (size_t axis = 0; axis < shape.size(); ++axis)
+        x.Owner().Require(Requirement::Kind::Broadcast, aligned[axis], shape[axis], "the size of an operand's axis");
+    return EmitLike(x, BroadcastOp{}, {aligned}, shape);
+}
+
+Value Concat(const std::vector<Value>& pieces, size_t axis) {
+    std::vector<Value> operands;
+    Shape shape = pieces[0].Dims();
+    shape[axis] = 0;
+    for (const Value& piece : pieces) {
+        if (piece[axis] == 0) continue;
+        operands.push_back(piece);
+        shape[axis] = shape[axis] + piece[axis];
+    }
+    if (operands.size() < 2) return operands.empty() ? pieces[0] : operands[0];
+    return EmitLike(pieces[0], ConcatOp{axis}, operands, std::move(shape));
+}
+
+Value Pad(const Value& x, size_t axis, const Dim& before, const Dim& after, double fill) {
+    const auto margin = [&](const Dim& size) {
+        Type type = x.GetType();
+        type.shape[axis] = size;
+        return Full(x.Owner(), std::move(type), fill);
+    };
+    return Concat({margin(before), x, margin(after)}, axis);
+}
+
+Value Apply(Scalar function, const std::vector<Term>& operands) {
+    Value typed;
+    Shape shape;
+    for (const Term& operand : operands) {
+        if (!operand.value) continue;
+        typed = operand.value;
+        shape.resize(std::max(shape.size(), typed.Rank()), 1);
+        for (size_t axis = 0; axis < typed.Rank(); ++axis) shape[axis] = Stretch(shape[axis], typed[axis]);
+    }
+    std::vector<Value> values;
+    values.reserve(operands.size());
+    for (const Term& operand : operands)
+        values.push_back(operand.value ? Broadcast(operand.value, shape)
+                                       : Full(typed.Owner(), {typed.GetElement(), shape}, operand.number));
+    return EmitLike(typed, MapOp{{{function, {0, 1, 2}}}, {{values.size()}}}, values, shape);
+}
+
+Value Copy(const Value& x) {
+    const bool isReal = x.GetElement() == Element::Float || x.GetElement() == Element::Double;
+    return EmitLike(x, isReal ? Operation(MapOp{{}, {{0}}}) : Operation(ConvertOp{}), {x}, x.Dims());
+}
+
+Value Convert(const Value& x, Element element) {
+    return x.GetElement() == element ? x : x.Owner().Emit(ConvertOp{}, {x}, {Type{element, x.Dims()}})[0];
+}
+
+Shape Collapsed(Shape shape, const Axes& axes) {
+    for (const size_t axis : axes) shape[axis] = 1;
+    return shape;
+}
+
+Value SumTo(const Value& x, Shape shape) {
+    Shape aligned = shape;
+    aligned.resize(x.Rank(), 1);
+    return Reshape(aligned == x.Dims() ? x : EmitLike(x, MapOp{{}, {{0, true}}}, {x}, aligned), std::move(shape));
+}
+
+Value Mean(const Value& x, const Axes& axes) {
+    Dim count = 1;
+    for (const size_t axis : axes) count = count * x[axis];
+    return Sum(x, axes) / Number(x.Owner(), x.GetElement(), count);
+}
+
+Value Reduce(Reduction reduction, const Value& x, const Axes& axes) {
+    return EmitLike(x, ReduceOp{reduction}, {x}, Collapsed(x.Dims(), axes));
+}
+
+Value MatMul(const Value& a, const Value& b, const Dim& batch) {
+    a.Owner().Require(Requirement::Kind::Equal, b[0], a[1], "the size that the right operand contracts");
+    return EmitLike(a, MatMulOp{}, {a, b}, {a[0], b[1], batch});
+}
+
+Value Convolve(ConvolutionOp op, const Value& first, const Value& second, Shape padding, Shape result) {
+    return EmitLike(first, std::move(op), {first, second}, std::move(result), std::move(padding));
+}
+
+Value Pool(PoolOp op, const Value& x, const Shape& padding, const Shape& window, Shape result) {
+    return EmitLike(x, std::move(op), {x}, std::move(result), Join(padding, window));
+}
+
+Value Gather(const Value& source, const Value& indices, double fill) {
+    const Value columns = AsColumns(source);
+    const Shape shape = Join(Shape{columns[0]}, indices.Dims());
+    const Value gathered = EmitLike(source, GatherOp{}, {columns, indices, Full(source.Owner(), {source.GetElement(), shape}, fill)}, shape);
+    return Reshape(gathered, Join(Leading(source.Dims()), indices.Dims()));
+}
+
+Value ScatterAdd(const Value& source, const Value& to, const Dim& count) {
+    Program& program = source.Owner();
+    const Element element = source.GetElement();
+    return Scatter(ScatterOp::Kind::Add, Full(program, {element, Append(Leading(source.Dims()), count)}, 0), source, to,
+                   Iota(program, to[0]), Full(program, {element, to.Dims()}, 1));
+}
+
+Value Scatter(ScatterOp::Kind kind, const Value& base, const Value& source, const Value& to, const Value& from,
+              const Value& weights) {
+    const Value columns = AsColumns(base);
+    return Reshape(EmitLike(base, ScatterOp{kind}, {columns, AsColumns(source), to, from, weights}, columns.Dims()), base.Dims());
+}
+
+Value WithGradient(const Value& y, const std::vector<Value>& inputs, std::function<std::vector<Value>(const Value& dy)> rule) {
+    std::vector<Value> operands = {y};
+    operands.insert(operands.end(), inputs.begin(), inputs.end());
+    const auto apply = [rule = std::move(rule)](const std::vector<Value>& gradients, const std::vector<bool>&) {
+        return rule(gradients[0]);
+    };
+    return EmitLike(y, CustomGradientOp{apply}, operands, y.Dims());
+}
+
+Value Table(Program& program, std::string name, Shape shape, const std::vector<Value>& operands, std::vector<Dim> sizes,
+            std::function<void(HostCall&)> fill) {
+    return program.Emit(HostOp{.name = std::move(name), .call = std::move(fill), .pure = true}, operands,
+                        {Type{Element::Index, std::move(shape)}}, std::move(sizes))[0];
+}
+
+}  // namespace CNTK::ir

@@ -1,0 +1,116 @@
+#include "ir/gradient_rules.h"
+
+#include "core/error.h"
+#include "ir/builder.h"
+#include "ir/scalar.h"
+#include "ir/sequences.h"
+
+namespace CNTK::ir {
+namespace {
+
+// Each overload gives the gradient of operand `wanted`, called x, of one kind of instruction.
+struct Rules {
+    Program& program;
+    const Instruction& instruction;
+    size_t wanted;
+    Value x, y, dy;
+
+    Value Operand(size_t index) const {
+        return index < instruction.operands.size() ? program.Get(instruction.operands[index]) : Value();
+    }
+
+    Value operator()(const ReshapeOp& /*op*/) const { return Reshape(dy, x.Dims()); }
+    Value operator()(const BroadcastOp& /*op*/) const { return SumTo(dy, x.Dims()); }
+    Value operator()(const ConvertOp& /*op*/) const { return Convert(dy, x.GetElement()); }
+
+    Value operator()(const PermuteOp& op) const {
+        std::vector<size_t> inverse(op.order.size());
+        for (size_t axis = 0; axis < inverse.size(); ++axis) inverse[op.order[axis]] = axis;
+        return Permute(dy, std::move(inverse));
+    }
+
+    Value operator()(const SliceOp& op) const {
+        const Index stride = std::abs(op.step);
+        const Dim count = dy[op.axis], span = (count - 1) * stride + 1;
+        const Dim start = op.step > 0 ? instruction.sizes[0] : instruction.sizes[0] - span + 1;
+        Value spread = op.step > 0 ? dy : Reverse(dy, op.axis);
+        if (stride > 1) {
+            // Follow each element by zeros, along an axis that exists only for the purpose.
+            Shape split = dy.Dims(), joined = dy.Dims();
+            split.insert(split.begin() + static_cast<Index>(op.axis), 1);
+            joined[op.axis] = count * stride;
+            spread = Slice(Reshape(Pad(Reshape(spread, split), op.axis, 0, stride - 1), joined), op.axis, 0, span);
+        }
+        return Pad(spread, op.axis, start, x[op.axis] - start - span);
+    }
+
+    Value operator()(const MapOp& op) const {
+        if (op.steps.empty()) return Broadcast(dy, x.Dims());
+        return Definition(op.steps[0].function).gradients[wanted]({Operand(0), Operand(1), Operand(2), y, dy});
+    }
+
+    Value operator()(const ReduceOp& op) const {
+        if (op.reduction == Reduction::LogSumExp) return dy * Exp(x - y);
+        if (op.reduction != Reduction::Product) return Select(Equal(x, y), dy, 0);
+
+        // y / x would fail at a zero, so work with the product of what is not zero.
+        const Value isZero = Equal(x, 0), safe = Select(isZero, 1, x);
+        const Value nonZeros = program.Emit(op, {safe}, {y.GetType()})[0];
+        const Value otherZeros = SumTo(isZero, y.Dims()) - isZero;
+        return Select(otherZeros, 0, dy * nonZeros / safe);
+    }
+
+    Value operator()(const MatMulOp& /*op*/) const {
+        return wanted == 0 ? MatMul(dy, SwapAxes(Operand(1), 0, 1), x[2]) : MatMul(SwapAxes(Operand(0), 0, 1), dy, x[2]);
+    }
+
+    Value operator()(ConvolutionOp op) const {
+        using Pass = ConvolutionOp::Pass;
+        const bool transposed = op.pass == Pass::Data;
+        if (wanted == 0) {
+            op.pass = transposed ? Pass::Forward : Pass::Data;
+            return Convolve(op, dy, Operand(1), instruction.sizes, x.Dims());
+        }
+        op.pass = Pass::Filter;
+        return Convolve(op, transposed ? dy : Operand(0), transposed ? Operand(0) : dy, instruction.sizes, x.Dims());
+    }
+
+    Value operator()(PoolOp op) const {
+        op.backward = true;
+        return program.Emit(op, {dy, x, y}, {x.GetType()}, instruction.sizes)[0];
+    }
+
+    Value operator()(const GatherOp& /*op*/) const {
+        const Dim count = Product(Operand(1).Dims());
+        return ScatterAdd(Reshape(dy, {x[0], count}), Reshape(Operand(1), {count}), x[1]);
+    }
+
+    // The boundary's gradient: dy where the boundary was used. The source's is the opposite shift.
+    Value operator()(const ShiftOp& op) const { return OpenShift(dy, Operand(3), op.offset); }
+
+    Value operator()(const ScatterOp& op) const {
+        return wanted == 0 ? dy : Scatter(op.kind, FullLike(x, 0), dy, Operand(3), Operand(2), Operand(4));
+    }
+
+    Value operator()(const auto& /*op*/) const { detail::ReportDefect(std::source_location::current()); }
+};
+
+}  // namespace
+
+bool CarriesGradient(const Program& program, const Instruction& instruction, size_t operand) {
+    const Element element = program.TypeOf(instruction.operands[operand]).element;
+    if (element == Element::Index || element == Element::Layout || instruction.Is<HostOp, OutputOp>()) return false;
+    if (const auto* map = std::get_if<MapOp>(&instruction.op))
+        return map->steps.empty() || Definition(map->steps[0].function).gradients[operand] != nullptr;
+    if (const auto* reduce = std::get_if<ReduceOp>(&instruction.op))
+        return reduce->reduction != Reduction::ArgMax && reduce->reduction != Reduction::ArgMin;
+    if (instruction.Is<CustomGradientOp>()) return operand >= instruction.results.size();
+    return !instruction.Is<ScatterOp>() || operand < 2;
+}
+
+Value OperandGradient(Program& program, const Instruction& instruction, size_t operand, const Value& dy) {
+    const Value x = program.Get(instruction.operands[operand]), y = program.Get(instruction.results[0]);
+    return std::visit(Rules{program, instruction, operand, x, y, dy}, instruction.op);
+}
+
+}  // namespace CNTK::ir

@@ -1,0 +1,48 @@
+// What a closure sees when a program calls it.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "ir/sequence_layout.h"
+#include "ir/tensor.h"
+
+namespace CNTK::ir {
+
+/// Operands and results are numbered as in the instruction, and are dense, with axis 0 varying fastest.
+class HostCall {
+public:
+    virtual const Tensor& Operand(size_t index) const = 0;
+    virtual const SequenceLayout& Layout(size_t index) const = 0;
+    /// One of the instruction's `sizes`.
+    virtual Index Size(size_t index) const = 0;
+
+    /// Gives a symbol that this call defines its value. It must precede the first use of a result of that size.
+    virtual void Bind(const Dim& symbol, Index size) = 0;
+    /// The memory to write a result to.
+    virtual const Tensor& Result(size_t index) = 0;
+    /// Sets a layout result, and binds its symbols.
+    virtual void SetLayout(size_t index, SequenceLayout layout) = 0;
+
+    /// Keeps an object for the rest of the run, under a number that a later call can be handed in a tensor.
+    virtual Index Keep(std::shared_ptr<void> object) = 0;
+    virtual std::shared_ptr<void> Kept(Index number) const = 0;
+
+    /// Throws `std::invalid_argument`, naming the graph's node.
+    [[noreturn]] virtual void Reject(const std::string& reason) const = 0;
+
+    template <typename T>
+    std::span<const T> In(size_t index) const {
+        return {Operand(index).As<T>(), static_cast<size_t>(Operand(index).Count())};
+    }
+    template <typename T>
+    std::span<T> Out(size_t index = 0) {
+        const Tensor& result = Result(index);
+        return {result.As<T>(), static_cast<size_t>(result.Count())};
+    }
+
+protected:
+    ~HostCall() = default;
+};
+
+}  // namespace CNTK::ir

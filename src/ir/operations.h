@@ -1,0 +1,190 @@
+// The instruction set. Result shapes are not repeated here: they are the types of the results.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/dim.h"
+
+namespace CNTK::ir {
+
+class HostCall;
+class Value;
+
+/// The functions of one to three numbers that maps are made of. `scalar.cpp` defines each, with its derivative.
+enum class Scalar {
+    Negate, Abs, Floor, Sqrt, Exp, Expm1, Log, Log1p, Sigmoid, Tanh, Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Asinh,
+    Atanh, RoundToHalf, Add, Subtract, Multiply, Divide, Max, Pow, Equal, NotEqual, Less, LessEqual, Select,
+};
+
+// ---- The program's edges ----
+
+struct InputOp {
+    size_t index;
+    bool operator==(const InputOp&) const = default;
+};
+
+/// Hands its operand to the caller, dense and with axis 0 varying fastest.
+struct OutputOp {
+    size_t index;
+    bool operator==(const OutputOp&) const = default;
+};
+
+/// A number with no axes.
+struct LiteralOp {
+    double value;
+    bool operator==(const LiteralOp&) const = default;
+};
+
+// ---- Views: they become strides, and cost nothing when the program runs ----
+
+struct ReshapeOp {
+    bool operator==(const ReshapeOp&) const = default;
+};
+
+/// The result's axis i is the operand's axis `order[i]`.
+struct PermuteOp {
+    std::vector<size_t> order;
+    bool operator==(const PermuteOp&) const = default;
+};
+
+/// Every `step`-th position along an axis, from `sizes[0]`. The step may be negative.
+struct SliceOp {
+    size_t axis;
+    Index step;
+    bool operator==(const SliceOp&) const = default;
+};
+
+/// Repeats the operand along its axes of size 1.
+struct BroadcastOp {
+    bool operator==(const BroadcastOp&) const = default;
+};
+
+/// The operands end to end. They are written straight into their parts of the result.
+struct ConcatOp {
+    size_t axis;
+    bool operator==(const ConcatOp&) const = default;
+};
+
+/// Passes its first operands on as its results, but sends their gradients, through `rule`, to the remaining operands.
+/// `rule` gets one gradient per result, empty where there is none, and which of the remaining operands want theirs.
+struct CustomGradientOp {
+    std::function<std::vector<Value>(const std::vector<Value>& gradients, const std::vector<bool>& wanted)> rule;
+    bool operator==(const CustomGradientOp&) const { return false; }
+};
+
+// ---- Kernels ----
+
+/// Evaluates an expression at each position of its operands, which have one shape. Terms are numbered with the
+/// operands first, then the steps. With no steps it is a copy or a sum.
+struct MapOp {
+    struct Step {
+        Scalar function;
+        std::array<size_t, 3> terms;
+        bool operator==(const Step&) const = default;
+    };
+    struct Result {
+        size_t term;
+        bool summed = false;  ///< Added up along the axes where the result has size 1.
+        bool operator==(const Result&) const = default;
+    };
+
+    std::vector<Step> steps;
+    std::vector<Result> results;
+    bool operator==(const MapOp&) const = default;
+};
+
+/// The reductions other than sums. The Arg forms count along the reduced axes, and give the first extreme.
+enum class Reduction { Max, Min, Product, LogSumExp, ArgMax, ArgMin };
+
+/// Reduces along the axes where the result has size 1.
+struct ReduceOp {
+    Reduction reduction;
+    bool operator==(const ReduceOp&) const = default;
+};
+
+/// a [M x K x batch] times b [K x N x batch], plus a third operand if there is one. An operand whose batch is 1 is
+/// shared; a result whose batch is 1 is the sum over the batch.
+struct MatMulOp {
+    bool operator==(const MatMulOp&) const = default;
+};
+
+/// Relates x [spatial... x C x N], w [window... x C/groups x M] and y [spatial... x M x N]: given two, it computes the
+/// third, or its gradient. `sizes` holds the padding before each spatial axis, which may be negative.
+struct ConvolutionOp {
+    enum class Pass {
+        Forward,  ///< (x, w) to y
+        Data,     ///< (y, w) to x
+        Filter,   ///< (x, y) to w
+    };
+
+    Pass pass;
+    std::vector<Index> strides, dilations;
+    Index groups = 1;
+    bool operator==(const ConvolutionOp&) const = default;
+};
+
+/// Pools x [spatial... x C x N] to y or, backward, takes (dy, x, y) to dx. `sizes` holds the padding before each
+/// spatial axis, then the window.
+struct PoolOp {
+    enum class Kind { Max, Average, AverageWithPadding };
+
+    Kind kind;
+    std::vector<Index> strides;
+    bool backward = false;
+    bool operator==(const PoolOp&) const = default;
+};
+
+/// Takes (source [width x n], indices, fill) to [width x the indices' one or two axes]: the source's columns, and the
+/// fill's where an index is negative.
+struct GatherOp {
+    bool operator==(const GatherOp&) const = default;
+};
+
+/// A gather whose source is `offset` steps earlier in a layout, its fourth operand; the fill is the boundary. It is the
+/// only instruction whose source may come later in the program, and so the only one that closes a cycle.
+struct ShiftOp {
+    Index offset;
+    bool operator==(const ShiftOp&) const = default;
+};
+
+/// Takes (base [width x m], source [width x n], to, from, weights) to the base, with `weights[i]` times the source's
+/// column `from[i]` added to column `to[i]`. Negative indices are skipped. This is also the sparse matrix product.
+struct ScatterOp {
+    enum class Kind {
+        Add,
+        SparseProduct,  ///< As Add, but a gradient made only of these may stay sparse.
+        Overwrite,
+    };
+
+    Kind kind;
+    bool operator==(const ScatterOp&) const = default;
+};
+
+/// Uniform numbers in (0, 1) from (seed, offset). Each depends only on those two and on its position.
+struct RandomOp {
+    bool operator==(const RandomOp&) const = default;
+};
+
+/// Changes the element type.
+struct ConvertOp {
+    bool operator==(const ConvertOp&) const = default;
+};
+
+/// Calls a closure on the host: for index tables, rare scalar algorithms and user-defined Functions.
+struct HostOp {
+    std::string name;
+    std::function<void(HostCall&)> call;
+    bool pure = false;     ///< The name, operands and sizes determine the results, so duplicates can be merged.
+    bool rowWise = false;  ///< Rows are independent, so it can run step by step in a loop.
+    bool operator==(const HostOp& other) const { return pure && other.pure && name == other.name; }
+};
+
+using Operation = std::variant<InputOp, OutputOp, LiteralOp, ReshapeOp, PermuteOp, SliceOp, BroadcastOp, ConcatOp,
+                               CustomGradientOp, MapOp, ReduceOp, MatMulOp, ConvolutionOp, PoolOp, GatherOp, ShiftOp,
+                               ScatterOp, RandomOp, ConvertOp, HostOp>;
+
+}  // namespace CNTK::ir

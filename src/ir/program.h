@@ -1,0 +1,158 @@
+// The kernel program: a flat list of instructions over typed values.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/graph_algorithms.h"
+#include "ir/operations.h"
+#include "ir/tensor.h"
+
+namespace CNTK::ir {
+
+using ValueId = size_t;
+
+constexpr size_t kNone = static_cast<size_t>(-1);
+
+/// A layout's shape is [rows x steps x sequences].
+struct Type {
+    Element element;
+    Shape shape;
+    bool operator==(const Type&) const = default;
+};
+
+/// Forward and Backward are separate calls, so nothing is fused across the line between them.
+enum class Phase { Forward, Backward };
+
+/// Where an instruction belongs.
+struct Origin {
+    Phase phase = Phase::Forward;
+    size_t label = 0;     ///< Into Program::labels.
+    size_t loop = kNone;  ///< Into Program::loops.
+};
+
+struct Instruction {
+    Operation op;
+    std::vector<ValueId> operands;
+    std::vector<ValueId> results;
+    std::vector<Dim> sizes;  ///< Parameters that may depend on the minibatch.
+    Origin origin;
+
+    template <typename... Ops>
+    bool Is() const {
+        return (std::holds_alternative<Ops>(op) || ...);
+    }
+    bool IsView() const { return Is<ReshapeOp, PermuteOp, SliceOp, BroadcastOp>(); }
+    /// Whether it does anything when the program runs.
+    bool IsKernel() const { return !IsView() && !Is<InputOp, OutputOp, LiteralOp, ConcatOp, CustomGradientOp>(); }
+    /// Whether it picks columns of that operand by index, so that a loop must show it every row.
+    bool Indexes(size_t operand) const { return operand == 0 && Is<GatherOp, ShiftOp>(); }
+};
+
+/// Instructions that run one step of a layout at a time.
+struct Loop {
+    ValueId layout;
+    bool lastStepFirst;
+};
+
+/// A fact about sizes that could not be proved while compiling. It is checked once its symbols are bound.
+struct Requirement {
+    enum class Kind { Equal, AtLeast, Broadcast };
+
+    Kind kind;
+    Dim actual, wanted;
+    std::string subject;
+    size_t label;
+
+    /// For Broadcast, the actual size may also be 1.
+    bool Holds(Index actualSize, Index wantedSize) const;
+    std::string Complaint(Index actualSize, Index wantedSize) const;
+};
+
+class Program;
+
+/// A handle for building programs; `builder.h` has the functions on it.
+class Value {
+public:
+    Value() = default;
+    Value(Program& program, ValueId id) : m_program(&program), m_id(id) {}
+
+    explicit operator bool() const { return m_program != nullptr; }
+    Program& Owner() const { return *m_program; }
+    ValueId Id() const { return m_id; }
+    const Type& GetType() const;
+    Element GetElement() const { return GetType().element; }
+    const Shape& Dims() const { return GetType().shape; }
+    const Dim& operator[](size_t axis) const { return Dims()[axis]; }
+    size_t Rank() const { return Dims().size(); }
+
+private:
+    Program* m_program = nullptr;
+    ValueId m_id = kNone;
+};
+
+/// Every instruction comes after the producers of its operands, the source of a shift excepted.
+/// Values keep their numbers for good; passes rebuild the instruction list around them.
+class Program {
+public:
+    std::deque<Instruction> instructions;
+    std::vector<ValueId> inputs;
+    size_t outputCount = 0;
+    std::vector<Loop> loops;
+    std::vector<Requirement> requirements;
+    std::vector<std::string> labels = {"Program"};  ///< The graph's nodes, as the user named them.
+    Origin origin;                                  ///< That of the instructions emitted next.
+
+    /// Appends an instruction with new results.
+    std::vector<Value> Emit(Operation op, const std::vector<Value>& operands, std::vector<Type> results,
+                            std::vector<Dim> sizes = {});
+    /// Appends an instruction whose results exist, and makes it their producer.
+    void Append(Instruction instruction);
+    /// Empties the list, so that a pass can append what it keeps.
+    std::deque<Instruction> TakeInstructions();
+    /// Keeps only these instructions, in this order.
+    void Keep(const std::vector<size_t>& order);
+
+    Value AddInput(Type type);
+    size_t AddOutput(const Value& value);
+
+    /// A size that the caller, or the host call that first has it in a result, gives at run time.
+    Dim NewSymbol();
+    size_t SymbolCount() const { return m_symbolSources.size(); }
+    /// Records a requirement or, if its sizes are constants, checks it at once.
+    void Require(Requirement::Kind kind, const Dim& actual, const Dim& wanted, std::string subject);
+
+    size_t ValueCount() const { return m_values.size(); }
+    const Type& TypeOf(ValueId value) const { return m_values[value].type; }
+    size_t ProducerIndex(ValueId value) const { return m_values[value].producer; }
+    const Instruction& Producer(ValueId value) const { return instructions[ProducerIndex(value)]; }
+    Instruction& Producer(ValueId value) { return instructions[ProducerIndex(value)]; }
+    Value Get(ValueId value) { return {*this, value}; }
+
+    /// For each instruction, those that produce its operands or bind its symbols. Within one step of a loop a shift
+    /// does not wait for its source; those edges are included only on request.
+    detail::Edges Dependencies(bool acrossSteps) const;
+    /// For each value, the instructions that have it as an operand, once per mention.
+    detail::Edges Users() const;
+
+private:
+    struct ValueRecord {
+        Type type;
+        size_t producer;
+    };
+
+    std::deque<ValueRecord> m_values;
+    std::vector<ValueId> m_symbolSources;
+};
+
+inline const Type& Value::GetType() const { return m_program->TypeOf(m_id); }
+
+/// The program as text, an instruction to a line.
+std::string Print(const Program& program);
+
+/// Throws if the program breaks a rule that passes and kernels rely on.
+void Verify(const Program& program);
+
+}  // namespace CNTK::ir

@@ -1,0 +1,27 @@
+// The table of scalar functions.
+#pragma once
+
+#include "ir/program.h"
+
+namespace CNTK::ir {
+
+/// What a derivative may be written in terms of: y = f(a, b, c), and the gradient that arrives at y.
+struct ScalarTerms {
+    Value a, b, c, y, dy;
+};
+
+struct ScalarDefinition {
+    using Gradient = Value (*)(const ScalarTerms&);
+
+    Scalar function;
+    const char* name;
+    size_t arity;
+    /// The meaning. A back end may compute it faster, but not differently.
+    double (*evaluate)(double a, double b, double c);
+    /// Per operand; null where no gradient flows.
+    std::array<Gradient, 3> gradients;
+};
+
+const ScalarDefinition& Definition(Scalar function);
+
+}  // namespace CNTK::ir

@@ -1,0 +1,137 @@
+#include "network/buffers.h"
+
+#include <algorithm>
+#include <map>
+
+namespace CNTK::network {
+
+using namespace ir;
+
+namespace {
+
+constexpr size_t kForever = kNone;
+
+// The instructions during which a buffer must keep its slot. A loop counts as one, since each step runs all of it.
+struct Lifetime {
+    size_t begin = kNone, end = 0;
+};
+
+std::vector<Lifetime> LoopSpans(const Program& program) {
+    std::vector<Lifetime> spans(program.loops.size());
+    for (size_t index = 0; index < program.instructions.size(); ++index)
+        if (const size_t loop = program.instructions[index].origin.loop; loop != kNone)
+            spans[loop] = {std::min(spans[loop].begin, index), index};
+    return spans;
+}
+
+std::vector<Lifetime> FindUses(const Program& program, const Placements& placements, std::vector<Buffer>& buffers) {
+    const std::vector<Lifetime> loops = LoopSpans(program);
+    std::vector<Lifetime> lifetimes(buffers.size());
+    const auto use = [&](ValueId value, size_t index, bool needsAllRows) -> Buffer& {
+        const ValueId id = placements[value].buffer;
+        const Origin &user = program.instructions[index].origin, &writer = program.Producer(id).origin;
+        Lifetime span = user.loop == kNone ? Lifetime{index, index} : loops[user.loop];
+        if (user.phase != writer.phase || program.instructions[index].Is<OutputOp>()) span.end = kForever;
+        lifetimes[id] = {std::min(lifetimes[id].begin, span.begin), std::max(lifetimes[id].end, span.end)};
+
+        Buffer& buffer = buffers[id];
+        buffer.lastUse = index;
+        buffer.readByBackward |= user.phase == Phase::Backward;
+        buffer.holdsOneStep &= user.loop == writer.loop && !needsAllRows;
+        return buffer;
+    };
+    for (size_t index = 0; index < program.instructions.size(); ++index) {
+        const Instruction& instruction = program.instructions[index];
+        if (const auto* output = std::get_if<OutputOp>(&instruction.op)) use(instruction.operands[0], index, true).output = output->index;
+        if (!instruction.IsKernel()) continue;
+        for (size_t i = 0; i < instruction.operands.size(); ++i) use(instruction.operands[i], index, instruction.Indexes(i));
+        for (const ValueId result : instruction.results) {
+            Buffer& buffer = use(result, index, false);
+            buffer.firstWrite = std::min(buffer.firstWrite, index);
+        }
+    }
+    return lifetimes;
+}
+
+// The buffer whose slot a scatter can take over, sparing it the copy of its base.
+ValueId DyingBase(const Program& program, const Placements& placements, const std::vector<Lifetime>& lifetimes, ValueId result) {
+    const Instruction& scatter = program.Producer(result);
+    if (!scatter.Is<ScatterOp>()) return kNone;
+    const Placement& base = placements[scatter.operands[0]];
+    const Shape& shape = program.TypeOf(result).shape;
+    const auto shares = [&](ValueId operand) { return placements[operand].buffer == base.buffer; };
+    const bool isWhole = IsDense(shape, base, NaturalOrder(2)) && Product(shape) == Product(program.TypeOf(base.buffer).shape);
+    const bool dies = lifetimes[base.buffer].end == program.ProducerIndex(result);
+    return isWhole && dies && std::ranges::count_if(scatter.operands, shares) == 1 ? base.buffer : kNone;
+}
+
+class SlotPool {
+public:
+    // The most recently freed slot that fits without much waste, since it is likely to be in the cache.
+    size_t Take(Index bytes) {
+        auto best = m_free.lower_bound(bytes);
+        if (best == m_free.end() || best->first > 2 * bytes) {
+            m_sizes.push_back(bytes);
+            return m_sizes.size() - 1;
+        }
+        best = std::prev(m_free.upper_bound(best->first));
+        return m_free.extract(best).mapped();
+    }
+
+    void Free(size_t slot) { m_free.emplace(m_sizes[slot], slot); }
+    size_t Count() const { return m_sizes.size(); }
+
+private:
+    std::vector<Index> m_sizes;
+    std::multimap<Index, size_t> m_free;
+};
+
+}  // namespace
+
+BufferPlan PlanBuffers(const Program& program, const Placements& placements, bool share) {
+    std::vector<Buffer> buffers(program.ValueCount());
+    for (const Instruction& instruction : program.instructions)
+        for (const ValueId result : instruction.results) buffers[result].holdsOneStep = instruction.origin.loop != kNone;
+    const std::vector<Lifetime> lifetimes = FindUses(program, placements, buffers);
+
+    const size_t count = program.instructions.size();
+    std::vector<std::vector<ValueId>> born(count), dead(count);
+    for (ValueId id = 0; id < buffers.size(); ++id) {
+        if (buffers[id].firstWrite == kNone || program.TypeOf(id).element == Element::Layout) continue;
+        Shape shape = program.TypeOf(id).shape;
+        if (buffers[id].holdsOneStep) shape.back() = program.TypeOf(program.loops[program.Producer(id).origin.loop].layout).shape[2];
+        buffers[id].count = Product(shape);
+        born[lifetimes[id].begin].push_back(id);
+        if (share && lifetimes[id].end != kForever) dead[lifetimes[id].end].push_back(id);
+    }
+
+    SlotPool pool;
+    for (size_t index = 0; index < count; ++index) {
+        for (const ValueId id : born[index]) {
+            const ValueId base = DyingBase(program, placements, lifetimes, id);
+            const bool inherits = std::erase(dead[index], base) > 0;
+            const auto bytes = buffers[id].count.Typical() * static_cast<Index>(SizeOf(program.TypeOf(id).element));
+            buffers[id].slot = inherits ? buffers[base].slot : pool.Take(bytes);
+        }
+        for (const ValueId id : dead[index]) pool.Free(buffers[id].slot);
+    }
+    return {std::move(buffers), pool.Count()};
+}
+
+bool CanOverwrite(const Program& program, const Placements& placements, const BufferPlan& plan, ValueId result, ValueId input) {
+    const ValueId written = placements[result].buffer;
+    const size_t write = plan.buffers[written].firstWrite, lastRead = plan.buffers[input].lastUse;
+    if (lastRead != write) return lastRead < write;
+
+    // Maps and scatters allow it if each element is read where it is written.
+    const Instruction& writer = program.instructions[write];
+    for (size_t i = 0; i < writer.operands.size(); ++i) {
+        const Placement& read = placements[writer.operands[i]];
+        if (read.buffer != input) continue;
+        const bool inPlace = writer.Is<MapOp>() || (writer.Is<ScatterOp>() && i == 0);
+        if (!inPlace || read.offset != 0 || read.strides != placements[written].strides) return false;
+    }
+    return true;
+}
+
+}  // namespace CNTK::network

@@ -1,0 +1,33 @@
+// Which memory each buffer uses.
+#pragma once
+
+#include <vector>
+
+#include "ir/program.h"
+#include "network/placement.h"
+
+namespace CNTK::network {
+
+struct Buffer {
+    ir::Dim count;              ///< In elements.
+    size_t slot = ir::kNone;    ///< The run's memory that it shares with others. Inputs and literals have none.
+    size_t output = ir::kNone;  ///< The output that it holds, whose memory the caller may supply instead.
+    bool holdsOneStep = false;  ///< Nothing reads it after its step of a loop, so it has a row per sequence.
+    bool readByBackward = false;
+    size_t firstWrite = ir::kNone, lastUse = 0;  ///< Instruction numbers.
+};
+
+struct BufferPlan {
+    std::vector<Buffer> buffers;  ///< By the value that fills the buffer.
+    size_t slotCount = 0;
+};
+
+/// Gives buffers whose lifetimes do not overlap one slot, if `share` is set. What the backward pass reads of the forward
+/// pass is never overwritten, so that it can run more than once.
+BufferPlan PlanBuffers(const ir::Program& program, const Placements& placements, bool share);
+
+/// Whether `result` may be written over `input` without changing what any instruction reads.
+bool CanOverwrite(const ir::Program& program, const Placements& placements, const BufferPlan& plan, ir::ValueId result,
+                  ir::ValueId input);
+
+}  // namespace CNTK::network

@@ -1,0 +1,90 @@
+#include "network/executable.h"
+
+#include <atomic>
+#include <cstdio>
+
+#include "cntk/settings.h"
+#include "network/execution.h"
+#include "network/passes/passes.h"
+
+namespace CNTK {
+namespace {
+
+std::atomic<size_t> g_compiledPrograms = 0;
+
+network::Placements Optimize(ir::Program& program, const CompilerOptions& options) {
+    using namespace network;
+    const auto verify = [&] {
+        if (GetCheckedMode()) ir::Verify(program);
+    };
+    verify();
+    Simplify(program, options.mergeDuplicates);
+    RemoveDeadCode(program);
+    verify();
+    FindLoops(program);
+    if (options.fuseAddends) FuseAddends(program);
+    if (options.fuseMaps) SinkIntoLoops(program);
+    verify();
+    Placements placements = AssignStrides(program, options.keepChannelsLast);
+    Schedule(program);
+    verify();
+    if (options.fuseMaps) {
+        FuseMaps(program, placements);
+        Schedule(program);
+        verify();
+    }
+    return placements;
+}
+
+}  // namespace
+
+size_t CompiledProgramCount() { return g_compiledPrograms; }
+
+namespace network {
+
+Executable::Executable(ir::Program lowered, const DeviceDescriptor& /*device*/) : program(std::move(lowered)) {
+    const CompilerOptions options = GetCompilerOptions();
+    placements = Optimize(program, options);
+    plan = PlanBuffers(program, placements, options.shareBuffers);
+    backEnd = options.referenceBackEnd ? &backend::ReferenceBackend() : &backend::CpuBackend();
+    dependencies = program.Dependencies(true);
+
+    outputInstructions.resize(program.outputCount);
+    for (size_t index = 0; index < program.instructions.size(); ++index)
+        if (const auto* output = std::get_if<ir::OutputOp>(&program.instructions[index].op)) outputInstructions[output->index] = index;
+
+    requirementsOfSymbol.resize(program.SymbolCount());
+    for (const ir::Requirement& requirement : program.requirements) {
+        std::vector<size_t> symbols;
+        requirement.actual.AppendSymbols(symbols);
+        requirement.wanted.AppendSymbols(symbols);
+        for (const size_t symbol : symbols) requirementsOfSymbol[symbol].push_back(symbolsOfRequirement.size());
+        symbolsOfRequirement.push_back(std::move(symbols));
+    }
+
+    if (options.printPrograms) std::fputs(ir::Print(program).c_str(), stderr);
+    ++g_compiledPrograms;
+}
+
+Executable::~Executable() = default;
+
+std::shared_ptr<Execution> Executable::Begin() {
+    std::unique_ptr<Execution> execution;
+    if (const std::scoped_lock lock(m_poolMutex); !m_pool.empty()) {
+        execution = std::move(m_pool.back());
+        m_pool.pop_back();
+    }
+    if (!execution) execution = std::make_unique<Execution>(*this);
+    return {execution.release(), [self = shared_from_this()](Execution* finished) {
+                finished->Reset();
+                const std::scoped_lock lock(self->m_poolMutex);
+                self->m_pool.emplace_back(finished);
+            }};
+}
+
+bool Executable::CanWriteOver(size_t output, size_t input) const {
+    return CanOverwrite(program, placements, plan, program.instructions[outputInstructions[output]].operands[0], program.inputs[input]);
+}
+
+}  // namespace network
+}  // namespace CNTK

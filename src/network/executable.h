@@ -1,0 +1,46 @@
+// A program that has been through all the passes.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "backend/backend.h"
+#include "cntk/device.h"
+#include "ir/program.h"
+#include "network/buffers.h"
+#include "network/placement.h"
+
+namespace CNTK::network {
+
+class Execution;
+
+/// It never changes once compiled, so any number of threads may run it at once, each in an Execution of its own.
+class Executable : public std::enable_shared_from_this<Executable> {
+public:
+    Executable(ir::Program lowered, const DeviceDescriptor& device);
+    ~Executable();
+
+    /// A run's memory and kernels. They return to a pool when the pointer is dropped, so a warm call allocates neither.
+    std::shared_ptr<Execution> Begin();
+
+    /// Whether the backward pass reads that input, which must then stay as it is until it has run.
+    bool BackwardReads(size_t input) const { return plan.buffers[program.inputs[input]].readByBackward; }
+    /// Whether an output may be given an input's memory.
+    bool CanWriteOver(size_t output, size_t input) const;
+
+    ir::Program program;
+    Placements placements;
+    BufferPlan plan;
+    const backend::Backend* backEnd = nullptr;
+    std::vector<size_t> outputInstructions;
+    detail::Edges dependencies;
+    detail::Edges requirementsOfSymbol;
+    detail::Edges symbolsOfRequirement;
+
+private:
+    std::mutex m_poolMutex;
+    std::vector<std::unique_ptr<Execution>> m_pool;
+};
+
+}  // namespace CNTK::network

@@ -1,0 +1,238 @@
+#include "network/execution.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "cntk/settings.h"
+#include "core/error.h"
+#include "ir/host_call.h"
+
+namespace CNTK::network {
+
+using namespace ir;
+
+namespace {
+
+void WriteLiteral(std::byte* to, Element element, double value) {
+    const auto write = [&](auto number) { std::memcpy(to, &number, sizeof number); };
+    if (element == Element::Float) return write(static_cast<float>(value));
+    if (element == Element::Double) return write(value);
+    // Only zero occurs in the narrow types.
+    write(static_cast<Index>(value));
+}
+
+}  // namespace
+
+class Execution::Call final : public HostCall {
+public:
+    Call(Execution& run, const Step& step, std::span<const Tensor> tensors)
+        : m_run(run), m_step(step), m_instruction(*step.instruction), m_tensors(tensors) {}
+
+    const Tensor& Operand(size_t index) const override { return m_tensors[index]; }
+    const SequenceLayout& Layout(size_t index) const override { return m_run.Layout(m_instruction.operands[index]); }
+    Index Size(size_t index) const override { return m_step.sizes[index]; }
+    void Bind(const Dim& symbol, Index size) override { m_run.Bind(symbol, size); }
+    void SetLayout(size_t index, SequenceLayout layout) override { m_run.SetLayout(m_instruction.results[index], std::move(layout)); }
+    std::shared_ptr<void> Kept(Index number) const override { return m_run.m_kept[number]; }
+
+    [[noreturn]] void Reject(const std::string& reason) const override {
+        detail::Reject("{}: {}", m_run.m_program.labels[m_instruction.origin.label], reason);
+    }
+
+    Index Keep(std::shared_ptr<void> object) override {
+        m_run.m_kept.push_back(std::move(object));
+        return std::ssize(m_run.m_kept) - 1;
+    }
+
+    // Outside a loop a result gets its memory only now, since this very call may have bound its size.
+    const Tensor& Result(size_t index) override {
+        if (m_instruction.origin.loop != kNone) return m_tensors[m_instruction.operands.size() + index];
+        const ValueId value = m_instruction.results[index];
+        m_run.Allocate(value);
+        m_run.Describe(value, m_result);
+        m_result.data = m_run.m_addresses[value];
+        return m_result;
+    }
+
+private:
+    Execution& m_run;
+    const Step& m_step;
+    const Instruction& m_instruction;
+    std::span<const Tensor> m_tensors;
+    Tensor m_result;
+};
+
+ValueId Execution::Step::ValueAt(size_t tensor) const {
+    const size_t operands = instruction->operands.size();
+    return tensor < operands ? instruction->operands[tensor] : instruction->results[tensor - operands];
+}
+
+backend::Launch Execution::Step::LaunchOn(std::span<const Tensor> given, int threads) const {
+    const size_t operands = instruction->operands.size();
+    return {given.first(operands), given.subspan(operands), sizes, threads};
+}
+
+Execution::Execution(const Executable& executable)
+    : m_executable(executable),
+      m_program(executable.program),
+      m_symbols(m_program.SymbolCount()),
+      m_isBound(m_program.SymbolCount()),
+      m_addresses(m_program.ValueCount()),
+      m_versions(m_program.ValueCount(), detail::kVolatile),
+      m_slots(executable.plan.slotCount),
+      m_ownInputs(m_program.inputs.size()),
+      m_outputMemory(m_program.outputCount) {
+    m_literals.Reserve(sizeof(double) * std::ranges::count_if(m_program.instructions, &Instruction::Is<LiteralOp>));
+    std::byte* nextLiteral = m_literals.Data();
+    for (size_t index = 0; index < m_program.instructions.size(); ++index) {
+        const Instruction& instruction = m_program.instructions[index];
+        if (const auto* literal = std::get_if<LiteralOp>(&instruction.op)) {
+            WriteLiteral(nextLiteral, m_program.TypeOf(instruction.results[0]).element, literal->value);
+            m_addresses[instruction.results[0]] = std::exchange(nextLiteral, nextLiteral + sizeof(double));
+        }
+        if (!instruction.IsKernel()) continue;
+        const size_t count = instruction.operands.size() + instruction.results.size();
+        m_steps.push_back({index, &instruction, instruction.Is<HostOp>() ? nullptr : executable.backEnd->Compile(m_program, instruction),
+                           std::vector<Tensor>(count), std::vector<Index>(count), std::vector<Index>(instruction.sizes.size())});
+    }
+}
+
+void Execution::Reset() {
+    m_isBound.assign(m_isBound.size(), false);
+    std::ranges::fill(m_outputMemory, nullptr);
+    m_kept.clear();
+}
+
+bool Execution::IsBound(const Dim& dim) const {
+    const std::optional<size_t> symbol = dim.AsSymbol();
+    return !symbol || m_isBound[*symbol];
+}
+
+void Execution::Bind(const Dim& symbol, Index size) {
+    const std::optional<size_t> number = symbol.AsSymbol();
+    if (!number) return;
+    if (std::exchange(m_symbols[*number], size) != size) ++m_binding;
+    m_isBound[*number] = true;
+    for (const size_t index : m_executable.requirementsOfSymbol[*number]) {
+        if (!std::ranges::all_of(m_executable.symbolsOfRequirement[index], [&](size_t other) -> bool { return m_isBound[other]; })) continue;
+        const Requirement& requirement = m_program.requirements[index];
+        const Index actual = Size(requirement.actual), wanted = Size(requirement.wanted);
+        if (!requirement.Holds(actual, wanted))
+            detail::Reject("{}: {}", m_program.labels[requirement.label], requirement.Complaint(actual, wanted));
+    }
+}
+
+void Execution::SetInput(size_t input, const void* data, detail::Version version) {
+    m_addresses[m_program.inputs[input]] = static_cast<std::byte*>(const_cast<void*>(data));
+    m_versions[m_program.inputs[input]] = version;
+}
+
+std::byte* Execution::OwnInput(size_t input) {
+    Tensor tensor;
+    Describe(m_program.inputs[input], tensor);
+    m_ownInputs[input].Reserve(tensor.Count() * SizeOf(tensor.element));
+    SetInput(input, m_ownInputs[input].Data());
+    return m_ownInputs[input].Data();
+}
+
+void Execution::SetLayout(ValueId value, SequenceLayout layout) {
+    const Shape& shape = m_program.TypeOf(value).shape;
+    if (!IsBound(shape[2])) Bind(shape[2], layout.Sequences());
+    Bind(shape[0], layout.Rows());
+    Bind(shape[1], layout.Steps());
+    m_layouts[value] = std::move(layout);
+}
+
+void Execution::RunForward() { RunSteps(Phase::Forward); }
+
+void Execution::RunBackward(const std::vector<size_t>& outputs) {
+    if (outputs != m_wantedOutputs || m_backwardNeeds.empty()) {
+        std::vector<size_t> roots;
+        roots.reserve(outputs.size());
+        for (const size_t output : outputs) roots.push_back(m_executable.outputInstructions[output]);
+        m_backwardNeeds = detail::Reachable(m_executable.dependencies, std::move(roots));
+        m_wantedOutputs = outputs;
+    }
+    RunSteps(Phase::Backward);
+}
+
+Tensor Execution::Output(size_t output) const {
+    const ValueId value = m_program.instructions[m_executable.outputInstructions[output]].operands[0];
+    Tensor tensor;
+    Describe(value, tensor);
+    tensor.data = m_addresses[m_executable.placements[value].buffer];
+    return tensor;
+}
+
+void Execution::RunSteps(Phase phase) {
+    const int threads = static_cast<int>(GetMaxNumCPUThreads());
+    for (auto first = m_steps.begin(); first != m_steps.end();) {
+        const Origin& origin = first->instruction->origin;
+        const auto outside = [&](const Step& step) { return step.instruction->origin.loop != origin.loop; };
+        const std::span<Step> steps(first, origin.loop == kNone ? first + 1 : std::find_if(first, m_steps.end(), outside));
+        first += std::ssize(steps);
+        const auto isNeeded = [&](const Step& step) -> bool { return phase == Phase::Forward || m_backwardNeeds[step.index]; };
+        if (origin.phase != phase || std::ranges::none_of(steps, isNeeded)) continue;
+
+        for (const Step& step : steps)
+            if (step.kernel || origin.loop != kNone)
+                for (const ValueId result : step.instruction->results) Allocate(result);
+        for (Step& step : steps) {
+            Locate(step);
+            if (step.kernel) step.kernel->Prepare(step.LaunchOn(step.tensors, threads), origin.loop != kNone);
+        }
+        if (origin.loop == kNone)
+            Launch(steps[0], steps[0].tensors, threads);
+        else
+            RunLoop(steps, threads);
+    }
+}
+
+void Execution::Launch(const Step& step, std::span<const Tensor> tensors, int threads) {
+    if (step.kernel) return step.kernel->Run(step.LaunchOn(tensors, threads));
+    Call call(*this, step, tensors);
+    std::get<HostOp>(step.instruction->op).call(call);
+}
+
+void Execution::Describe(ValueId value, Tensor& tensor) const {
+    const Type& type = m_program.TypeOf(value);
+    const std::vector<Dim>& strides = m_executable.placements[value].strides;
+    tensor.element = type.element;
+    tensor.rank = static_cast<int>(type.shape.size());
+    for (size_t axis = 0; axis < type.shape.size(); ++axis) {
+        tensor.sizes[axis] = Size(type.shape[axis]);
+        // An input that nothing reads has no placement.
+        tensor.strides[axis] = strides.empty() ? 0 : Size(strides[axis]);
+    }
+}
+
+void Execution::Measure(Step& step) {
+    for (size_t i = 0; i < step.tensors.size(); ++i) {
+        Describe(step.ValueAt(i), step.tensors[i]);
+        step.offsets[i] = Size(m_executable.placements[step.ValueAt(i)].offset) * static_cast<Index>(SizeOf(step.tensors[i].element));
+    }
+    std::ranges::transform(step.instruction->sizes, step.sizes.begin(), [&](const Dim& size) { return Size(size); });
+    step.binding = m_binding;
+}
+
+void Execution::Allocate(ValueId result) {
+    const ValueId id = m_executable.placements[result].buffer;
+    const Buffer& buffer = m_executable.plan.buffers[id];
+    if (buffer.output != kNone && m_outputMemory[buffer.output] != nullptr) {
+        m_addresses[id] = m_outputMemory[buffer.output];
+        return;
+    }
+    m_slots[buffer.slot].Reserve(Size(buffer.count * SizeOf(m_program.TypeOf(id).element)));
+    m_addresses[id] = m_slots[buffer.slot].Data();
+}
+
+void Execution::Locate(Step& step) {
+    if (step.binding != m_binding) Measure(step);
+    for (size_t i = 0; i < step.tensors.size(); ++i) {
+        const ValueId buffer = m_executable.placements[step.ValueAt(i)].buffer;
+        step.tensors[i].data = m_addresses[buffer] + step.offsets[i];
+        step.tensors[i].version = m_versions[buffer];
+    }
+}
+
+}  // namespace CNTK::network

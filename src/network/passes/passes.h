@@ -1,0 +1,33 @@
+// The passes that turn a lowered program into one that is ready to run, in the order in which they are applied.
+#pragma once
+
+#include "ir/program.h"
+#include "network/placement.h"
+
+namespace CNTK::network {
+
+/// Drops custom-gradient markers, joins chains of reshapes and, if asked, merges equal instructions.
+void Simplify(ir::Program& program, bool mergeDuplicates);
+
+/// Drops what neither an output nor a run-time check needs.
+void RemoveDeadCode(ir::Program& program);
+
+/// Assigns the instructions on each cycle to a loop. Throws if one of them cannot run step by step.
+void FindLoops(ir::Program& program);
+
+/// Folds an addition into the matrix product or scatter that feeds it.
+void FuseAddends(ir::Program& program);
+
+/// Moves maps and gathers that only one loop reads into it, so that their results never exist for all steps at once.
+void SinkIntoLoops(ir::Program& program);
+
+/// Decides where each value lies in memory, and adds a copy wherever a kernel cannot read it there.
+Placements AssignStrides(ir::Program& program, bool keepChannelsLast);
+
+/// Orders the instructions so that each follows what it needs, and those of a loop are adjacent.
+void Schedule(ir::Program& program);
+
+/// Joins connected maps of one shape into one. The program must be scheduled before and after.
+void FuseMaps(ir::Program& program, const Placements& placements);
+
+}  // namespace CNTK::network

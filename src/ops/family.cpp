@@ -1,0 +1,47 @@
+#include "ops/family.h"
+
+#include <array>
+
+#include "cntk/ops/sequence.h"
+
+namespace CNTK::ops {
+
+Shapes BroadcastShape(const InferContext& op) {
+    const NDShape shape = op.BroadcastShape();
+    for (size_t i = 0; i < op.Operands().size() && !shape.IsUnknown(); ++i) {
+        NDShape own = op.Shape(i).IsUnknown() ? shape : op.Shape(i);
+        for (size_t axis = 0; axis < own.Rank(); ++axis)
+            if (own[axis] == NDShape::InferredDimension) own[axis] = shape[axis];
+        op.Settle(i, own);
+    }
+    return shape;
+}
+
+void RequireDynamicAxes(const detail::OpContext& op, size_t operand, size_t count) {
+    static constexpr std::array kNeeds = {"no dynamic axes", "the batch axis alone", "a sequence axis and the batch axis"};
+    const Variable& variable = op.Operand(operand);
+    if (detail::HasKnownAxes(variable) && variable.DynamicAxes().size() != count)
+        op.Reject("{} must have {}, but has {}.", Describe(variable), kNeeds[count], variable.DynamicAxes());
+}
+
+FunctionPtr BinaryPrimitive(const OpDef& def, const Variable& a, const Variable& b, const Dictionary& attributes, const std::wstring& name) {
+    const auto spread = [](const Variable& x, const Variable& other) {
+        const bool isBatchOnly = x.DynamicAxes().size() == 1 && x.HasBatchAxis();
+        return isBatchOnly && other.DynamicAxes().size() == 2 ? Variable(ReconcileDynamicAxes(x, other)) : x;
+    };
+    return Primitive(def, {spread(a, b), spread(b, a)}, attributes, name);
+}
+
+FunctionPtr MakeBlock(BlockTitle title, const std::vector<Variable>& operands,
+                      const std::function<FunctionPtr(const std::vector<Variable>&)>& body) {
+    std::vector<Variable> standIns;
+    std::vector<std::pair<Variable, Variable>> arguments;
+    for (const Variable& operand : operands) {
+        standIns.push_back(detail::StandInFor(operand));
+        arguments.emplace_back(standIns.back(), operand);
+    }
+    const auto context = [&] { return detail::Utf8(title.name.empty() ? title.opName : title.opName + L" '" + title.name + L"'"); };
+    return AsBlock(detail::WithContext([&] { return body(standIns); }, context), arguments, std::move(title.attributes), title.opName, title.name);
+}
+
+}  // namespace CNTK::ops

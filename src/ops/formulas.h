@@ -1,0 +1,22 @@
+// CNTK's guarded versions of some functions, which several families use.
+#pragma once
+
+#include "ir/builder.h"
+
+namespace CNTK::ops {
+
+/// -85.1 below 1e-37, negative numbers included.
+inline ir::Value GuardedLog(const ir::Value& x) {
+    const ir::Value y = Select(Less(x, 1e-37), -85.1, Log(x));
+    return WithGradient(y, {x}, [y](const ir::Value& dy) { return std::vector{dy * Exp(-y)}; });
+}
+
+/// Softmax along some axes.
+inline ir::Value Softmax(const ir::Value& x, const ir::Axes& axes) {
+    // Subtract the largest first: exp overflows float above 88, and untrained networks reach that within a few steps.
+    const ir::Value powers = Exp(x - Reduce(ir::Reduction::Max, x, axes));
+    const ir::Value y = powers / Sum(powers, axes);
+    return WithGradient(y, {x}, [y, axes](const ir::Value& dy) { return std::vector{y * (dy - Sum(dy * y, axes))}; });
+}
+
+}  // namespace CNTK::ops

@@ -1,0 +1,237 @@
+#include "cntk/array.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/data_type.h"
+#include "core/random_stream.h"
+#include "tensor/array_state.h"
+#include "tensor/sparse.h"
+
+namespace CNTK {
+
+using namespace detail;
+
+namespace {
+
+ArrayState BorrowedState(DataType type, const NDShape& shape, void* data, size_t bytes, const DeviceDescriptor& device) {
+    ArrayState state{type, StorageFormat::Dense, shape, device, std::make_shared<Storage>()};
+    if (bytes < state.DenseBytes())
+        Reject("NDArrayView {} of {}: it needs {} bytes, but the buffer has {}.", shape, type, state.DenseBytes(), bytes);
+    if (data == nullptr && state.DenseBytes() > 0) Reject("NDArrayView {}: the buffer is null.", shape);
+    state.storage->dense = static_cast<std::byte*>(data);
+    state.storage->denseCount = shape.TotalSize();
+    return state;
+}
+
+ArrayState ZeroState(DataType type, StorageFormat format, const NDShape& shape, const DeviceDescriptor& device) {
+    if (format == StorageFormat::Dense) {
+        ArrayState state = UninitializedArray(type, shape, device)->State();
+        std::fill_n(state.WritableDense(), state.DenseBytes(), std::byte{});
+        return state;
+    }
+    ArrayState state{type, format, shape, device, std::make_shared<Storage>()};
+    RequireSparseSize(state);
+    state.storage->sparse = NoEntries(format, state.Columns());
+    return state;
+}
+
+void RequireContents(const ArrayState& array, DataType type, StorageFormat format) {
+    if (type != array.type) Reject("NDArrayView {}: it holds {}, not {}.", array.shape, array.type, type);
+    if (format != array.format)
+        Reject("NDArrayView {}: its storage format has no such buffer. Copy it to a view of the format you need.", array.shape);
+}
+
+template <typename Draw>
+NDArrayViewPtr Drawn(DataType type, const NDShape& shape, unsigned long seed, const DeviceDescriptor& device, Draw draw) {
+    RandomStream stream(ResolveSeed(seed));
+    std::vector<double> numbers(shape.TotalSize());
+    std::ranges::generate(numbers, [&] { return draw(stream); });
+    return FromDoubles(numbers, type, shape, device);
+}
+
+}  // namespace
+
+NDArrayView::NDArrayView(ArrayState state) : m_state(std::make_unique<ArrayState>(std::move(state))) {}
+
+NDArrayView::NDArrayView(DataType type, const NDShape& shape, void* data, size_t bytes, const DeviceDescriptor& device,
+                         bool readOnly)
+    : NDArrayView(BorrowedState(type, shape, data, bytes, device)) {
+    m_state->readOnly = readOnly;
+}
+
+NDArrayView::NDArrayView(DataType type, const NDShape& shape, const SparseIndexType* columnStarts,
+                         const SparseIndexType* rowIndices, const void* values, size_t nonZeroCount,
+                         const DeviceDescriptor& device, bool readOnly)
+    : NDArrayView(type, StorageFormat::SparseCSC, shape, device) {
+    m_state->storage->sparse = CheckedColumns(*m_state, columnStarts, rowIndices, values, nonZeroCount);
+    m_state->readOnly = readOnly;
+}
+
+NDArrayView::NDArrayView(DataType type, StorageFormat format, const NDShape& shape, const DeviceDescriptor& device)
+    : NDArrayView(ZeroState(type, format, shape, device)) {}
+
+NDArrayView::NDArrayView(double fill, DataType type, const NDShape& shape, const DeviceDescriptor& device, bool readOnly)
+    : NDArrayView(UninitializedArray(type, shape, device)->State()) {
+    SetValue(fill);
+    m_state->readOnly = readOnly;
+}
+
+NDArrayView::~NDArrayView() = default;
+
+DeviceDescriptor NDArrayView::Device() const { return m_state->device; }
+DataType NDArrayView::GetDataType() const { return m_state->type; }
+StorageFormat NDArrayView::GetStorageFormat() const { return m_state->format; }
+const NDShape& NDArrayView::Shape() const { return m_state->shape; }
+bool NDArrayView::IsReadOnly() const { return m_state->readOnly; }
+bool NDArrayView::IsSliceView() const { return !IsSparse() && Shape().TotalSize() != m_state->storage->denseCount; }
+
+const void* NDArrayView::Elements(DataType type) const {
+    RequireContents(*m_state, type, StorageFormat::Dense);
+    return m_state->Dense();
+}
+
+void* NDArrayView::WritableElements(DataType type) {
+    RequireContents(*m_state, type, StorageFormat::Dense);
+    return m_state->WritableDense();
+}
+
+NDArrayView::SparseParts NDArrayView::Parts(DataType type, StorageFormat format) const {
+    RequireContents(*m_state, type, format);
+    const SparseEntries& entries = m_state->storage->sparse;
+    return {entries.values.data(), entries.perEntry.data(), entries.perColumn.data(),
+            entries.perEntry.size(), m_state->Rows(), m_state->Columns()};
+}
+
+void NDArrayView::AdjustSparseBlockColumn(const SparseIndexType* columnToBlock, size_t blockCount, bool /*unused*/) {
+    RequireContents(*m_state, GetDataType(), StorageFormat::SparseBlockCol);
+    const size_t columns = m_state->Columns(), blockBytes = m_state->Rows() * DataTypeSize(GetDataType());
+    if (columnToBlock == nullptr || blockCount > columns)
+        Reject("AdjustSparseBlockColumn: it needs a table, and at most {} blocks.", columns);
+    SparseEntries& old = m_state->Writable().sparse;
+    SparseEntries adjusted{std::vector<std::byte>(blockCount * blockBytes), std::vector<SparseIndexType>(blockCount, -1),
+                           {columnToBlock, columnToBlock + columns}};
+    for (size_t column = 0; column < columns; ++column) {
+        const SparseIndexType block = columnToBlock[column];
+        if (block < 0) continue;
+        if (std::cmp_greater_equal(block, blockCount) || adjusted.perEntry[block] >= 0)
+            Reject("AdjustSparseBlockColumn: the block {} of column {} is out of range or taken.", block, column);
+        adjusted.perEntry[block] = static_cast<SparseIndexType>(column);
+        if (old.perColumn[column] >= 0)
+            std::copy_n(&old.values[old.perColumn[column] * blockBytes], blockBytes, &adjusted.values[block * blockBytes]);
+    }
+    if (std::ranges::count(adjusted.perEntry, -1) > 0) Reject("AdjustSparseBlockColumn: a block has no column.");
+    old = std::move(adjusted);
+}
+
+void NDArrayView::SetValue(double value) {
+    if (IsSparse()) {
+        if (value != 0) Throw<std::logic_error>("Sparse NDArrayView {}: it can be filled only with zero.", Shape());
+        m_state->Writable().sparse = NoEntries(GetStorageFormat(), m_state->Columns());
+        return;
+    }
+    WithElementType(GetDataType(), [&]<typename T>(T fill) {
+        ConvertElements(DataType::Double, &value, GetDataType(), &fill, 1);
+        std::fill_n(WritableDataBuffer<T>(), Shape().TotalSize(), fill);
+    });
+}
+
+NDArrayViewPtr NDArrayView::DeepClone(const DeviceDescriptor& device, bool readOnly) const {
+    NDArrayViewPtr copy = IsSparse() ? SparseArray(GetDataType(), GetStorageFormat(), Shape(), {}, device)
+                                     : UninitializedArray(GetDataType(), Shape(), device);
+    copy->CopyFrom(*this);
+    copy->m_state->readOnly = readOnly;
+    return copy;
+}
+
+NDArrayViewPtr NDArrayView::Alias(bool readOnly) const {
+    auto alias = std::make_shared<NDArrayView>(*m_state);
+    alias->m_state->readOnly |= readOnly;
+    return alias;
+}
+
+NDArrayViewPtr NDArrayView::AsShape(const NDShape& shape) const {
+    if (shape.TotalSize() != Shape().TotalSize())
+        Reject("NDArrayView {}: it cannot take the shape {}, whose size differs.", Shape(), shape);
+    NDArrayViewPtr alias = Alias();
+    alias->m_state->shape = shape;
+    if (IsSparse() && alias->m_state->Rows() != m_state->Rows())
+        Reject("Sparse NDArrayView {}: it cannot take the shape {}, whose first dimension differs.", Shape(), shape);
+    return alias;
+}
+
+NDArrayViewPtr NDArrayView::SliceView(const std::vector<size_t>& offset, const std::vector<size_t>& extent,
+                                      bool readOnly) const {
+    const NDShape& whole = Shape();
+    if (offset.size() != whole.Rank() || extent.size() > whole.Rank())
+        Reject("SliceView of {}: it needs an offset for each axis, and no more extents than that.", whole);
+    NDShape shape = extent;
+    size_t first = 0, last = 0, stride = 1;
+    for (size_t axis = 0; axis < whole.Rank(); stride *= whole[axis++]) {
+        const size_t room = whole[axis] - std::min(offset[axis], whole[axis]);
+        if (axis < shape.Rank() && shape[axis] == NDShape::InferredDimension) shape[axis] = room;
+        const size_t count = axis < shape.Rank() ? shape[axis] : 1;
+        if (count > room || offset[axis] > whole[axis])
+            Reject("SliceView of {}: {} elements from {} do not fit axis {}.", whole, count, offset[axis], axis);
+        first += offset[axis] * stride;
+        last += (offset[axis] + count - 1) * stride;
+    }
+    const size_t size = shape.TotalSize();
+    if (size > 0 && last - first + 1 != size)
+        Reject("SliceView of {}: the part {} is not contiguous in memory.", whole, shape);
+
+    NDArrayViewPtr slice = Alias(readOnly);
+    slice->m_state->shape = shape;
+    if (!IsSparse()) {
+        slice->m_state->offset += first;
+        return slice;
+    }
+    const size_t rows = m_state->Rows();
+    if (GetStorageFormat() != StorageFormat::SparseCSC || slice->m_state->Rows() != rows)
+        Reject("SliceView of sparse {}: only whole columns of a SparseCSC view can be taken.", whole);
+    slice->m_state->storage = std::make_shared<Storage>();
+    slice->m_state->storage->sparse = NoEntries(StorageFormat::SparseCSC, 0);
+    AppendColumns(slice->m_state->storage->sparse, *m_state, first / rows, (first + size) / rows);
+    return slice;
+}
+
+void NDArrayView::CopyFrom(const NDArrayView& source) {
+    const bool bothScalars = Shape().IsScalar() && source.Shape().IsScalar();
+    if ((Shape() != source.Shape() && !bothScalars) || GetDataType() != source.GetDataType())
+        Reject("NDArrayView {} of {}: it cannot be copied from {} of {}.", Shape(), GetDataType(), source.Shape(),
+               source.GetDataType());
+    const ArrayState& from = *source.m_state;
+    if (IsSparse()) {
+        Storage& storage = m_state->Writable();
+        storage.sparse = from.format == m_state->format
+                             ? from.storage->sparse
+                             : Compress(InFormat(source, StorageFormat::Dense)->State(), m_state->format);
+    } else if (source.IsSparse()) {
+        Expand(from, m_state->WritableDense());
+    } else if (from.DenseBytes() > 0) {
+        std::memmove(m_state->WritableDense(), from.Dense(), from.DenseBytes());
+    }
+}
+
+void NDArrayView::ChangeDevice(const DeviceDescriptor& device) {
+    if (device != Device()) *m_state = DeepClone(device, IsReadOnly())->State();
+}
+
+NDArrayViewPtr NDArrayView::DrawNormal(DataType type, const NDShape& shape, double mean, double deviation,
+                                       unsigned long seed, const DeviceDescriptor& device) {
+    return Drawn(type, shape, seed, device, [&](RandomStream& stream) { return mean + deviation * stream.Normal(); });
+}
+
+NDArrayViewPtr NDArrayView::DrawUniform(DataType type, const NDShape& shape, double low, double high, unsigned long seed,
+                                        const DeviceDescriptor& device) {
+    return Drawn(type, shape, seed, device, [&](RandomStream& stream) { return low + (high - low) * stream.Uniform(); });
+}
+
+double NDArrayView::OnlyElement() const {
+    if (Shape().TotalSize() != 1) Throw<std::logic_error>("NDArrayView {}: it is not a single number.", Shape());
+    return ToDoubles(*this)[0];
+}
+
+std::wstring NDArrayView::AsString() const { return L"NDArrayView(" + Shape().AsString() + L", " + Device().AsString() + L")"; }
+
+}  // namespace CNTK

@@ -1,0 +1,75 @@
+// What lies behind an NDArrayView.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "cntk/array.h"
+#include "core/memory.h"
+
+namespace CNTK::detail {
+
+/// The contents of a sparse matrix. An entry is a non-zero in SparseCSC, and a whole column in SparseBlockCol.
+struct SparseEntries {
+    std::vector<std::byte> values;
+    std::vector<SparseIndexType> perEntry;   ///< The entry's row; or the block's column.
+    std::vector<SparseIndexType> perColumn;  ///< Where the column starts, plus one for the end; or its block, or -1.
+};
+
+/// Elements that several views may share.
+struct Storage {
+    Memory owned;
+    std::byte* dense = nullptr;  ///< Into `owned`, unless it is borrowed.
+    size_t denseCount = 0;
+    SparseEntries sparse;
+    std::atomic<Version> version = kVolatile;
+
+    /// Tells those who cache something derived from the elements that these change.
+    void Touch() {
+        if (version != kVolatile) version = NewVersion();
+    }
+};
+
+struct ArrayState {
+    DataType type;
+    StorageFormat format;
+    NDShape shape;
+    DeviceDescriptor device;
+    std::shared_ptr<Storage> storage;
+    size_t offset = 0;  ///< In elements; dense views only.
+    bool readOnly = false;
+
+    /// The array as a matrix: its first axis by all the others.
+    size_t Rows() const { return shape.Rank() == 0 ? 1 : shape[0]; }
+    size_t Columns() const { return shape.Rank() == 0 ? 1 : shape.SubShape(1).TotalSize(); }
+
+    size_t DenseBytes() const { return shape.TotalSize() * DataTypeSize(type); }
+    const std::byte* Dense() const { return storage->dense + offset * DataTypeSize(type); }
+
+    /// The storage and the dense elements, about to be changed. Both throw if the view is read-only.
+    Storage& Writable() const;
+    std::byte* WritableDense() const { return Writable().dense + offset * DataTypeSize(type); }
+};
+
+/// A dense array whose elements are yet to be written.
+NDArrayViewPtr UninitializedArray(DataType type, const NDShape& shape, const DeviceDescriptor& device);
+
+/// A sparse array that takes over entries that are known to be consistent.
+NDArrayViewPtr SparseArray(DataType type, StorageFormat format, const NDShape& shape, SparseEntries entries,
+                           const DeviceDescriptor& device);
+
+/// The array itself if it has that format already, else a copy in it.
+NDArrayViewPtr InFormat(const NDArrayView& array, StorageFormat format);
+
+/// A dense copy with elements of another type.
+NDArrayViewPtr ConvertedArray(const NDArrayView& array, DataType type);
+
+/// All the elements of an array of any type and format.
+std::vector<double> ToDoubles(const NDArrayView& array);
+
+NDArrayViewPtr FromDoubles(std::span<const double> numbers, DataType type, const NDShape& shape,
+                           const DeviceDescriptor& device);
+
+}  // namespace CNTK::detail
