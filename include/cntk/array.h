@@ -58,7 +58,8 @@ public:
     NDArrayView(const NDShape& shape, const Container& elements)
         : NDArrayView(shape, elements.data(), elements.size(), DeviceDescriptor::CPUDevice()) {
         if (elements.size() != shape.TotalSize())
-            InvalidArgument("NDArrayView: %zu elements do not make the shape %S.", elements.size(), shape.AsString().c_str());
+            InvalidArgument("NDArrayView: %zu elements do not make the shape %S.", elements.size(),
+                            shape.AsString().c_str());
     }
 
     /// Copies compressed sparse columns. `columnStarts` has one entry more than there are columns.

@@ -19,7 +19,18 @@ class CNTK_API DictionaryValue final {
 public:
     /// The numbers are stored in files.
     enum class Type : unsigned {
-        None, Bool, Int, SizeT, Float, Double, String, NDShape, Axis, Vector, Dictionary, NDArrayView,
+        None,
+        Bool,
+        Int,
+        SizeT,
+        Float,
+        Double,
+        String,
+        NDShape,
+        Axis,
+        Vector,
+        Dictionary,
+        NDArrayView,
         TrainingParameterSchedule,
     };
 

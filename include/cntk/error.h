@@ -30,8 +30,8 @@ template <typename E>
 
 #ifndef NOT_IMPLEMENTED
 /// A statement that throws `std::logic_error`, naming its place in the source.
-#define NOT_IMPLEMENTED                                                                                          \
-    {                                                                                                            \
+#define NOT_IMPLEMENTED                                                                                                \
+    {                                                                                                                  \
         ::CNTK::ThrowFormatted<std::logic_error>("%s, line %d: %s is not implemented.", __FILE__, __LINE__, __func__); \
     }
 #endif

@@ -32,7 +32,8 @@ enum class ParameterCloningMethod {
 /// What a Forward keeps for Backward. Any number may be alive at once.
 class CNTK_API BackPropState : public ReferenceCount, public std::enable_shared_from_this<BackPropState> {
 public:
-    BackPropState(FunctionPtr function, const DeviceDescriptor& device, std::unordered_map<Variable, ValuePtr> saved = {})
+    BackPropState(FunctionPtr function, const DeviceDescriptor& device,
+                  std::unordered_map<Variable, ValuePtr> saved = {})
         : m_function(std::move(function)), m_forwardComputeDevice(device), m_savedForwardPropValues(std::move(saved)) {}
 
     FunctionPtr Function() const { return m_function; }
@@ -51,7 +52,9 @@ protected:
 ///
 /// Any number of threads may evaluate a Function at once; changing its graph or its parameters meanwhile is a race.
 /// In a map of outputs or gradients, a null Value is replaced by a new one, and any other is filled in place.
-class CNTK_API Function : public ReferenceCount, public std::enable_shared_from_this<Function>, public IDictionarySerializable {
+class CNTK_API Function : public ReferenceCount,
+                          public std::enable_shared_from_this<Function>,
+                          public IDictionarySerializable {
 public:
     static const int MaxNumOutputs = 64;
 
@@ -61,7 +64,8 @@ public:
 
     /// Computes the variables in `outputs`, which may be anywhere in the graph, from the arguments they depend on.
     /// Naming outputs in `retainStateFor` makes this a training pass, and returns the state for Backward from them.
-    BackPropStatePtr Forward(const std::unordered_map<Variable, ValuePtr>& arguments, std::unordered_map<Variable, ValuePtr>& outputs,
+    BackPropStatePtr Forward(const std::unordered_map<Variable, ValuePtr>& arguments,
+                             std::unordered_map<Variable, ValuePtr>& outputs,
                              const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
                              const std::unordered_set<Variable>& retainStateFor = {},
                              const std::unordered_set<Variable>& noGradientsFor = {});
@@ -70,15 +74,18 @@ public:
     virtual void Backward(const BackPropStatePtr& state, const std::unordered_map<Variable, ValuePtr>& rootGradients,
                           std::unordered_map<Variable, ValuePtr>& gradients);
     /// Forward in inference mode.
-    void Evaluate(const std::unordered_map<Variable, ValuePtr>& arguments, std::unordered_map<Variable, ValuePtr>& outputs,
+    void Evaluate(const std::unordered_map<Variable, ValuePtr>& arguments,
+                  std::unordered_map<Variable, ValuePtr>& outputs,
                   const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
     /// A training pass, then the gradients of the sum of the root: by default, the only output.
     void Gradients(const std::unordered_map<Variable, ValuePtr>& arguments, const Variable& root,
                    std::unordered_map<Variable, ValuePtr>& gradients, std::unordered_map<Variable, ValuePtr>& outputs,
                    const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
-    void Gradients(const std::unordered_map<Variable, ValuePtr>& arguments, std::unordered_map<Variable, ValuePtr>& gradients,
-                   std::unordered_map<Variable, ValuePtr>& outputs, const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
-    void Gradients(const std::unordered_map<Variable, ValuePtr>& arguments, std::unordered_map<Variable, ValuePtr>& gradients,
+    void Gradients(const std::unordered_map<Variable, ValuePtr>& arguments,
+                   std::unordered_map<Variable, ValuePtr>& gradients, std::unordered_map<Variable, ValuePtr>& outputs,
+                   const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+    void Gradients(const std::unordered_map<Variable, ValuePtr>& arguments,
+                   std::unordered_map<Variable, ValuePtr>& gradients,
                    const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
 
     // ---- Looking ----
@@ -147,16 +154,21 @@ public:
     // ---- Storing ----
 
     /// Writes the graph and its values in CNTK's format. The file is replaced whole or not at all.
-    void Save(const std::wstring& path, ModelFormat format = ModelFormat::CNTKv2, bool externalParameterFiles = false) const;
+    void Save(const std::wstring& path, ModelFormat format = ModelFormat::CNTKv2,
+              bool externalParameterFiles = false) const;
     void Save(std::vector<unsigned char>& bytes) const;
-    static FunctionPtr Load(const std::wstring& path, const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
+    static FunctionPtr Load(const std::wstring& path,
+                            const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
                             ModelFormat format = ModelFormat::CNTKv2);
-    static FunctionPtr Load(const char* bytes, size_t count, const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
-    static FunctionPtr Load(std::istream& stream, const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+    static FunctionPtr Load(const char* bytes, size_t count,
+                            const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+    static FunctionPtr Load(std::istream& stream,
+                            const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
     /// A composite's whole model; any other Function's attributes, unless it says otherwise.
     Dictionary Serialize() const override;
     size_t CurrentVersion() const override;
-    static FunctionPtr Deserialize(const Dictionary& model, const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+    static FunctionPtr Deserialize(const Dictionary& model,
+                                   const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
 
     /// For the library's own use.
     detail::FunctionState& State() const { return *m_state; }
@@ -165,12 +177,14 @@ protected:
     // ---- For user-defined Functions ----
 
     Function(const std::vector<Variable>& operands, const Dictionary& attributes, const std::wstring& name = L"");
-    explicit Function(const std::vector<Variable>& operands, const std::wstring& name = L"") : Function(operands, Dictionary(), name) {}
+    explicit Function(const std::vector<Variable>& operands, const std::wstring& name = L"")
+        : Function(operands, Dictionary(), name) {}
 
     /// Appends an OutputVariable for each output. It is called again whenever the operands' shapes change.
     virtual void InferOutputs(std::vector<Variable>& outputs) = 0;
     /// Computes the outputs from the operands' values, which come in the order of Inputs().
-    virtual BackPropStatePtr Forward(const std::vector<ValuePtr>& operands, std::unordered_map<Variable, ValuePtr>& outputs,
+    virtual BackPropStatePtr Forward(const std::vector<ValuePtr>& operands,
+                                     std::unordered_map<Variable, ValuePtr>& outputs,
                                      const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
                                      const std::unordered_set<Variable>& retainStateFor = {}) = 0;
     /// The outputs, as handles that do not keep this Function alive.

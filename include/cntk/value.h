@@ -137,7 +137,8 @@ public:
     static ValuePtr CreateSequence(size_t dimension, size_t length, const SparseIndexType* columnStarts,
                                    const SparseIndexType* rowIndices, const T* values, size_t nonZeroCount,
                                    const DeviceDescriptor& device, bool readOnly = false) {
-        return CreateSequence(dimension, length, columnStarts, rowIndices, values, nonZeroCount, true, device, readOnly);
+        return CreateSequence(dimension, length, columnStarts, rowIndices, values, nonZeroCount, true, device,
+                              readOnly);
     }
 
     /// Other names for the dense and the one-hot Create.
@@ -208,7 +209,8 @@ public:
     /// Copies out each sequence, densely and without padding.
     template <typename T>
     void CopyVariableValueTo(const Variable& variable, std::vector<std::vector<T>>& sequences) const {
-        const std::vector<NDArrayViewPtr> views = UnpackVariableValue(variable, true, DeviceDescriptor::CPUDevice()).first;
+        const std::vector<NDArrayViewPtr> views =
+            UnpackVariableValue(variable, true, DeviceDescriptor::CPUDevice()).first;
         sequences.resize(views.size());
         for (size_t i = 0; i < views.size(); ++i) {
             sequences[i].resize(views[i]->Shape().TotalSize());
@@ -243,8 +245,9 @@ private:
     static ValuePtr StepsAsBatch(const NDArrayView& steps, bool readOnly);
     static NDArrayViewPtr OneHotSteps(DataType type, const NDShape& sample, const std::vector<size_t>& indices,
                                       const DeviceDescriptor& device);
-    static ValuePtr CreateOneHot(DataType type, const NDShape& sample, const std::vector<std::vector<size_t>>& sequences,
-                                 const std::vector<bool>& starts, const DeviceDescriptor& device, bool readOnly);
+    static ValuePtr CreateOneHot(DataType type, const NDShape& sample,
+                                 const std::vector<std::vector<size_t>>& sequences, const std::vector<bool>& starts,
+                                 const DeviceDescriptor& device, bool readOnly);
     NDArrayViewPtr CompressOnlySequence(const Variable& variable, size_t& length) const;
 };
 

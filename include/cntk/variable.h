@@ -126,7 +126,8 @@ public:
     explicit Constant(const Variable& variable);
 
     /// A constant of rank 0.
-    static Constant Scalar(DataType type, double value, const DeviceDescriptor& device = DeviceDescriptor::CPUDevice()) {
+    static Constant Scalar(DataType type, double value,
+                           const DeviceDescriptor& device = DeviceDescriptor::CPUDevice()) {
         return {NDShape(), type, value, device};
     }
     template <typename T, typename = detail::IfElement<T>>
@@ -143,7 +144,8 @@ public:
 };
 
 /// Something that each evaluation is given. By default it is dense, has no gradient, and is a batch of sequences.
-CNTK_API Variable InputVariable(const NDShape& shape, bool isSparse, DataType type, bool needsGradient, const std::wstring& name,
+CNTK_API Variable InputVariable(const NDShape& shape, bool isSparse, DataType type, bool needsGradient,
+                                const std::wstring& name,
                                 const std::vector<Axis>& dynamicAxes = Axis::DefaultInputVariableDynamicAxes());
 inline Variable InputVariable(const NDShape& shape, DataType type, bool needsGradient, const std::wstring& name = L"",
                               const std::vector<Axis>& dynamicAxes = Axis::DefaultInputVariableDynamicAxes()) {
@@ -177,10 +179,12 @@ inline Variable InputVariable(const NDShape& shape, DataType type,
 /// A hole in a graph, for Function::ReplacePlaceholders to fill or for a block to bind. What is left out is unknown.
 CNTK_API Variable PlaceholderVariable(const NDShape& shape, DataType type, const std::wstring& name,
                                       const std::vector<Axis>& dynamicAxes = Axis::UnknownDynamicAxes());
-inline Variable PlaceholderVariable(const NDShape& shape, const std::wstring& name, const std::vector<Axis>& dynamicAxes) {
+inline Variable PlaceholderVariable(const NDShape& shape, const std::wstring& name,
+                                    const std::vector<Axis>& dynamicAxes) {
     return PlaceholderVariable(shape, DataType::Unknown, name, dynamicAxes);
 }
-inline Variable PlaceholderVariable(const NDShape& shape, const std::vector<Axis>& dynamicAxes = Axis::UnknownDynamicAxes()) {
+inline Variable PlaceholderVariable(const NDShape& shape,
+                                    const std::vector<Axis>& dynamicAxes = Axis::UnknownDynamicAxes()) {
     return PlaceholderVariable(shape, DataType::Unknown, L"", dynamicAxes);
 }
 inline Variable PlaceholderVariable(const std::wstring& name = L"") {
@@ -188,8 +192,8 @@ inline Variable PlaceholderVariable(const std::wstring& name = L"") {
 }
 
 /// What a user-defined Function's InferOutputs returns.
-CNTK_API Variable OutputVariable(const NDShape& shape, DataType type, const std::vector<Axis>& dynamicAxes, bool needsGradient,
-                                 const std::wstring& name = L"");
+CNTK_API Variable OutputVariable(const NDShape& shape, DataType type, const std::vector<Axis>& dynamicAxes,
+                                 bool needsGradient, const std::wstring& name = L"");
 inline Variable OutputVariable(const NDShape& shape, DataType type, const std::vector<Axis>& dynamicAxes,
                                const std::wstring& name = L"") {
     return OutputVariable(shape, type, dynamicAxes, true, name);

@@ -14,7 +14,9 @@
 namespace CNTK::backend {
 
 #ifdef __x86_64__
-FlushDenormals::FlushDenormals() : m_previous(_mm_getcsr()) { _mm_setcsr(m_previous | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
+FlushDenormals::FlushDenormals() : m_previous(_mm_getcsr()) {
+    _mm_setcsr(m_previous | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+}
 FlushDenormals::~FlushDenormals() { _mm_setcsr(m_previous); }
 #else
 // AArch64 handles denormals at full speed.
@@ -29,7 +31,8 @@ void RunShares(int shares, void (*run)(const void*, int), const void* work) {
     }
     std::exception_ptr failure;
     std::mutex failureMutex;
-    // Always the whole team: libgomp ends the threads that a smaller one leaves out, and would have to start them again.
+    // Always the whole team: libgomp ends the threads that a smaller one leaves out, and would have to start them
+    // again.
 #pragma omp parallel num_threads(static_cast<int>(GetMaxNumCPUThreads()))
     try {
         const FlushDenormals mode;

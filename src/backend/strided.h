@@ -15,7 +15,9 @@ inline ir::Index OffsetOf(const ir::Tensor& tensor, std::span<const ir::Index> s
     return offset;
 }
 
-inline ir::Index OffsetOf(const ir::Tensor& tensor, ir::Index position) { return OffsetOf(tensor, tensor.Sizes(), position); }
+inline ir::Index OffsetOf(const ir::Tensor& tensor, ir::Index position) {
+    return OffsetOf(tensor, tensor.Sizes(), position);
+}
 
 /// Whether the elements lie side by side, with axis 0 varying fastest.
 inline bool IsContiguous(const ir::Tensor& tensor) {

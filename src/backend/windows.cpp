@@ -10,9 +10,13 @@ using namespace ir;
 
 namespace {
 
-std::vector<Index> Spatial(const Tensor& tensor) { return {tensor.sizes.begin(), tensor.sizes.begin() + tensor.rank - 2}; }
+std::vector<Index> Spatial(const Tensor& tensor) {
+    return {tensor.sizes.begin(), tensor.sizes.begin() + tensor.rank - 2};
+}
 
-Index Count(const std::vector<Index>& sizes) { return std::accumulate(sizes.begin(), sizes.end(), Index{1}, std::multiplies()); }
+Index Count(const std::vector<Index>& sizes) {
+    return std::accumulate(sizes.begin(), sizes.end(), Index{1}, std::multiplies());
+}
 
 Index InputPosition(const Geometry& geometry, Index output, Index tap) {
     Index position = 0, stride = 1;
@@ -46,7 +50,11 @@ Geometry GeometryOf(const PoolOp& op, const Launch& launch) {
     const Tensor& x = op.backward ? launch.results[0] : launch.operands[0];
     const Tensor& y = op.backward ? launch.operands[0] : launch.results[0];
     const auto middle = launch.sizes.begin() + std::ssize(op.strides);
-    return {Spatial(x), Spatial(y), {middle, launch.sizes.end()}, op.strides, std::vector<Index>(op.strides.size(), 1),
+    return {Spatial(x),
+            Spatial(y),
+            {middle, launch.sizes.end()},
+            op.strides,
+            std::vector<Index>(op.strides.size(), 1),
             {launch.sizes.begin(), middle}};
 }
 
@@ -63,7 +71,8 @@ void Windows::Update(Geometry geometry) {
 }
 
 Index AverageDivisor(const PoolOp& op, std::span<const Index> window) {
-    const Index padding = op.kind == PoolOp::Kind::AverageWithPadding ? 0 : std::ranges::count(window, Windows::kPadding);
+    const Index padding =
+        op.kind == PoolOp::Kind::AverageWithPadding ? 0 : std::ranges::count(window, Windows::kPadding);
     return std::max<Index>(1, std::ssize(window) - padding);
 }
 

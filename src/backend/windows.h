@@ -39,7 +39,9 @@ public:
     ir::Index Inputs() const { return m_inputs; }
     ir::Index Outputs() const { return m_outputs; }
     ir::Index Taps() const { return m_taps; }
-    std::span<const ir::Index> operator[](ir::Index output) const { return std::span(m_table).subspan(output * m_taps, m_taps); }
+    std::span<const ir::Index> operator[](ir::Index output) const {
+        return std::span(m_table).subspan(output * m_taps, m_taps);
+    }
 
 private:
     Geometry m_geometry;

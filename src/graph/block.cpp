@@ -16,7 +16,8 @@ constexpr size_t kMaxBlockDepth = 100;
 
 class BlockFunction final : public BuiltInFunction {
 public:
-    BlockFunction(Block block, const std::vector<Variable>& operands, const Dictionary& attributes, const std::wstring& name)
+    BlockFunction(Block block, const std::vector<Variable>& operands, const Dictionary& attributes,
+                  const std::wstring& name)
         : BuiltInFunction(operands, attributes, name) {
         State().block = std::make_unique<Block>(std::move(block));
         State().uid = NewUid(L"Block");
@@ -29,7 +30,8 @@ private:
         const Block& block = *State().block;
         // Skipping a body that has nothing new to learn keeps nested blocks from taking exponential time.
         if (BindPlaceholders()) WithContext([&] { InferGraph(*block.body); }, [&] { return Describe(*this); });
-        for (const Variable& inner : OutputsOf(RootOf(*block.body))) outputs.push_back(NewVariable(VariableKind::Output, FieldsOf(inner), Name()));
+        for (const Variable& inner : OutputsOf(RootOf(*block.body)))
+            outputs.push_back(NewVariable(VariableKind::Output, FieldsOf(inner), Name()));
     }
 
     // Says whether any operand differs from when the body was last inferred.
@@ -55,15 +57,18 @@ private:
 
 }  // namespace
 
-FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Variable>>& arguments, Dictionary&& attributes,
-                    const std::wstring& opName, const std::wstring& name) {
+FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Variable>>& arguments,
+                    Dictionary&& attributes, const std::wstring& opName, const std::wstring& name) {
     Block block{AsComposite(FunctionPtr(std::move(body))), {}, opName};
-    const auto reject = [&](const Variable& variable, const char* reason) { Reject("Block {} '{}': {} {}.", Utf8(opName), Utf8(name), Describe(variable), reason); };
+    const auto reject = [&](const Variable& variable, const char* reason) {
+        Reject("Block {} '{}': {} {}.", Utf8(opName), Utf8(name), Describe(variable), reason);
+    };
 
     std::unordered_set<Variable> bound;
     for (const auto& [placeholder, operand] : arguments) {
         if (!placeholder.IsPlaceholder()) reject(placeholder, "is not a placeholder, so it cannot be bound");
-        if (!FieldsOf(placeholder).outerUid.empty() || !bound.insert(placeholder).second) reject(placeholder, "is bound already");
+        if (!FieldsOf(placeholder).outerUid.empty() || !bound.insert(placeholder).second)
+            reject(placeholder, "is bound already");
         block.placeholders.push_back(placeholder);
     }
 
@@ -79,8 +84,10 @@ FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Va
 
     for (const Function* node : walk.preorder)
         if (node->IsBlock()) block.depth = std::max(block.depth, node->State().block->depth + 1);
-    if (block.depth > kMaxBlockDepth) Reject("Block {} '{}': blocks may nest only {} deep.", Utf8(opName), Utf8(name), kMaxBlockDepth);
-    return AsComposite(std::make_shared<BlockFunction>(std::move(block), operands, Dictionary(std::move(attributes)), name), name);
+    if (block.depth > kMaxBlockDepth)
+        Reject("Block {} '{}': blocks may nest only {} deep.", Utf8(opName), Utf8(name), kMaxBlockDepth);
+    return AsComposite(
+        std::make_shared<BlockFunction>(std::move(block), operands, Dictionary(std::move(attributes)), name), name);
 }
 
 }  // namespace CNTK

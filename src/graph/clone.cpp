@@ -36,7 +36,8 @@ public:
         if (!copy) {
             std::vector<Variable> outputs;
             for (const Variable& output : OutputsOf(root)) outputs.push_back(m_copies.at(output));
-            const bool isWholeNode = outputs.size() == 1 && outputs[0].IsOutput() && ProducerOf(outputs[0])->Outputs().size() == 1;
+            const bool isWholeNode =
+                outputs.size() == 1 && outputs[0].IsOutput() && ProducerOf(outputs[0])->Outputs().size() == 1;
             copy = isWholeNode ? outputs[0].Owner() : Combine(outputs);
         }
         copy = AsComposite(copy->RootFunction(), function.Name());
@@ -55,7 +56,8 @@ private:
             if (next == node->State().operands.size()) {
                 order.push_back(node);
                 path.pop_back();
-            } else if (const Variable& operand = node->State().operands[next++]; !m_copies.contains(operand) && seen.insert(ProducerOf(operand)).second) {
+            } else if (const Variable& operand = node->State().operands[next++];
+                       !m_copies.contains(operand) && seen.insert(ProducerOf(operand)).second) {
                 path.emplace_back(ProducerOf(operand), 0);
             }
         }
@@ -73,7 +75,8 @@ private:
             last = m_flatten && node->IsBlock() ? Dissolve(*node, operands, cycles) : CloneNode(*node, operands);
             const std::vector<Variable>& outputs = OutputsOf(*node);
             if (last)
-                for (size_t i = 0; i < outputs.size(); ++i) m_copies.emplace(outputs[i], Owning(OutputsOf(RootOf(*last)).at(i)));
+                for (size_t i = 0; i < outputs.size(); ++i)
+                    m_copies.emplace(outputs[i], Owning(OutputsOf(RootOf(*last)).at(i)));
         }
         return last;
     }
@@ -82,14 +85,17 @@ private:
         if (const auto found = m_copies.find(original); found != m_copies.end()) return found->second;
         if (original.IsOutput()) {
             // Replacements may bring other axes and another type; those then come from the cycle's other operands.
-            const Signature signature = m_replacements.empty() ? Signature(FieldsOf(original)) : Signature{original.Shape()};
-            return cycles.emplace(NewVariable(VariableKind::Placeholder, signature, original.Name()), original).first->first;
+            const Signature signature =
+                m_replacements.empty() ? Signature(FieldsOf(original)) : Signature{original.Shape()};
+            return cycles.emplace(NewVariable(VariableKind::Placeholder, signature, original.Name()), original)
+                .first->first;
         }
         Variable copy = original;
         if (!IsStored(original))
             copy = NewVariable(original.Kind(), FieldsOf(original), original.Name(), original.IsSparse());
         else if (m_method != ParameterCloningMethod::Share)
-            copy = CopyOfStored(original, m_method == ParameterCloningMethod::Freeze ? VariableKind::Constant : original.Kind());
+            copy = CopyOfStored(original,
+                                m_method == ParameterCloningMethod::Freeze ? VariableKind::Constant : original.Kind());
         return m_copies[original] = copy;
     }
 
@@ -131,7 +137,8 @@ private:
         for (size_t i = 0; i < arguments.size(); ++i) m_copies[block.placeholders[i]] = arguments[i];
         Function& root = RootOf(*block.body);
         CloneBeneath(root, cycles);
-        for (size_t i = 0; i < OutputsOf(node).size(); ++i) m_copies[OutputsOf(node)[i]] = m_copies.at(OutputsOf(root)[i]);
+        for (size_t i = 0; i < OutputsOf(node).size(); ++i)
+            m_copies[OutputsOf(node)[i]] = m_copies.at(OutputsOf(root)[i]);
         return nullptr;
     }
 

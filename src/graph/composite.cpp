@@ -89,11 +89,14 @@ FunctionPtr AsComposite(const FunctionPtr& root, const std::wstring& name) {
 FunctionPtr Function::ReplacePlaceholders(const std::unordered_map<Variable, Variable>& replacements) {
     Rewiring rewiring;
     for (const auto& [placeholder, replacement] : replacements)
-        if (!placeholder.IsPlaceholder()) Reject("ReplacePlaceholders: {} is not a placeholder. Clone can replace any variable.", Describe(placeholder));
+        if (!placeholder.IsPlaceholder())
+            Reject("ReplacePlaceholders: {} is not a placeholder. Clone can replace any variable.",
+                   Describe(placeholder));
     rewiring.Apply(RootOf(*this), replacements);
     const std::unordered_set<Variable> replaced = rewiring.Replaced();
     for (const auto& [placeholder, replacement] : replacements) {
-        if (!replaced.contains(placeholder)) Reject("ReplacePlaceholders: {} is not in the graph of {}.", Describe(placeholder), Describe(*this));
+        if (!replaced.contains(placeholder))
+            Reject("ReplacePlaceholders: {} is not in the graph of {}.", Describe(placeholder), Describe(*this));
         InheritUnknowns(replacement, placeholder);
     }
     FlatGraph(*this).Beneath(RawOutputs());  // Throws if a cycle has no delay.
@@ -106,7 +109,8 @@ FunctionPtr Function::ReplacePlaceholders(const std::unordered_map<Variable, Var
 FunctionPtr Function::ReplacePlaceholder(const Variable& replacement) {
     const std::vector<Variable> placeholders = Placeholders();
     if (placeholders.size() != 1)
-        Reject("ReplacePlaceholder: {} has {} placeholders, not one. Use ReplacePlaceholders.", Describe(*this), placeholders.size());
+        Reject("ReplacePlaceholder: {} has {} placeholders, not one. Use ReplacePlaceholders.", Describe(*this),
+               placeholders.size());
     return ReplacePlaceholders({{placeholders[0], replacement}});
 }
 

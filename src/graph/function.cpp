@@ -16,14 +16,17 @@ namespace {
 
 constexpr const wchar_t* kCustomAttributes = L"customAttributes";
 
-bool PassesOperandsOn(const Function& node) { return node.State().def != nullptr && node.State().def->infer == nullptr; }
+bool PassesOperandsOn(const Function& node) {
+    return node.State().def != nullptr && node.State().def->infer == nullptr;
+}
 
 std::vector<Variable> InferredOutputs(Function& node) {
     std::vector<Variable> outputs;
     FunctionAccess::Infer(node, outputs);
     const auto isNewOutput = [](const Variable& output) { return output.IsOutput() && ProducerOf(output) == nullptr; };
     if (IsUserDefined(node) && (outputs.size() > Function::MaxNumOutputs || !std::ranges::all_of(outputs, isNewOutput)))
-        Reject("{}: its InferOutputs must append at most {} results of OutputVariable.", Describe(node), Function::MaxNumOutputs);
+        Reject("{}: its InferOutputs must append at most {} results of OutputVariable.", Describe(node),
+               Function::MaxNumOutputs);
     return outputs;
 }
 
@@ -71,13 +74,16 @@ bool detail::RefreshOutputs(Function& node) {
     if (PassesOperandsOn(node)) return false;
     const std::vector<Variable>& outputs = OutputsOf(node);
     const std::vector<Variable> fresh = InferredOutputs(node);
-    if (fresh.size() != outputs.size()) Reject("{}: the number of its outputs changed from {} to {}.", Describe(node), outputs.size(), fresh.size());
+    if (fresh.size() != outputs.size())
+        Reject("{}: the number of its outputs changed from {} to {}.", Describe(node), outputs.size(), fresh.size());
     bool changed = false;
     for (size_t i = 0; i < outputs.size(); ++i) changed |= FieldsOf(outputs[i]).Learn(FieldsOf(fresh[i]));
     return changed;
 }
 
-std::wstring detail::OutputUid(const std::wstring& functionUid, size_t index) { return functionUid + L"_Output_" + std::to_wstring(index); }
+std::wstring detail::OutputUid(const std::wstring& functionUid, size_t index) {
+    return functionUid + L"_Output_" + std::to_wstring(index);
+}
 
 void detail::SetUid(Function& node, const std::wstring& uid) {
     FunctionState& state = node.State();
@@ -86,7 +92,8 @@ void detail::SetUid(Function& node, const std::wstring& uid) {
 }
 
 std::string detail::Describe(const Function& function) {
-    return fmt::format("{} '{}'", Utf8(RootOf(function).OpName()), Utf8(function.Name().empty() ? RootOf(function).Uid() : function.Name()));
+    return fmt::format("{} '{}'", Utf8(RootOf(function).OpName()),
+                       Utf8(function.Name().empty() ? RootOf(function).Uid() : function.Name()));
 }
 
 const int Function::MaxNumOutputs;
@@ -94,7 +101,8 @@ const int Function::MaxNumOutputs;
 Function::Function(const std::vector<Variable>& operands, const Dictionary& attributes, const std::wstring& name)
     : m_state(std::make_unique<FunctionState>()) {
     for (const Variable& operand : operands)
-        if (operand.IsOutput() && ProducerOf(operand) == nullptr) Reject("{} is the output of no Function, so it cannot be an operand.", Describe(operand));
+        if (operand.IsOutput() && ProducerOf(operand) == nullptr)
+            Reject("{} is the output of no Function, so it cannot be an operand.", Describe(operand));
     m_state->operands = Owning(operands);
     m_state->attributes = attributes;
     m_state->name = name;
@@ -126,20 +134,26 @@ std::vector<std::pair<Variable, Variable>> Function::BlockArgumentsMapping() con
     const std::span arguments = std::span(m_state->operands).last(placeholders.size());
     std::vector<std::pair<Variable, Variable>> mapping;
     mapping.reserve(placeholders.size());
-    for (size_t i = 0; i < placeholders.size(); ++i) mapping.emplace_back(placeholders[i], detail::Owning(arguments[i]));
+    for (size_t i = 0; i < placeholders.size(); ++i)
+        mapping.emplace_back(placeholders[i], detail::Owning(arguments[i]));
     return mapping;
 }
 
 std::vector<Variable> Function::Inputs(bool pythonOrder) const {
-    return IsComposite() ? WalkGraph(*this, {.pythonOrder = pythonOrder}).leaves : Owning(OperandsOf(*this, pythonOrder));
+    return IsComposite() ? WalkGraph(*this, {.pythonOrder = pythonOrder}).leaves
+                         : Owning(OperandsOf(*this, pythonOrder));
 }
 
-std::vector<Variable> Function::Arguments(bool pythonOrder) const { return Distinct<Variable>(Inputs(pythonOrder), std::not_fn(IsStored)); }
+std::vector<Variable> Function::Arguments(bool pythonOrder) const {
+    return Distinct<Variable>(Inputs(pythonOrder), std::not_fn(IsStored));
+}
 std::vector<Parameter> Function::Parameters() const { return Distinct<Parameter>(Inputs(), &Variable::IsParameter); }
 std::vector<Constant> Function::Constants() const { return Distinct<Constant>(Inputs(), &Variable::IsConstant); }
 std::vector<Variable> Function::Placeholders() const { return Distinct<Variable>(Inputs(), &Variable::IsPlaceholder); }
 std::vector<Variable> Function::Outputs() const { return Owning(RawOutputs()); }
-std::vector<Variable>& Function::RawOutputs() const { return const_cast<std::vector<Variable>&>(OutputsOf(RootOf(*this))); }
+std::vector<Variable>& Function::RawOutputs() const {
+    return const_cast<std::vector<Variable>&>(OutputsOf(RootOf(*this)));
+}
 
 Variable Function::Output() const {
     const std::vector<Variable>& outputs = RawOutputs();
@@ -161,7 +175,8 @@ std::vector<FunctionPtr> Function::FindAllWithName(const std::wstring& name, boo
 
 FunctionPtr Function::FindByName(const std::wstring& name, bool intoBlocks) const {
     const std::vector<FunctionPtr> found = FindAllWithName(name, intoBlocks);
-    if (found.size() > 1) Fail("FindByName: {} nodes are named '{}'. FindAllWithName lists them.", found.size(), Utf8(name));
+    if (found.size() > 1)
+        Fail("FindByName: {} nodes are named '{}'. FindAllWithName lists them.", found.size(), Utf8(name));
     return found.empty() ? nullptr : found[0];
 }
 

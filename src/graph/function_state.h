@@ -68,7 +68,9 @@ std::string Describe(const Function& function);
 
 /// Opens the members that Function keeps for its subclasses to the rest of the library.
 struct FunctionAccess : Function {
-    static void Infer(Function& function, std::vector<Variable>& outputs) { (function.*&FunctionAccess::InferOutputs)(outputs); }
+    static void Infer(Function& function, std::vector<Variable>& outputs) {
+        (function.*&FunctionAccess::InferOutputs)(outputs);
+    }
 };
 
 /// The base of the library's own Functions, all of which run as compiled programs.

@@ -55,15 +55,18 @@ double Width(const RandomKind& kind, const ParameterInitializer& initializer, co
     const long outputRank = RankOf(initializer, L"outputRank", DefaultParamInitOutputRank);
     const long filterRank = RankOf(initializer, L"filterRank", DefaultParamInitFilterRank);
     if (filterRank < 0 || std::cmp_greater(filterRank + std::abs(outputRank), shape.Rank()))
-        Reject("{}: its initializer's output rank {} and filter rank {} do not fit it.", Describe(variable), outputRank, filterRank);
+        Reject("{}: its initializer's output rank {} and filter rank {} do not fit it.", Describe(variable), outputRank,
+               filterRank);
 
-    const NDShape outputs = outputRank >= 0 ? shape.SubShape(filterRank, filterRank + outputRank) : shape.SubShape(shape.Rank() + outputRank);
+    const NDShape outputs = outputRank >= 0 ? shape.SubShape(filterRank, filterRank + outputRank)
+                                            : shape.SubShape(shape.Rank() + outputRank);
     const auto fanOut = static_cast<double>(shape.SubShape(0, filterRank).TotalSize() * outputs.TotalSize());
     const double fanIn = static_cast<double>(shape.TotalSize()) / static_cast<double>(outputs.TotalSize());
     return scale * std::sqrt(kind.gain / (kind.countsFanOut ? fanIn + fanOut : fanIn));
 }
 
-void FillRandom(const RandomKind& kind, const ParameterInitializer& initializer, const Variable& variable, std::vector<double>& numbers) {
+void FillRandom(const RandomKind& kind, const ParameterInitializer& initializer, const Variable& variable,
+                std::vector<double>& numbers) {
     const double width = Width(kind, initializer, variable);
     RandomStream stream(initializer[L"randomSeed"].Value<size_t>());
     std::ranges::generate(numbers, [&] {
@@ -76,21 +79,26 @@ void FillRandom(const RandomKind& kind, const ParameterInitializer& initializer,
 
 void FillBilinear(const ParameterInitializer& initializer, const Variable& variable, std::vector<double>& numbers) {
     const NDShape& shape = variable.Shape();
-    const size_t width = initializer[L"kernelWidth"].Value<size_t>(), height = initializer[L"kernelHeight"].Value<size_t>();
+    const size_t width = initializer[L"kernelWidth"].Value<size_t>(),
+                 height = initializer[L"kernelHeight"].Value<size_t>();
     if (shape.Rank() != 4 || shape != NDShape{width, height, shape[2], shape[2]})
-        Reject("{}: its bilinear initializer needs the shape [{} x {} x channels x channels].", Describe(variable), width, height);
+        Reject("{}: its bilinear initializer needs the shape [{} x {} x channels x channels].", Describe(variable),
+               width, height);
     const auto weight = [](size_t i, size_t size) {
-        return 1 - std::abs(static_cast<double>(i) - static_cast<double>(size - 1) / 2) / std::ceil(static_cast<double>(size) / 2);
+        return 1 - std::abs(static_cast<double>(i) - static_cast<double>(size - 1) / 2) /
+                       std::ceil(static_cast<double>(size) / 2);
     };
     for (size_t channel = 0; channel < shape[2]; ++channel)
         for (size_t i = 0; i < width * height; ++i)
-            numbers[channel * (shape[2] + 1) * width * height + i] = weight(i % width, width) * weight(i / width, height);
+            numbers[channel * (shape[2] + 1) * width * height + i] =
+                weight(i % width, width) * weight(i / width, height);
 }
 
 }  // namespace
 
 ParameterInitializer detail::Seeded(ParameterInitializer initializer) {
-    if (initializer.Contains(L"randomSeed")) initializer[L"randomSeed"] = size_t{ResolveSeed(initializer[L"randomSeed"].Value<size_t>())};
+    if (initializer.Contains(L"randomSeed"))
+        initializer[L"randomSeed"] = size_t{ResolveSeed(initializer[L"randomSeed"].Value<size_t>())};
     return initializer;
 }
 
@@ -98,9 +106,11 @@ NDArrayViewPtr detail::InitialValue(const PendingValue& pending, const Variable&
     const ParameterInitializer& initializer = pending.initializer;
     const auto& name = initializer[L"initializerType"].Value<std::wstring>();
     if (name == L"constant")
-        return std::make_shared<NDArrayView>(initializer[L"value"].Value<double>(), variable.GetDataType(), variable.Shape(), pending.device);
+        return std::make_shared<NDArrayView>(initializer[L"value"].Value<double>(), variable.GetDataType(),
+                                             variable.Shape(), pending.device);
 
-    static constexpr std::array kKinds = {kUniform, kNormal, kTruncated, kXavier, kGlorotUniform, kGlorotNormal, kHeUniform, kHeNormal};
+    static constexpr std::array kKinds = {kUniform,       kNormal,       kTruncated, kXavier,
+                                          kGlorotUniform, kGlorotNormal, kHeUniform, kHeNormal};
     std::vector<double> numbers(variable.Shape().TotalSize());
     if (const auto* kind = std::ranges::find(kKinds, name, &RandomKind::name); kind != kKinds.end())
         FillRandom(*kind, initializer, variable, numbers);
@@ -123,14 +133,18 @@ ParameterInitializer BilinearInitializer(size_t kernelWidth, size_t kernelHeight
     return initializer;
 }
 
-ParameterInitializer RandomInitializerWithRank(const ParameterInitializer& initializer, int outputRank, int filterRank) {
+ParameterInitializer RandomInitializerWithRank(const ParameterInitializer& initializer, int outputRank,
+                                               int filterRank) {
     ParameterInitializer ranked = initializer;
-    ranked.Add(L"outputRank", RankOf(initializer, L"outputRank", outputRank), L"filterRank", RankOf(initializer, L"filterRank", filterRank));
+    ranked.Add(L"outputRank", RankOf(initializer, L"outputRank", outputRank), L"filterRank",
+               RankOf(initializer, L"filterRank", filterRank));
     return ranked;
 }
 
 ParameterInitializer UniformInitializer(double scale, unsigned long seed) { return Random(kUniform, scale, seed); }
-ParameterInitializer TruncatedNormalInitializer(double scale, unsigned long seed) { return Random(kTruncated, scale, seed); }
+ParameterInitializer TruncatedNormalInitializer(double scale, unsigned long seed) {
+    return Random(kTruncated, scale, seed);
+}
 
 ParameterInitializer NormalInitializer(double scale, int outputRank, int filterRank, unsigned long seed) {
     return Random(kNormal, scale, outputRank, filterRank, seed);

@@ -12,13 +12,16 @@ size_t SizeOrUnbound(const NDShape& shape) {
     return shape.HasFreeDimension() ? size_t{NDShape::FreeDimension} : shape.TotalSize();
 }
 
-std::string OpContext::AttributeContext(const wchar_t* key) const { return fmt::format("{}: its attribute '{}'", Describe(m_node), Utf8(key)); }
+std::string OpContext::AttributeContext(const wchar_t* key) const {
+    return fmt::format("{}: its attribute '{}'", Describe(m_node), Utf8(key));
+}
 
 size_t OpContext::AxisIndex(const Axis& axis, size_t rank, size_t beyond) const {
     if (!axis.IsStaticAxis()) Reject("it needs a static axis, not {}.", axis);
     const long given = axis == Axis::EndStaticAxis() ? static_cast<long>(rank) : axis.StaticAxisIndex();
     const long index = given < 0 ? given + static_cast<long>(rank) : given;
-    if (index < 0 || std::cmp_greater_equal(index, rank + beyond)) Reject("there is no axis {} in {}.", given, Describe(Operand(0)));
+    if (index < 0 || std::cmp_greater_equal(index, rank + beyond))
+        Reject("there is no axis {} in {}.", given, Describe(Operand(0)));
     return index;
 }
 
@@ -28,8 +31,10 @@ std::vector<Axis> InferContext::CommonDynamicAxes() const {
         if (!HasKnownAxes(operand) || operand.DynamicAxes().empty()) continue;
         if (first == nullptr) first = &operand;
         if (operand.DynamicAxes() != first->DynamicAxes())
-            Reject("{} has the dynamic axes {}, but {} has {}. ReconcileDynamicAxes or Sequence::BroadcastAs can make them agree.",
-                   Describe(*first), first->DynamicAxes(), Describe(operand), operand.DynamicAxes());
+            Reject(
+                "{} has the dynamic axes {}, but {} has {}. ReconcileDynamicAxes or Sequence::BroadcastAs can make "
+                "them agree.",
+                Describe(*first), first->DynamicAxes(), Describe(operand), operand.DynamicAxes());
     }
     if (first != nullptr) return first->DynamicAxes();
     return std::ranges::all_of(Operands(), HasKnownAxes) ? std::vector<Axis>() : Axis::UnknownDynamicAxes();
@@ -41,11 +46,13 @@ DataType InferContext::CommonDataType() const {
         if (ActsAsConstant(operand) || operand.GetDataType() == DataType::Unknown) continue;
         if (first == nullptr) first = &operand;
         if (operand.GetDataType() != first->GetDataType())
-            Reject("{} holds {}, but {} holds {}. Cast one of them.", Describe(*first), first->GetDataType(), Describe(operand), operand.GetDataType());
+            Reject("{} holds {}, but {} holds {}. Cast one of them.", Describe(*first), first->GetDataType(),
+                   Describe(operand), operand.GetDataType());
     }
     if (first != nullptr) return first->GetDataType();
     if (!std::ranges::all_of(Operands(), ActsAsConstant)) return DataType::Unknown;
-    const auto typed = std::ranges::find_if(Operands(), [](const Variable& operand) { return operand.GetDataType() != DataType::Unknown; });
+    const auto typed = std::ranges::find_if(
+        Operands(), [](const Variable& operand) { return operand.GetDataType() != DataType::Unknown; });
     return typed == Operands().end() ? DataType::Unknown : typed->GetDataType();
 }
 
@@ -58,11 +65,13 @@ size_t InferContext::Unify(size_t a, size_t b, const std::function<std::string()
 NDShape InferContext::BroadcastShape(size_t firstOperand, size_t operandCount) const {
     std::vector<size_t> sizes;
     const Variable* widest = nullptr;
-    for (const Variable& operand : std::span(Operands()).subspan(firstOperand, std::min(operandCount, Operands().size() - firstOperand))) {
+    for (const Variable& operand :
+         std::span(Operands()).subspan(firstOperand, std::min(operandCount, Operands().size() - firstOperand))) {
         const NDShape& shape = operand.Shape();
         if (shape.IsUnknown()) continue;
         const auto complaint = [&] {
-            return fmt::format("{} and {} do not broadcast: from axis 0 on, their sizes must be equal or 1.", Describe(*widest), Describe(operand));
+            return fmt::format("{} and {} do not broadcast: from axis 0 on, their sizes must be equal or 1.",
+                               Describe(*widest), Describe(operand));
         };
         for (size_t axis = 0; axis < shape.Rank(); ++axis) {
             if (axis == sizes.size()) sizes.push_back(shape[axis]);
@@ -80,8 +89,11 @@ NDShape InferContext::BroadcastShape(size_t firstOperand, size_t operandCount) c
 
 void InferContext::Settle(size_t operand, const NDShape& shape) const {
     VariableFields& fields = FieldsOf(Operand(operand));
-    if (!IsStored(Operand(operand)) || (!fields.shape.HasInferredDimension() && !fields.shape.IsUnknown()) || fields.shape == shape) return;
-    if (shape.HasFreeDimension()) Reject("the shape of {} cannot be inferred from a free dimension.", Describe(Operand(operand)));
+    if (!IsStored(Operand(operand)) || (!fields.shape.HasInferredDimension() && !fields.shape.IsUnknown()) ||
+        fields.shape == shape)
+        return;
+    if (shape.HasFreeDimension())
+        Reject("the shape of {} cannot be inferred from a free dimension.", Describe(Operand(operand)));
     RequireUsableShape(shape);
     fields.shape = shape;
     NoteSettledShape();
@@ -92,8 +104,8 @@ void InferContext::Set(const wchar_t* key, const DictionaryValue& value) const {
     if (!Has(key) || Node().Attributes()[key] != value) Node().State().attributes[key] = value;
 }
 
-PrimitiveFunction::PrimitiveFunction(const OpDef& def, const std::vector<Variable>& operands, const Dictionary& attributes,
-                                     const std::wstring& name)
+PrimitiveFunction::PrimitiveFunction(const OpDef& def, const std::vector<Variable>& operands,
+                                     const Dictionary& attributes, const std::wstring& name)
     : BuiltInFunction(operands, attributes, name), m_opName(def.name) {
     State().def = &def;
     State().uid = NewUid(m_opName);
@@ -111,19 +123,25 @@ void PrimitiveFunction::InferOutputs(std::vector<Variable>& outputs) {
 
     const DataType type = def.dataType != nullptr ? def.dataType(op) : op.CommonDataType();
     for (const Variable& operand : op.Operands())
-        if (IsStored(operand) && operand.GetDataType() == DataType::Unknown && type != DataType::Unknown) FieldsOf(operand).type = type;
+        if (IsStored(operand) && operand.GetDataType() == DataType::Unknown && type != DataType::Unknown)
+            FieldsOf(operand).type = type;
 
     const std::vector<Axis> axes = def.dynamicAxes != nullptr ? def.dynamicAxes(op) : op.CommonDynamicAxes();
     const bool needsGradient = std::ranges::any_of(op.Operands(), &Variable::NeedsGradient);
 
     const auto isUnknown = [](const Variable& operand) { return operand.Shape().IsUnknown(); };
-    const bool canInfer = std::ranges::none_of(op.Operands(), isUnknown) || (def.assumesShapes && axes != Axis::UnknownDynamicAxes());
-    const Shapes shapes = canInfer ? def.infer(op) : Shapes(std::vector(def.outputCount != nullptr ? def.outputCount(op) : 1, NDShape::Unknown()));
+    const bool canInfer =
+        std::ranges::none_of(op.Operands(), isUnknown) || (def.assumesShapes && axes != Axis::UnknownDynamicAxes());
+    const Shapes shapes =
+        canInfer ? def.infer(op)
+                 : Shapes(std::vector(def.outputCount != nullptr ? def.outputCount(op) : 1, NDShape::Unknown()));
     for (const NDShape& shape : shapes.list)
-        outputs.push_back(WithContext([&] { return OutputVariable(shape, type, axes, needsGradient, Name()); }, [&] { return Describe(*this); }));
+        outputs.push_back(WithContext([&] { return OutputVariable(shape, type, axes, needsGradient, Name()); },
+                                      [&] { return Describe(*this); }));
 }
 
-FunctionPtr Primitive(const OpDef& def, const std::vector<Variable>& operands, const Dictionary& attributes, const std::wstring& name) {
+FunctionPtr Primitive(const OpDef& def, const std::vector<Variable>& operands, const Dictionary& attributes,
+                      const std::wstring& name) {
     return AsComposite(std::make_shared<PrimitiveFunction>(def, operands, attributes, name), name);
 }
 

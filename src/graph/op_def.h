@@ -32,7 +32,8 @@ public:
     /// An attribute. Those of a loaded model may be anything, so a missing one, or one of another type, throws.
     template <typename T>
     const T& Get(const wchar_t* key) const {
-        return WithContext([&]() -> const T& { return m_node.Attributes()[key].Value<T>(); }, [&] { return AttributeContext(key); });
+        return WithContext([&]() -> const T& { return m_node.Attributes()[key].Value<T>(); },
+                           [&] { return AttributeContext(key); });
     }
     template <typename T>
     T Get(const wchar_t* key, const T& fallback) const {
@@ -40,7 +41,8 @@ public:
     }
     template <typename T>
     std::vector<T> List(const wchar_t* key) const {
-        return WithContext([&] { return FromList<T>(m_node.Attributes()[key]); }, [&] { return AttributeContext(key); });
+        return WithContext([&] { return FromList<T>(m_node.Attributes()[key]); },
+                           [&] { return AttributeContext(key); });
     }
 
     /// The index of a static axis among `rank` axes. It must be below `rank + beyond`.
@@ -78,7 +80,9 @@ public:
     void Set(const wchar_t* key, const DictionaryValue& value) const;
 };
 
-inline bool IsBound(size_t dimension) { return dimension != NDShape::InferredDimension && dimension != NDShape::FreeDimension; }
+inline bool IsBound(size_t dimension) {
+    return dimension != NDShape::InferredDimension && dimension != NDShape::FreeDimension;
+}
 /// The product of the dimensions; inferred if one of them is, else free if one of them is.
 size_t SizeOrUnbound(const NDShape& shape);
 
@@ -109,16 +113,17 @@ struct OpDef {
     std::vector<Axis> (*dynamicAxes)(const InferContext&) = nullptr;  ///< By default, the common ones.
     DataType (*dataType)(const InferContext&) = nullptr;              ///< By default, the common one.
     size_t (*outputCount)(const InferContext&) = nullptr;             ///< By default, 1.
-    bool assumesShapes = false;       ///< It guesses past unknown shapes, which is how recurrences get theirs.
-    bool isDelay = false;             ///< Its first operand may depend on its output.
-    bool namesAxis = false;           ///< It makes a sequence axis, whose name files store.
+    bool assumesShapes = false;  ///< It guesses past unknown shapes, which is how recurrences get theirs.
+    bool isDelay = false;        ///< Its first operand may depend on its output.
+    bool namesAxis = false;      ///< It makes a sequence axis, whose name files store.
     bool pythonSwapsOperands = false;
 };
 
 /// A node of one OpDef.
 class PrimitiveFunction final : public BuiltInFunction {
 public:
-    PrimitiveFunction(const OpDef& def, const std::vector<Variable>& operands, const Dictionary& attributes, const std::wstring& name);
+    PrimitiveFunction(const OpDef& def, const std::vector<Variable>& operands, const Dictionary& attributes,
+                      const std::wstring& name);
 
     const std::wstring& OpName() const override { return m_opName; }
 
@@ -130,7 +135,8 @@ private:
 };
 
 /// A new primitive, as a composite.
-FunctionPtr Primitive(const OpDef& def, const std::vector<Variable>& operands, const Dictionary& attributes, const std::wstring& name);
+FunctionPtr Primitive(const OpDef& def, const std::vector<Variable>& operands, const Dictionary& attributes,
+                      const std::wstring& name);
 
 /// A Dictionary from keys, each followed by its value.
 template <typename... Entries>

@@ -9,15 +9,16 @@ namespace CNTK {
 
 using namespace detail;
 
-std::pair<std::vector<NDArrayViewPtr>, std::vector<bool>> Value::UnpackVariableValue(const Variable& variable, bool allowSegments,
-                                                                                     const DeviceDescriptor& device) const {
+std::pair<std::vector<NDArrayViewPtr>, std::vector<bool>> Value::UnpackVariableValue(
+    const Variable& variable, bool allowSegments, const DeviceDescriptor& device) const {
     const Batch batch = WithContext([&] { return ReadBatch(*this, variable.Shape(), variable.DynamicAxes().size()); },
                                     [&] { return "The Value does not fit " + Describe(variable); });
     const NDArrayViewPtr data = Data()->AsShape(batch.sample.AppendShape({batch.steps, batch.lengths.size()}));
     std::vector<NDArrayViewPtr> sequences;
     std::vector<size_t> offset(data->Shape().Rank());
     for (size_t i = 0; i < batch.lengths.size(); ++i) {
-        if (!allowSegments && !batch.starts[i]) Fail("The Value's sequence {} continues an earlier one, so it is not whole.", i);
+        if (!allowSegments && !batch.starts[i])
+            Fail("The Value's sequence {} continues an earlier one, so it is not whole.", i);
         offset.back() = i;
         sequences.push_back(data->SliceView(offset, batch.sample.AppendShape({batch.lengths[i]}).Dimensions()));
         sequences.back()->ChangeDevice(device);
@@ -34,7 +35,9 @@ void Value::CopyVariableValueTo(const Variable& variable, std::vector<std::vecto
         std::vector<size_t>& indices = result.emplace_back();
         for (size_t column = 0; column + 1 < entries.perColumn.size(); ++column) {
             const SparseIndexType first = entries.perColumn[column], count = entries.perColumn[column + 1] - first;
-            if (count > 1) Fail("The Value of {} is not one-hot: a sample of sequence {} has {} non-zeros.", Describe(variable), result.size() - 1, count);
+            if (count > 1)
+                Fail("The Value of {} is not one-hot: a sample of sequence {} has {} non-zeros.", Describe(variable),
+                     result.size() - 1, count);
             indices.push_back(count == 0 ? OneHotSkip : entries.perEntry[first]);
         }
     }
@@ -42,8 +45,11 @@ void Value::CopyVariableValueTo(const Variable& variable, std::vector<std::vecto
 }
 
 NDArrayViewPtr Value::CompressOnlySequence(const Variable& variable, size_t& length) const {
-    const std::vector<NDArrayViewPtr> sequences = UnpackVariableValue(variable, true, DeviceDescriptor::CPUDevice()).first;
-    if (sequences.size() != 1) Fail("The Value of {} has {} sequences; only one can be copied out as compressed columns.", Describe(variable), sequences.size());
+    const std::vector<NDArrayViewPtr> sequences =
+        UnpackVariableValue(variable, true, DeviceDescriptor::CPUDevice()).first;
+    if (sequences.size() != 1)
+        Fail("The Value of {} has {} sequences; only one can be copied out as compressed columns.", Describe(variable),
+             sequences.size());
     const ArrayState& sequence = sequences[0]->State();
     length = sequence.shape.Dimensions().back();
     return InFormat(*sequences[0]->AsShape({sequence.Rows(), sequence.Columns()}), StorageFormat::SparseCSC);

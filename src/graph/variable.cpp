@@ -21,20 +21,24 @@ constexpr size_t kMaxRank = 12;
 void RequireUsableAxes(const std::vector<Axis>& axes) {
     if (axes == Axis::UnknownDynamicAxes()) return;
     if (axes.size() > 2 || !std::ranges::all_of(axes, &Axis::IsDynamicAxis) || (axes.size() == 2 && axes[0] == axes[1]))
-        Reject("A variable has at most two dynamic axes, a sequence axis and then the batch axis, but was given {}.", axes);
+        Reject("A variable has at most two dynamic axes, a sequence axis and then the batch axis, but was given {}.",
+               axes);
 }
 
 Variable StoredVariable(VariableKind kind, const NDArrayViewPtr& value, const std::wstring& name) {
     if (!value) Reject("{} '{}': its value is null.", Utf8(VariableKindName(kind)), Utf8(name));
     const bool learns = kind == VariableKind::Parameter;
-    if (learns && (value->IsReadOnly() || value->IsSparse())) Reject("Parameter '{}': its value must be dense and writable.", Utf8(name));
+    if (learns && (value->IsReadOnly() || value->IsSparse()))
+        Reject("Parameter '{}': its value must be dense and writable.", Utf8(name));
     Variable variable = NewVariable(kind, {value->Shape(), value->GetDataType(), {}, learns}, name, value->IsSparse());
     FieldsOf(variable).value = value;
     return variable;
 }
 
-Variable PendingVariable(VariableKind kind, const NDShape& shape, DataType type, PendingValue pending, const std::wstring& name) {
-    if (shape.HasFreeDimension()) Reject("{} '{}': its shape {} cannot have a free dimension.", Utf8(VariableKindName(kind)), Utf8(name), shape);
+Variable PendingVariable(VariableKind kind, const NDShape& shape, DataType type, PendingValue pending,
+                         const std::wstring& name) {
+    if (shape.HasFreeDimension())
+        Reject("{} '{}': its shape {} cannot have a free dimension.", Utf8(VariableKindName(kind)), Utf8(name), shape);
     Variable variable = NewVariable(kind, {shape, type, {}, kind == VariableKind::Parameter}, name);
     FieldsOf(variable).pending = std::move(pending);
     return variable;
@@ -118,8 +122,8 @@ void detail::RecordUpdate(const Variable& stored) {
 }
 
 std::string detail::Describe(const Variable& variable) {
-    return fmt::format("{} '{}' {}", Utf8(VariableKindName(variable.Kind())), Utf8(variable.Name().empty() ? variable.Uid() : variable.Name()),
-                       variable.Shape());
+    return fmt::format("{} '{}' {}", Utf8(VariableKindName(variable.Kind())),
+                       Utf8(variable.Name().empty() ? variable.Uid() : variable.Name()), variable.Shape());
 }
 
 const wchar_t* VariableKindName(VariableKind kind) {
@@ -130,8 +134,9 @@ const wchar_t* VariableKindName(VariableKind kind) {
 
 Variable::Variable(const FunctionPtr& function) : Variable(OnlyOutput(function)) {}
 
-Variable::Variable(const NDShape& shape, VariableKind kind, DataType type, const NDArrayViewPtr& value, bool needsGradient,
-                   const std::vector<Axis>& dynamicAxes, bool isSparse, const std::wstring& name, const std::wstring& uid)
+Variable::Variable(const NDShape& shape, VariableKind kind, DataType type, const NDArrayViewPtr& value,
+                   bool needsGradient, const std::vector<Axis>& dynamicAxes, bool isSparse, const std::wstring& name,
+                   const std::wstring& uid)
     : Variable(NewVariable(kind, {shape, type, dynamicAxes, needsGradient}, name, isSparse)) {
     if (!uid.empty()) m_fields->uid = uid;
     if (!IsStored(*this)) return;
@@ -158,8 +163,10 @@ size_t Variable::CurrentValueTimeStamp() const { return FieldsOf(*this).timeStam
 
 std::wstring Variable::AsString() const {
     std::wstring axes;
-    for (const Axis& axis : DynamicAxes()) axes += (axes.empty() ? L"" : L", ") + std::wstring(axis.IsBatchAxis() ? L"#" : L"*");
-    return std::wstring(VariableKindName(Kind())) + L"('" + (Name().empty() ? Uid() : Name()) + L"', " + Shape().AsString() + L", [" + axes + L"])";
+    for (const Axis& axis : DynamicAxes())
+        axes += (axes.empty() ? L"" : L", ") + std::wstring(axis.IsBatchAxis() ? L"#" : L"*");
+    return std::wstring(VariableKindName(Kind())) + L"('" + (Name().empty() ? Uid() : Name()) + L"', " +
+           Shape().AsString() + L", [" + axes + L"])";
 }
 
 FunctionPtr Variable::Owner() const {
@@ -174,11 +181,13 @@ NDArrayViewPtr Variable::GetValue() const {
         // A scalar that an operator made for an operand of unknown type may never have learned one.
         if (IsConstant() && fields.type == DataType::Unknown) fields.type = DataType::Float;
         if (fields.shape.IsUnknown() || fields.shape.HasUnboundDimension() || fields.type == DataType::Unknown)
-            Throw<std::logic_error>("{} has no value yet: its shape or data type is still to be inferred.", Describe(*this));
+            Throw<std::logic_error>("{} has no value yet: its shape or data type is still to be inferred.",
+                                    Describe(*this));
         fields.value = InitialValue(*fields.pending, *this);
         fields.pending.reset();
     }
-    if (!fields.value) Throw<std::logic_error>("{} has no stored value; only parameters and constants do.", Describe(*this));
+    if (!fields.value)
+        Throw<std::logic_error>("{} has no stored value; only parameters and constants do.", Describe(*this));
     return fields.value;
 }
 
@@ -189,7 +198,8 @@ void Variable::SetValue(const NDArrayViewPtr& value) const {
     const bool sameShape = std::ranges::equal(Shape().Dimensions(), value->Shape().Dimensions(), fits) ||
                            (Shape().IsScalar() && value->Shape().IsScalar());
     if (!sameShape || (fields.type != value->GetDataType() && fields.type != DataType::Unknown))
-        Reject("{} of {}: SetValue was given {} of {}.", Describe(*this), fields.type, value->Shape(), value->GetDataType());
+        Reject("{} of {}: SetValue was given {} of {}.", Describe(*this), fields.type, value->Shape(),
+               value->GetDataType());
     if (Shape().HasInferredDimension()) fields.shape = value->Shape();
     fields.type = value->GetDataType();
     GetValue()->CopyFrom(*value);
@@ -198,17 +208,20 @@ void Variable::SetValue(const NDArrayViewPtr& value) const {
 
 void Variable::RecordValueUpdate() const { RecordUpdate(*this); }
 
-Parameter::Parameter(const NDArrayViewPtr& value, const std::wstring& name) : Variable(StoredVariable(VariableKind::Parameter, value, name)) {}
+Parameter::Parameter(const NDArrayViewPtr& value, const std::wstring& name)
+    : Variable(StoredVariable(VariableKind::Parameter, value, name)) {}
 
-Parameter::Parameter(const NDShape& shape, DataType type, const ParameterInitializer& initializer, const DeviceDescriptor& device,
-                     const std::wstring& name)
+Parameter::Parameter(const NDShape& shape, DataType type, const ParameterInitializer& initializer,
+                     const DeviceDescriptor& device, const std::wstring& name)
     : Variable(PendingVariable(VariableKind::Parameter, shape, type, {Seeded(initializer), device}, name)) {}
 
 Parameter::Parameter(const Variable& variable) : Variable(OfKind(VariableKind::Parameter, variable)) {}
 
-Constant::Constant(const NDArrayViewPtr& value, const std::wstring& name) : Variable(StoredVariable(VariableKind::Constant, value, name)) {}
+Constant::Constant(const NDArrayViewPtr& value, const std::wstring& name)
+    : Variable(StoredVariable(VariableKind::Constant, value, name)) {}
 
-Constant::Constant(const NDShape& shape, DataType type, double fill, const DeviceDescriptor& device, const std::wstring& name)
+Constant::Constant(const NDShape& shape, DataType type, double fill, const DeviceDescriptor& device,
+                   const std::wstring& name)
     : Variable(PendingVariable(VariableKind::Constant, shape, type, {ConstantInitializer(fill), device}, name)) {}
 
 Constant::Constant(const Variable& variable) : Variable(OfKind(VariableKind::Constant, variable)) {}
@@ -223,11 +236,13 @@ Variable InputVariable(const NDShape& shape, bool isSparse, DataType type, bool 
     return NewVariable(VariableKind::Input, {shape, type, dynamicAxes, needsGradient}, name, isSparse);
 }
 
-Variable PlaceholderVariable(const NDShape& shape, DataType type, const std::wstring& name, const std::vector<Axis>& dynamicAxes) {
+Variable PlaceholderVariable(const NDShape& shape, DataType type, const std::wstring& name,
+                             const std::vector<Axis>& dynamicAxes) {
     return NewVariable(VariableKind::Placeholder, {shape, type, dynamicAxes}, name);
 }
 
-Variable OutputVariable(const NDShape& shape, DataType type, const std::vector<Axis>& dynamicAxes, bool needsGradient, const std::wstring& name) {
+Variable OutputVariable(const NDShape& shape, DataType type, const std::vector<Axis>& dynamicAxes, bool needsGradient,
+                        const std::wstring& name) {
     return NewVariable(VariableKind::Output, {shape, type, dynamicAxes, needsGradient}, name);
 }
 

@@ -59,7 +59,9 @@ Variable StandInFor(const Variable& variable);
 /// Gives a replacement whatever shape, type or axes it lacks from the variable that it replaces.
 void InheritUnknowns(const Variable& replacement, const Variable& original);
 
-inline bool ActsAsConstant(const Variable& variable) { return variable.IsConstant() || FieldsOf(variable).standsForConstant; }
+inline bool ActsAsConstant(const Variable& variable) {
+    return variable.IsConstant() || FieldsOf(variable).standsForConstant;
+}
 inline bool IsStored(const Variable& variable) { return variable.IsParameter() || variable.IsConstant(); }
 inline bool HasKnownAxes(const Variable& variable) { return variable.DynamicAxes() != Axis::UnknownDynamicAxes(); }
 

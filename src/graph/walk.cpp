@@ -32,7 +32,8 @@ public:
             if (visit.next == visit.operands.size()) {
                 walk.postorder.push_back(visit.node);
                 path.pop_back();
-            } else if (const Variable& operand = visit.operands[visit.next++]; Function* producer = ProducerOf(operand)) {
+            } else if (const Variable& operand = visit.operands[visit.next++];
+                       Function* producer = ProducerOf(operand)) {
                 enter(*producer);
             } else if (m_seen.insert(operand.Identity().get()).second) {
                 walk.leaves.push_back(operand);
@@ -56,13 +57,16 @@ std::vector<Function*> StepOrder(const std::vector<size_t>& cycle, const std::ve
     for (const size_t member : cycle) places.emplace(nodes[member], places.size());
     Edges edges(cycle.size());
     for (size_t place = 0; place < cycle.size(); ++place)
-        for (const Function* producer : std::span(producers[cycle[place]]).subspan(IsDelay(*nodes[cycle[place]]) ? 1 : 0))
+        for (const Function* producer :
+             std::span(producers[cycle[place]]).subspan(IsDelay(*nodes[cycle[place]]) ? 1 : 0))
             if (places.contains(producer)) edges[place].push_back(places.at(producer));
 
     for (const std::vector<size_t>& component : StronglyConnected(edges))
         if (IsCycle(component, edges))
-            Reject("{}: it depends on its own output at the same step. A recurrence must pass through the operand of a "
-                   "PastValue or FutureValue.", Describe(*nodes[cycle[component[0]]]));
+            Reject(
+                "{}: it depends on its own output at the same step. A recurrence must pass through the operand of a "
+                "PastValue or FutureValue.",
+                Describe(*nodes[cycle[component[0]]]));
     std::vector<Function*> ordered;
     for (const size_t place : TopologicalOrder(edges)) ordered.push_back(nodes[cycle[place]]);
     return ordered;
@@ -78,7 +82,8 @@ Walk WalkGraph(const Function& root, WalkOptions options) {
 
 std::vector<Variable> OperandsOf(const Function& node, bool pythonOrder) {
     std::vector<Variable> operands = node.State().operands;
-    if (pythonOrder && node.State().def != nullptr && node.State().def->pythonSwapsOperands) std::swap(operands[0], operands[1]);
+    if (pythonOrder && node.State().def != nullptr && node.State().def->pythonSwapsOperands)
+        std::swap(operands[0], operands[1]);
     return operands;
 }
 
@@ -88,7 +93,8 @@ Edges OperandEdges(const std::vector<Function*>& nodes) {
     Edges edges(nodes.size());
     for (size_t i = 0; i < nodes.size(); ++i)
         for (const Variable& operand : nodes[i]->State().operands)
-            if (const auto found = numbers.find(ProducerOf(operand)); found != numbers.end()) edges[i].push_back(found->second);
+            if (const auto found = numbers.find(ProducerOf(operand)); found != numbers.end())
+                edges[i].push_back(found->second);
     return edges;
 }
 
@@ -101,7 +107,8 @@ FlatGraph::FlatGraph(const Function& root) {
         if (!node->IsBlock()) continue;
         const std::vector<Variable>& inner = OutputsOf(RootOf(*node->State().block->body));
         for (size_t i = 0; i < outputs.size(); ++i) m_standsFor.emplace(outputs[i], inner[i]);
-        for (const auto& [placeholder, operand] : node->BlockArgumentsMapping()) m_standsFor.emplace(placeholder, operand);
+        for (const auto& [placeholder, operand] : node->BlockArgumentsMapping())
+            m_standsFor.emplace(placeholder, operand);
     }
 }
 
@@ -120,7 +127,8 @@ FlatGraph::Part FlatGraph::Beneath(const std::vector<Variable>& variables) const
     const auto reach = [&](const Variable& variable) {
         const Variable resolved = Resolve(variable);
         Function* producer = ProducerOf(resolved);
-        if (producer == nullptr && numbers.emplace(resolved.Identity().get(), 0).second) part.leaves.push_back(resolved);
+        if (producer == nullptr && numbers.emplace(resolved.Identity().get(), 0).second)
+            part.leaves.push_back(resolved);
         if (producer != nullptr && numbers.emplace(producer, nodes.size()).second) nodes.push_back(producer);
         return producer;
     };

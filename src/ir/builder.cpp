@@ -8,7 +8,8 @@
 namespace CNTK::ir {
 namespace {
 
-Value EmitLike(const Value& x, Operation op, const std::vector<Value>& operands, Shape shape, std::vector<Dim> sizes = {}) {
+Value EmitLike(const Value& x, Operation op, const std::vector<Value>& operands, Shape shape,
+               std::vector<Dim> sizes = {}) {
     return x.Owner().Emit(std::move(op), operands, {Type{x.GetElement(), std::move(shape)}}, std::move(sizes))[0];
 }
 
@@ -54,6 +55,10 @@ Value Iota(Program& program, const Dim& count) {
         const std::span<Index> table = call.Out<Index>();
         std::iota(table.begin(), table.end(), 0);
     });
+}
+
+Value PositionsAlong(Program& program, Element element, size_t axis, const Dim& count) {
+    return Reshape(Convert(Iota(program, count), element), Append(Shape(axis, 1), count));
 }
 
 Value Number(Program& program, Element element, const Dim& size) {
@@ -186,7 +191,8 @@ Value Pool(PoolOp op, const Value& x, const Shape& padding, const Shape& window,
 Value Gather(const Value& source, const Value& indices, double fill) {
     const Value columns = AsColumns(source);
     const Shape shape = Join(Shape{columns[0]}, indices.Dims());
-    const Value gathered = EmitLike(source, GatherOp{}, {columns, indices, Full(source.Owner(), {source.GetElement(), shape}, fill)}, shape);
+    const Value gathered = EmitLike(
+        source, GatherOp{}, {columns, indices, Full(source.Owner(), {source.GetElement(), shape}, fill)}, shape);
     return Reshape(gathered, Join(Leading(source.Dims()), indices.Dims()));
 }
 
@@ -200,10 +206,12 @@ Value ScatterAdd(const Value& source, const Value& to, const Dim& count) {
 Value Scatter(ScatterOp::Kind kind, const Value& base, const Value& source, const Value& to, const Value& from,
               const Value& weights) {
     const Value columns = AsColumns(base);
-    return Reshape(EmitLike(base, ScatterOp{kind}, {columns, AsColumns(source), to, from, weights}, columns.Dims()), base.Dims());
+    return Reshape(EmitLike(base, ScatterOp{kind}, {columns, AsColumns(source), to, from, weights}, columns.Dims()),
+                   base.Dims());
 }
 
-Value WithGradient(const Value& y, const std::vector<Value>& inputs, std::function<std::vector<Value>(const Value& dy)> rule) {
+Value WithGradient(const Value& y, const std::vector<Value>& inputs,
+                   std::function<std::vector<Value>(const Value& dy)> rule) {
     std::vector<Value> operands = {y};
     operands.insert(operands.end(), inputs.begin(), inputs.end());
     const auto apply = [rule = std::move(rule)](const std::vector<Value>& gradients, const std::vector<bool>&) {

@@ -25,6 +25,8 @@ inline Value FullLike(const Value& like, double value) { return Full(like.Owner(
 bool IsFull(const Value& value, double literal);
 /// 0, 1, 2 and so on, as indices.
 Value Iota(Program& program, const Dim& count);
+/// The same as numbers, along one axis of an otherwise single element.
+Value PositionsAlong(Program& program, Element element, size_t axis, const Dim& count);
 /// A size as a number with no axes.
 Value Number(Program& program, Element element, const Dim& size);
 /// `key` holds two indices: the seed, and the position in its stream of the first element.
@@ -78,7 +80,9 @@ inline Value Equal(const Term& a, const Term& b) { return Apply(Scalar::Equal, a
 inline Value NotEqual(const Term& a, const Term& b) { return Apply(Scalar::NotEqual, a, b); }
 inline Value Less(const Term& a, const Term& b) { return Apply(Scalar::Less, a, b); }
 inline Value LessEqual(const Term& a, const Term& b) { return Apply(Scalar::LessEqual, a, b); }
-inline Value Select(const Term& condition, const Term& a, const Term& b) { return Apply(Scalar::Select, {condition, a, b}); }
+inline Value Select(const Term& condition, const Term& a, const Term& b) {
+    return Apply(Scalar::Select, {condition, a, b});
+}
 
 /// The same numbers in memory of their own.
 Value Copy(const Value& x);
@@ -115,7 +119,8 @@ Value Scatter(ScatterOp::Kind kind, const Value& base, const Value& source, cons
 
 /// `y`, whose gradient goes through `rule` to `inputs` and nowhere else. The rule returns a gradient, or an empty
 /// value, for each input.
-Value WithGradient(const Value& y, const std::vector<Value>& inputs, std::function<std::vector<Value>(const Value& dy)> rule);
+Value WithGradient(const Value& y, const std::vector<Value>& inputs,
+                   std::function<std::vector<Value>(const Value& dy)> rule);
 inline Value StopGradient(const Value& y) { return WithGradient(y, {}, nullptr); }
 
 /// A table of indices that depends only on `name`, the operands and the sizes.

@@ -51,7 +51,8 @@ Value JoinPieces(std::vector<Piece>& pieces, const Value& sliced) {
 }
 
 // The values that lie on a differentiable path from a leaf to a root.
-std::vector<bool> ActiveValues(const Program& program, const std::vector<Seed>& seeds, const std::vector<Value>& leaves) {
+std::vector<bool> ActiveValues(const Program& program, const std::vector<Seed>& seeds,
+                               const std::vector<Value>& leaves) {
     detail::Edges operands(program.ValueCount());
     for (const Instruction& instruction : program.instructions)
         for (size_t i = 0; i < instruction.operands.size(); ++i)
@@ -112,11 +113,14 @@ private:
     void Visit(const Instruction& instruction) {
         m_program.origin.label = instruction.origin.label;
         std::vector<Value> gradients;
-        for (const ValueId result : instruction.results) gradients.push_back(m_active[result] ? Total(result) : Value());
+        for (const ValueId result : instruction.results)
+            gradients.push_back(m_active[result] ? Total(result) : Value());
         if (std::ranges::none_of(gradients, [](const Value& gradient) { return static_cast<bool>(gradient); })) return;
 
-        if (const auto* custom = std::get_if<CustomGradientOp>(&instruction.op)) return VisitCustom(instruction, *custom, gradients);
-        if (const auto* concat = std::get_if<ConcatOp>(&instruction.op)) return VisitConcat(instruction, concat->axis, gradients[0]);
+        if (const auto* custom = std::get_if<CustomGradientOp>(&instruction.op))
+            return VisitCustom(instruction, *custom, gradients);
+        if (const auto* concat = std::get_if<ConcatOp>(&instruction.op))
+            return VisitConcat(instruction, concat->axis, gradients[0]);
         for (size_t operand = 0; operand < instruction.operands.size(); ++operand)
             if (Wants(instruction, operand)) VisitOperand(instruction, operand, gradients[0]);
     }
@@ -126,7 +130,8 @@ private:
         const auto* slice = std::get_if<SliceOp>(&instruction.op);
         if (instruction.Is<ShiftOp>() && operand == 0)
             CloseShift(m_oppositeShifts.at(instruction.results[0]), dy);
-        else if (slice != nullptr && slice->step == 1 && instruction.sizes[0].IsConstant() && dy[slice->axis].IsConstant())
+        else if (slice != nullptr && slice->step == 1 && instruction.sizes[0].IsConstant() &&
+                 dy[slice->axis].IsConstant())
             m_contributions[x].pieces.push_back({slice->axis, instruction.sizes[0].Constant(), dy});
         else
             Add(x, OperandGradient(m_program, instruction, operand, dy));

@@ -82,7 +82,8 @@ Index Dim::Constant() const {
 std::optional<size_t> Dim::AsSymbol() const {
     if (!m_terms || m_terms->size() != 1 || m_constant != 0) return std::nullopt;
     const Term& term = m_terms->front();
-    if (term.coefficient != 1 || term.factors.size() != 1 || term.factors[0].kind != Factor::Kind::Symbol) return std::nullopt;
+    if (term.coefficient != 1 || term.factors.size() != 1 || term.factors[0].kind != Factor::Kind::Symbol)
+        return std::nullopt;
     return term.factors[0].symbol;
 }
 

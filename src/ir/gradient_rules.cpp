@@ -61,7 +61,8 @@ struct Rules {
     }
 
     Value operator()(const MatMulOp& /*op*/) const {
-        return wanted == 0 ? MatMul(dy, SwapAxes(Operand(1), 0, 1), x[2]) : MatMul(SwapAxes(Operand(0), 0, 1), dy, x[2]);
+        return wanted == 0 ? MatMul(dy, SwapAxes(Operand(1), 0, 1), x[2])
+                           : MatMul(SwapAxes(Operand(0), 0, 1), dy, x[2]);
     }
 
     Value operator()(ConvolutionOp op) const {

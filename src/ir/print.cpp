@@ -10,8 +10,8 @@ namespace {
 
 // In the order of Operation and of Element.
 constexpr std::array<const char*, std::variant_size_v<Operation>> kOperationNames = {
-    "input", "output", "literal", "reshape", "permute", "slice", "broadcast", "concat", "custom-gradient", "map",
-    "reduce", "matmul", "convolution", "pool", "gather", "shift", "scatter", "random", "convert", "host"};
+    "input",  "output", "literal",     "reshape", "permute", "slice", "broadcast", "concat", "custom-gradient", "map",
+    "reduce", "matmul", "convolution", "pool",    "gather",  "shift", "scatter",   "random", "convert",         "host"};
 constexpr std::array kElementNames = {"float", "double", "index", "half", "int8", "int16", "layout"};
 
 std::string Detail(const Instruction& instruction) {
@@ -36,7 +36,8 @@ std::string Print(const Program& program) {
         if (origin.loop != kNone) text += fmt::format("| loop {} | ", origin.loop);
         for (const ValueId result : instruction.results) {
             const Type& type = program.TypeOf(result);
-            text += fmt::format("%{}: {}{} ", result, kElementNames[static_cast<size_t>(type.element)], Text(type.shape));
+            text +=
+                fmt::format("%{}: {}{} ", result, kElementNames[static_cast<size_t>(type.element)], Text(type.shape));
         }
         text += fmt::format("= {}{}", kOperationNames[instruction.op.index()], Detail(instruction));
         for (const ValueId operand : instruction.operands) text += fmt::format(" %{}", operand);

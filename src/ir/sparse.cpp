@@ -7,11 +7,12 @@ namespace {
 
 // Each entry's position in the dense matrix.
 Value Positions(const Sparse& x) {
-    return Table(x.rows.Owner(), "sparse-positions", x.rows.Dims(), {x.rows, x.columns}, {x.shape[0]}, [](HostCall& call) {
-        std::ranges::transform(call.In<Index>(0), call.In<Index>(1), call.Out<Index>().begin(), [&](Index row, Index column) {
-            return row < 0 || column < 0 ? -1 : row + call.Size(0) * column;
+    return Table(
+        x.rows.Owner(), "sparse-positions", x.rows.Dims(), {x.rows, x.columns}, {x.shape[0]}, [](HostCall& call) {
+            std::ranges::transform(
+                call.In<Index>(0), call.In<Index>(1), call.Out<Index>().begin(),
+                [&](Index row, Index column) { return row < 0 || column < 0 ? -1 : row + call.Size(0) * column; });
         });
-    });
 }
 
 Value Zeros(const Value& like, Shape shape) { return Full(like.Owner(), {like.GetElement(), std::move(shape)}, 0); }
@@ -41,7 +42,8 @@ void RenumberEntries(HostCall& call, const Dim& count) {
 void NumberColumns(HostCall& call, size_t lists, const Dim& count) {
     std::vector<Index> distinct;
     for (size_t list = 0; list < lists; ++list)
-        std::ranges::copy_if(call.In<Index>(list), std::back_inserter(distinct), [](Index column) { return column >= 0; });
+        std::ranges::copy_if(call.In<Index>(list), std::back_inserter(distinct),
+                             [](Index column) { return column >= 0; });
     std::ranges::sort(distinct);
     distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
     call.Bind(count, std::ssize(distinct));
@@ -62,9 +64,11 @@ std::vector<Instruction> SparseTerms(const Value& gradient) {
         const Instruction& producer = program.Producer(pending.back());
         pending.pop_back();
         const auto* map = std::get_if<MapOp>(&producer.op);
-        if (producer.Is<ReshapeOp>() || (map != nullptr && !map->steps.empty() && map->steps[0].function == Scalar::Add))
+        if (producer.Is<ReshapeOp>() ||
+            (map != nullptr && !map->steps.empty() && map->steps[0].function == Scalar::Add))
             pending.insert(pending.end(), producer.operands.begin(), producer.operands.end());
-        else if (producer.op == Operation(ScatterOp{ScatterOp::Kind::SparseProduct}) && program.TypeOf(producer.results[0]) == gradient.GetType())
+        else if (producer.op == Operation(ScatterOp{ScatterOp::Kind::SparseProduct}) &&
+                 program.TypeOf(producer.results[0]) == gradient.GetType())
             terms.push_back(producer);
         else
             return {};
@@ -77,21 +81,25 @@ std::vector<Instruction> SparseTerms(const Value& gradient) {
 Value Densify(const Sparse& x) {
     Program& program = x.weights.Owner();
     const Value one = Full(program, {x.weights.GetElement(), {1, 1}}, 1);
-    const Value flat = Scatter(ScatterOp::Kind::Add, Zeros(one, {1, Product(x.shape)}), one, Positions(x), FullLike(x.rows, 0), x.weights);
+    const Value flat = Scatter(ScatterOp::Kind::Add, Zeros(one, {1, Product(x.shape)}), one, Positions(x),
+                               FullLike(x.rows, 0), x.weights);
     return Reshape(flat, x.shape);
 }
 
 Value SparseProduct(const Value& matrix, const Sparse& x) {
-    matrix.Owner().Require(Requirement::Kind::Equal, x.shape[0], matrix[1], "the size that the right operand contracts");
-    const Value product = Scatter(ScatterOp::Kind::SparseProduct, Zeros(matrix, {matrix[0], x.ColumnCount()}), matrix, x.columns,
-                                  x.rows, Convert(x.weights, matrix.GetElement()));
+    matrix.Owner().Require(Requirement::Kind::Equal, x.shape[0], matrix[1],
+                           "the size that the right operand contracts");
+    const Value product = Scatter(ScatterOp::Kind::SparseProduct, Zeros(matrix, {matrix[0], x.ColumnCount()}), matrix,
+                                  x.columns, x.rows, Convert(x.weights, matrix.GetElement()));
     return Reshape(product, Join(Shape{matrix[0]}, std::span(x.shape).subspan(1)));
 }
 
 Value SparseDot(const Sparse& x, const Value& dense) {
-    dense.Owner().Require(Requirement::Kind::Equal, Product(dense.Dims()), Product(x.shape), "the size of the dense operand");
-    const Value dots = Scatter(ScatterOp::Kind::Add, Zeros(dense, {1, x.ColumnCount()}), Reshape(dense, {1, Product(x.shape)}),
-                               x.columns, Positions(x), Convert(x.weights, dense.GetElement()));
+    dense.Owner().Require(Requirement::Kind::Equal, Product(dense.Dims()), Product(x.shape),
+                          "the size of the dense operand");
+    const Value dots =
+        Scatter(ScatterOp::Kind::Add, Zeros(dense, {1, x.ColumnCount()}), Reshape(dense, {1, Product(x.shape)}),
+                x.columns, Positions(x), Convert(x.weights, dense.GetElement()));
     return Reshape(dots, Collapsed(x.shape, {0}));
 }
 
@@ -101,8 +109,8 @@ Sparse Gather(const Sparse& x, const Value& indices) {
     const Shape sample = Leading(x.shape);
     const Type list{Element::Index, {count}};
     const std::vector<Value> lists =
-        program.Emit(HostOp{"gather-entries", [count](HostCall& call) { RenumberEntries(call, count); }}, {x.columns, indices},
-                     {list, list}, {Product(std::span(sample).subspan(1)), x.shape.back()});
+        program.Emit(HostOp{"gather-entries", [count](HostCall& call) { RenumberEntries(call, count); }},
+                     {x.columns, indices}, {list, list}, {Product(std::span(sample).subspan(1)), x.shape.back()});
     return {Append(sample, indices[0]), Gather(x.weights, lists[0]), Gather(x.rows, lists[0]), lists[1]};
 }
 

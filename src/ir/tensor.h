@@ -28,7 +28,8 @@ struct Tensor {
     int rank = 0;
     detail::Version version = detail::kVolatile;
     std::array<Index, kMaxRank> sizes{};
-    std::array<Index, kMaxRank> strides{};  ///< In elements; zero along a broadcast axis, negative along a reversed one.
+    std::array<Index, kMaxRank>
+        strides{};  ///< In elements; zero along a broadcast axis, negative along a reversed one.
 
     template <typename T>
     T* As() const {

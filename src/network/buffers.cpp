@@ -42,9 +42,11 @@ std::vector<Lifetime> FindUses(const Program& program, const Placements& placeme
     };
     for (size_t index = 0; index < program.instructions.size(); ++index) {
         const Instruction& instruction = program.instructions[index];
-        if (const auto* output = std::get_if<OutputOp>(&instruction.op)) use(instruction.operands[0], index, true).output = output->index;
+        if (const auto* output = std::get_if<OutputOp>(&instruction.op))
+            use(instruction.operands[0], index, true).output = output->index;
         if (!instruction.IsKernel()) continue;
-        for (size_t i = 0; i < instruction.operands.size(); ++i) use(instruction.operands[i], index, instruction.Indexes(i));
+        for (size_t i = 0; i < instruction.operands.size(); ++i)
+            use(instruction.operands[i], index, instruction.Indexes(i));
         for (const ValueId result : instruction.results) {
             Buffer& buffer = use(result, index, false);
             buffer.firstWrite = std::min(buffer.firstWrite, index);
@@ -54,13 +56,15 @@ std::vector<Lifetime> FindUses(const Program& program, const Placements& placeme
 }
 
 // The buffer whose slot a scatter can take over, sparing it the copy of its base.
-ValueId DyingBase(const Program& program, const Placements& placements, const std::vector<Lifetime>& lifetimes, ValueId result) {
+ValueId DyingBase(const Program& program, const Placements& placements, const std::vector<Lifetime>& lifetimes,
+                  ValueId result) {
     const Instruction& scatter = program.Producer(result);
     if (!scatter.Is<ScatterOp>()) return kNone;
     const Placement& base = placements[scatter.operands[0]];
     const Shape& shape = program.TypeOf(result).shape;
     const auto shares = [&](ValueId operand) { return placements[operand].buffer == base.buffer; };
-    const bool isWhole = IsDense(shape, base, NaturalOrder(2)) && Product(shape) == Product(program.TypeOf(base.buffer).shape);
+    const bool isWhole =
+        IsDense(shape, base, NaturalOrder(2)) && Product(shape) == Product(program.TypeOf(base.buffer).shape);
     const bool dies = lifetimes[base.buffer].end == program.ProducerIndex(result);
     return isWhole && dies && std::ranges::count_if(scatter.operands, shares) == 1 ? base.buffer : kNone;
 }
@@ -91,7 +95,8 @@ private:
 BufferPlan PlanBuffers(const Program& program, const Placements& placements, bool share) {
     std::vector<Buffer> buffers(program.ValueCount());
     for (const Instruction& instruction : program.instructions)
-        for (const ValueId result : instruction.results) buffers[result].holdsOneStep = instruction.origin.loop != kNone;
+        for (const ValueId result : instruction.results)
+            buffers[result].holdsOneStep = instruction.origin.loop != kNone;
     const std::vector<Lifetime> lifetimes = FindUses(program, placements, buffers);
 
     const size_t count = program.instructions.size();
@@ -99,7 +104,8 @@ BufferPlan PlanBuffers(const Program& program, const Placements& placements, boo
     for (ValueId id = 0; id < buffers.size(); ++id) {
         if (buffers[id].firstWrite == kNone || program.TypeOf(id).element == Element::Layout) continue;
         Shape shape = program.TypeOf(id).shape;
-        if (buffers[id].holdsOneStep) shape.back() = program.TypeOf(program.loops[program.Producer(id).origin.loop].layout).shape[2];
+        if (buffers[id].holdsOneStep)
+            shape.back() = program.TypeOf(program.loops[program.Producer(id).origin.loop].layout).shape[2];
         buffers[id].count = Product(shape);
         born[lifetimes[id].begin].push_back(id);
         if (share && lifetimes[id].end != kForever) dead[lifetimes[id].end].push_back(id);
@@ -118,7 +124,8 @@ BufferPlan PlanBuffers(const Program& program, const Placements& placements, boo
     return {std::move(buffers), pool.Count()};
 }
 
-bool CanOverwrite(const Program& program, const Placements& placements, const BufferPlan& plan, ValueId result, ValueId input) {
+bool CanOverwrite(const Program& program, const Placements& placements, const BufferPlan& plan, ValueId result,
+                  ValueId input) {
     const ValueId written = placements[result].buffer;
     const size_t write = plan.buffers[written].firstWrite, lastRead = plan.buffers[input].lastUse;
     if (lastRead != write) return lastRead < write;

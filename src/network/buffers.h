@@ -22,8 +22,8 @@ struct BufferPlan {
     size_t slotCount = 0;
 };
 
-/// Gives buffers whose lifetimes do not overlap one slot, if `share` is set. What the backward pass reads of the forward
-/// pass is never overwritten, so that it can run more than once.
+/// Gives buffers whose lifetimes do not overlap one slot, if `share` is set. What the backward pass reads of the
+/// forward pass is never overwritten, so that it can run more than once.
 BufferPlan PlanBuffers(const ir::Program& program, const Placements& placements, bool share);
 
 /// Whether `result` may be written over `input` without changing what any instruction reads.

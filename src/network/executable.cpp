@@ -51,7 +51,8 @@ Executable::Executable(ir::Program lowered, const DeviceDescriptor& /*device*/) 
 
     outputInstructions.resize(program.outputCount);
     for (size_t index = 0; index < program.instructions.size(); ++index)
-        if (const auto* output = std::get_if<ir::OutputOp>(&program.instructions[index].op)) outputInstructions[output->index] = index;
+        if (const auto* output = std::get_if<ir::OutputOp>(&program.instructions[index].op))
+            outputInstructions[output->index] = index;
 
     requirementsOfSymbol.resize(program.SymbolCount());
     for (const ir::Requirement& requirement : program.requirements) {
@@ -83,7 +84,8 @@ std::shared_ptr<Execution> Executable::Begin() {
 }
 
 bool Executable::CanWriteOver(size_t output, size_t input) const {
-    return CanOverwrite(program, placements, plan, program.instructions[outputInstructions[output]].operands[0], program.inputs[input]);
+    return CanOverwrite(program, placements, plan, program.instructions[outputInstructions[output]].operands[0],
+                        program.inputs[input]);
 }
 
 }  // namespace network

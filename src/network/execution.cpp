@@ -32,7 +32,9 @@ public:
     const SequenceLayout& Layout(size_t index) const override { return m_run.Layout(m_instruction.operands[index]); }
     Index Size(size_t index) const override { return m_step.sizes[index]; }
     void Bind(const Dim& symbol, Index size) override { m_run.Bind(symbol, size); }
-    void SetLayout(size_t index, SequenceLayout layout) override { m_run.SetLayout(m_instruction.results[index], std::move(layout)); }
+    void SetLayout(size_t index, SequenceLayout layout) override {
+        m_run.SetLayout(m_instruction.results[index], std::move(layout));
+    }
     std::shared_ptr<void> Kept(Index number) const override { return m_run.m_kept[number]; }
 
     [[noreturn]] void Reject(const std::string& reason) const override {
@@ -92,8 +94,10 @@ Execution::Execution(const Executable& executable)
         }
         if (!instruction.IsKernel()) continue;
         const size_t count = instruction.operands.size() + instruction.results.size();
-        m_steps.push_back({index, &instruction, instruction.Is<HostOp>() ? nullptr : executable.backEnd->Compile(m_program, instruction),
-                           std::vector<Tensor>(count), std::vector<Index>(count), std::vector<Index>(instruction.sizes.size())});
+        m_steps.push_back({index, &instruction,
+                           instruction.Is<HostOp>() ? nullptr : executable.backEnd->Compile(m_program, instruction),
+                           std::vector<Tensor>(count), std::vector<Index>(count),
+                           std::vector<Index>(instruction.sizes.size())});
     }
 }
 
@@ -114,7 +118,9 @@ void Execution::Bind(const Dim& symbol, Index size) {
     if (std::exchange(m_symbols[*number], size) != size) ++m_binding;
     m_isBound[*number] = true;
     for (const size_t index : m_executable.requirementsOfSymbol[*number]) {
-        if (!std::ranges::all_of(m_executable.symbolsOfRequirement[index], [&](size_t other) -> bool { return m_isBound[other]; })) continue;
+        if (!std::ranges::all_of(m_executable.symbolsOfRequirement[index],
+                                 [&](size_t other) -> bool { return m_isBound[other]; }))
+            continue;
         const Requirement& requirement = m_program.requirements[index];
         const Index actual = Size(requirement.actual), wanted = Size(requirement.wanted);
         if (!requirement.Holds(actual, wanted))
@@ -169,9 +175,12 @@ void Execution::RunSteps(Phase phase) {
     for (auto first = m_steps.begin(); first != m_steps.end();) {
         const Origin& origin = first->instruction->origin;
         const auto outside = [&](const Step& step) { return step.instruction->origin.loop != origin.loop; };
-        const std::span<Step> steps(first, origin.loop == kNone ? first + 1 : std::find_if(first, m_steps.end(), outside));
+        const std::span<Step> steps(first,
+                                    origin.loop == kNone ? first + 1 : std::find_if(first, m_steps.end(), outside));
         first += std::ssize(steps);
-        const auto isNeeded = [&](const Step& step) -> bool { return phase == Phase::Forward || m_backwardNeeds[step.index]; };
+        const auto isNeeded = [&](const Step& step) -> bool {
+            return phase == Phase::Forward || m_backwardNeeds[step.index];
+        };
         if (origin.phase != phase || std::ranges::none_of(steps, isNeeded)) continue;
 
         for (const Step& step : steps)
@@ -209,7 +218,8 @@ void Execution::Describe(ValueId value, Tensor& tensor) const {
 void Execution::Measure(Step& step) {
     for (size_t i = 0; i < step.tensors.size(); ++i) {
         Describe(step.ValueAt(i), step.tensors[i]);
-        step.offsets[i] = Size(m_executable.placements[step.ValueAt(i)].offset) * static_cast<Index>(SizeOf(step.tensors[i].element));
+        step.offsets[i] =
+            Size(m_executable.placements[step.ValueAt(i)].offset) * static_cast<Index>(SizeOf(step.tensors[i].element));
     }
     std::ranges::transform(step.instruction->sizes, step.sizes.begin(), [&](const Dim& size) { return Size(size); });
     step.binding = m_binding;

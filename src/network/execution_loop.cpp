@@ -77,7 +77,8 @@ private:
 
 void Execution::RunLoop(std::span<Step> steps, int threads) {
     const Loop& loop = m_program.loops[steps[0].instruction->origin.loop];
-    const bool reentrant = std::ranges::all_of(steps, [](const Step& step) { return step.kernel && step.kernel->IsReentrant(); });
+    const bool reentrant =
+        std::ranges::all_of(steps, [](const Step& step) { return step.kernel && step.kernel->IsReentrant(); });
     const Index shares = std::min<Index>(threads, Layout(loop.layout).Sequences() / kMinSequencesPerThread);
     if (!reentrant || shares < 2) return Lane(*this, steps, loop, 0, 1).Run(threads);
     backend::InParallel(static_cast<int>(shares), [&](int share) { Lane(*this, steps, loop, share, shares).Run(1); });

@@ -66,7 +66,8 @@ std::vector<Dim> DenseStrides(const Shape& shape, const AxisOrder& order) {
 
 bool IsDense(const Shape& shape, const Placement& placement, const AxisOrder& order) {
     const std::vector<Dim> dense = DenseStrides(shape, order);
-    return std::ranges::all_of(order, [&](size_t axis) { return shape[axis] == 1 || dense[axis] == placement.strides[axis]; });
+    return std::ranges::all_of(order,
+                               [&](size_t axis) { return shape[axis] == 1 || dense[axis] == placement.strides[axis]; });
 }
 
 AxisOrder OrderOf(const Shape& shape, const Placement& placement) {

@@ -21,13 +21,23 @@ constexpr OpDef Unary(const wchar_t* name, unsigned fileCode) {
 template <ir::Value (*Formula)(const ir::Value&, const ir::Value&)>
 constexpr OpDef Binary(const wchar_t* name, unsigned fileCode) {
     const auto lower = [](LowerContext& op) -> Lowered { return Formula(op.Aligned(0), op.Aligned(1)); };
-    return {.name = name, .fileCode = fileCode, .arity = {2}, .infer = BroadcastShape, .lower = lower, .assumesShapes = true};
+    return {.name = name,
+            .fileCode = fileCode,
+            .arity = {2},
+            .infer = BroadcastShape,
+            .lower = lower,
+            .assumesShapes = true};
 }
 
 template <ir::Value (*Formula)(const ir::Value&, const ir::Value&, const ir::Value&)>
 constexpr OpDef Ternary(const wchar_t* name, unsigned fileCode) {
     const auto lower = [](LowerContext& op) -> Lowered { return Formula(op.Aligned(0), op.Aligned(1), op.Aligned(2)); };
-    return {.name = name, .fileCode = fileCode, .arity = {3}, .infer = BroadcastShape, .lower = lower, .assumesShapes = true};
+    return {.name = name,
+            .fileCode = fileCode,
+            .arity = {3},
+            .infer = BroadcastShape,
+            .lower = lower,
+            .assumesShapes = true};
 }
 
 template <Scalar Function>
@@ -63,20 +73,26 @@ ir::Value ExponentialLinear(const ir::Value& x) {
 }
 
 ir::Value Binarize(const ir::Value& x) {
-    return WithGradient(Select(Less(0, x), 1, -1), {x}, [x](const ir::Value& dy) { return Gradients{Select(LessEqual(Abs(x), 1), dy, 0)}; });
+    return WithGradient(Select(Less(0, x), 1, -1), {x},
+                        [x](const ir::Value& dy) { return Gradients{Select(LessEqual(Abs(x), 1), dy, 0)}; });
 }
 
 ir::Value GuardedPow(const ir::Value& a, const ir::Value& b) {
-    const auto power = [a](const ir::Value& exponent) { return Select(exponent, Select(a, Apply(Scalar::Pow, a, exponent), 0), 1); };
+    const auto power = [a](const ir::Value& exponent) {
+        return Select(exponent, Select(a, Apply(Scalar::Pow, a, exponent), 0), 1);
+    };
     const ir::Value y = power(b);
-    return WithGradient(y, {a, b}, [=](const ir::Value& dy) { return Gradients{dy * b * power(b - 1), Select(Less(0, a), dy * y * Log(a), 0)}; });
+    return WithGradient(y, {a, b}, [=](const ir::Value& dy) {
+        return Gradients{dy * b * power(b - 1), Select(Less(0, a), dy * y * Log(a), 0)};
+    });
 }
 
 ir::Value LogOfSum(const ir::Value& a, const ir::Value& b) {
     // Two equal infinities have no difference.
     const auto gap = [=] { return Select(Equal(a, b), 0, a - b); };
     const ir::Value y = Max(a, b) + Apply(Scalar::Log1p, Exp(-Abs(gap())));
-    return WithGradient(y, {a, b}, [=](const ir::Value& dy) { return Gradients{dy * Sigmoid(gap()), dy * Sigmoid(-gap())}; });
+    return WithGradient(y, {a, b},
+                        [=](const ir::Value& dy) { return Gradients{dy * Sigmoid(gap()), dy * Sigmoid(-gap())}; });
 }
 
 ir::Value Clamp(const ir::Value& x, const ir::Value& low, const ir::Value& high) {
@@ -130,19 +146,25 @@ constexpr OpDef kConstantOp{
     .fileCode = 89,
     .arity = {1},
     .infer = SameShape,
-    .lower = [](LowerContext& op) -> Lowered { return ir::Full(op.Program(), {op.Element(), op.Matched(0).Dims()}, op.Get<double>(L"fillValue")); },
+    .lower = [](LowerContext& op) -> Lowered {
+        return ir::Full(op.Program(), {op.Element(), op.Matched(0).Dims()}, op.Get<double>(L"fillValue"));
+    },
 };
 
 }  // namespace
 
 Family ops::ElementwiseOps() {
-    return {&kNegate, &kOldSigmoid, &kTanh, &kReLU, &kExp, &kLog, &kSqrt, &kFloor, &kAbs, &kReciprocal, &kSin, &kCos, &kELU,
-            &kSigmoid, &kSinh, &kCosh, &kAsin, &kAcos, &kAtanh, &kAsinh, &kStraightThrough, &kTan, &kAtan, &kPlus, &kMinus,
-            &kElementTimes, &kEqual, &kNotEqual, &kLess, &kLessEqual, &kGreater, &kGreaterEqual, &kLogPlus, &kPow, &kClip,
+    return {&kNegate, &kOldSigmoid, &kTanh,       &kReLU,         &kExp,          &kLog,   &kSqrt,
+            &kFloor,  &kAbs,        &kReciprocal, &kSin,          &kCos,          &kELU,   &kSigmoid,
+            &kSinh,   &kCosh,       &kAsin,       &kAcos,         &kAtanh,        &kAsinh, &kStraightThrough,
+            &kTan,    &kAtan,       &kPlus,       &kMinus,        &kElementTimes, &kEqual, &kNotEqual,
+            &kLess,   &kLessEqual,  &kGreater,    &kGreaterEqual, &kLogPlus,      &kPow,   &kClip,
             &kSelect, &kConstantOp};
 }
 
-FunctionPtr Negate(const Variable& operand, const std::wstring& name) { return Primitive(kNegate, {operand}, {}, name); }
+FunctionPtr Negate(const Variable& operand, const std::wstring& name) {
+    return Primitive(kNegate, {operand}, {}, name);
+}
 FunctionPtr Tanh(const Variable& operand, const std::wstring& name) { return Primitive(kTanh, {operand}, {}, name); }
 FunctionPtr ReLU(const Variable& operand, const std::wstring& name) { return Primitive(kReLU, {operand}, {}, name); }
 FunctionPtr Exp(const Variable& operand, const std::wstring& name) { return Primitive(kExp, {operand}, {}, name); }
@@ -150,18 +172,24 @@ FunctionPtr Log(const Variable& operand, const std::wstring& name) { return Prim
 FunctionPtr Sqrt(const Variable& operand, const std::wstring& name) { return Primitive(kSqrt, {operand}, {}, name); }
 FunctionPtr Floor(const Variable& operand, const std::wstring& name) { return Primitive(kFloor, {operand}, {}, name); }
 FunctionPtr Abs(const Variable& operand, const std::wstring& name) { return Primitive(kAbs, {operand}, {}, name); }
-FunctionPtr Reciprocal(const Variable& operand, const std::wstring& name) { return Primitive(kReciprocal, {operand}, {}, name); }
+FunctionPtr Reciprocal(const Variable& operand, const std::wstring& name) {
+    return Primitive(kReciprocal, {operand}, {}, name);
+}
 FunctionPtr Sin(const Variable& operand, const std::wstring& name) { return Primitive(kSin, {operand}, {}, name); }
 FunctionPtr Cos(const Variable& operand, const std::wstring& name) { return Primitive(kCos, {operand}, {}, name); }
 FunctionPtr ELU(const Variable& operand, const std::wstring& name) { return Primitive(kELU, {operand}, {}, name); }
-FunctionPtr Sigmoid(const Variable& operand, const std::wstring& name) { return Primitive(kSigmoid, {operand}, {}, name); }
+FunctionPtr Sigmoid(const Variable& operand, const std::wstring& name) {
+    return Primitive(kSigmoid, {operand}, {}, name);
+}
 FunctionPtr Sinh(const Variable& operand, const std::wstring& name) { return Primitive(kSinh, {operand}, {}, name); }
 FunctionPtr Cosh(const Variable& operand, const std::wstring& name) { return Primitive(kCosh, {operand}, {}, name); }
 FunctionPtr Asin(const Variable& operand, const std::wstring& name) { return Primitive(kAsin, {operand}, {}, name); }
 FunctionPtr Acos(const Variable& operand, const std::wstring& name) { return Primitive(kAcos, {operand}, {}, name); }
 FunctionPtr Atanh(const Variable& operand, const std::wstring& name) { return Primitive(kAtanh, {operand}, {}, name); }
 FunctionPtr Asinh(const Variable& operand, const std::wstring& name) { return Primitive(kAsinh, {operand}, {}, name); }
-FunctionPtr StraightThrough(const Variable& operand, const std::wstring& name) { return Primitive(kStraightThrough, {operand}, {}, name); }
+FunctionPtr StraightThrough(const Variable& operand, const std::wstring& name) {
+    return Primitive(kStraightThrough, {operand}, {}, name);
+}
 FunctionPtr Tan(const Variable& operand, const std::wstring& name) { return Primitive(kTan, {operand}, {}, name); }
 FunctionPtr Atan(const Variable& operand, const std::wstring& name) { return Primitive(kAtan, {operand}, {}, name); }
 
@@ -213,7 +241,8 @@ FunctionPtr Clip(const Variable& operand, const Variable& low, const Variable& h
     return Primitive(kClip, {operand, low, high}, {}, name);
 }
 
-FunctionPtr ElementSelect(const Variable& condition, const Variable& ifTrue, const Variable& ifFalse, const std::wstring& name) {
+FunctionPtr ElementSelect(const Variable& condition, const Variable& ifTrue, const Variable& ifFalse,
+                          const std::wstring& name) {
     return Primitive(kSelect, {condition, ifTrue, ifFalse}, {}, name);
 }
 

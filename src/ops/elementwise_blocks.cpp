@@ -26,18 +26,26 @@ FunctionPtr AddedUp(const std::vector<Variable>& operands) {
 
 FunctionPtr Square(const Variable& operand, const std::wstring& name) { return ElementTimes(operand, operand, name); }
 FunctionPtr Ceil(const Variable& operand, const std::wstring& name) { return Negate(Floor(Negate(operand)), name); }
-FunctionPtr Round(const Variable& operand, const std::wstring& name) { return Floor(Plus(operand, Constant::Scalar(0.5f)), name); }
+FunctionPtr Round(const Variable& operand, const std::wstring& name) {
+    return Floor(Plus(operand, Constant::Scalar(0.5f)), name);
+}
 
 FunctionPtr ElementDivide(const Variable& a, const Variable& b, const std::wstring& name) {
-    return BlockOf({L"ElementDivide", name}, [](const Variable& x, const Variable& y) { return ElementTimes(x, Reciprocal(y)); }, a, b);
+    return BlockOf(
+        {L"ElementDivide", name}, [](const Variable& x, const Variable& y) { return ElementTimes(x, Reciprocal(y)); },
+        a, b);
 }
 
 FunctionPtr ElementMax(const Variable& a, const Variable& b, const std::wstring& name) {
-    return BlockOf({L"ElementMax", name}, [](const Variable& x, const Variable& y) { return ElementSelect(Greater(x, y), x, y); }, a, b);
+    return BlockOf(
+        {L"ElementMax", name}, [](const Variable& x, const Variable& y) { return ElementSelect(Greater(x, y), x, y); },
+        a, b);
 }
 
 FunctionPtr ElementMin(const Variable& a, const Variable& b, const std::wstring& name) {
-    return BlockOf({L"ElementMin", name}, [](const Variable& x, const Variable& y) { return ElementSelect(Less(x, y), x, y); }, a, b);
+    return BlockOf(
+        {L"ElementMin", name}, [](const Variable& x, const Variable& y) { return ElementSelect(Less(x, y), x, y); }, a,
+        b);
 }
 
 FunctionPtr ElementAnd(const Variable& a, const Variable& b, const std::wstring& name) {
@@ -65,10 +73,13 @@ FunctionPtr ElementXor(const Variable& a, const Variable& b, const std::wstring&
 }
 
 FunctionPtr ElementNot(const Variable& operand, const std::wstring& name) {
-    return BlockOf({L"Not", name}, [](const Variable& x) { return Plus(Negate(IsTrue(x)), ScalarLike(x, 1)); }, operand);
+    return BlockOf(
+        {L"Not", name}, [](const Variable& x) { return Plus(Negate(IsTrue(x)), ScalarLike(x, 1)); }, operand);
 }
 
-FunctionPtr Sum(const std::vector<Variable>& operands, const std::wstring& name) { return MakeBlock({L"Sum", name}, operands, AddedUp); }
+FunctionPtr Sum(const std::vector<Variable>& operands, const std::wstring& name) {
+    return MakeBlock({L"Sum", name}, operands, AddedUp);
+}
 
 FunctionPtr Mean(const std::vector<Variable>& operands, const std::wstring& name) {
     return MakeBlock({L"Mean", name}, operands, [](const std::vector<Variable>& inner) {
@@ -83,7 +94,9 @@ FunctionPtr LeakyReLU(const Variable& operand, double alpha, const std::wstring&
 }
 
 FunctionPtr PReLU(const Variable& alpha, const Variable& operand, const std::wstring& name) {
-    return BlockOf({L"PReLU", name}, [](const Variable& x, const Variable& slope) { return WhereNegative(x, slope, x); }, operand, alpha);
+    return BlockOf(
+        {L"PReLU", name}, [](const Variable& x, const Variable& slope) { return WhereNegative(x, slope, x); }, operand,
+        alpha);
 }
 
 FunctionPtr ELU(const Variable& operand, double alpha, const std::wstring& name) {
@@ -92,7 +105,9 @@ FunctionPtr ELU(const Variable& operand, double alpha, const std::wstring& name)
 }
 
 FunctionPtr SELU(const Variable& operand, double gamma, double alpha, const std::wstring& name) {
-    const auto body = [&](const Variable& x) { return ElementTimes(ScalarLike(x, gamma), WhereNegative(x, ScalarLike(x, alpha), ELU(x))); };
+    const auto body = [&](const Variable& x) {
+        return ElementTimes(ScalarLike(x, gamma), WhereNegative(x, ScalarLike(x, alpha), ELU(x)));
+    };
     return BlockOf({L"SELU", name, Attributes(L"gamma", gamma, L"alpha", alpha)}, body, operand);
 }
 
@@ -101,7 +116,9 @@ FunctionPtr Softplus(const Variable& operand, const std::wstring& name) {
 }
 
 FunctionPtr Softsign(const Variable& operand, const std::wstring& name) {
-    return BlockOf({L"Softsign", name}, [](const Variable& x) { return ElementDivide(x, Plus(Abs(x), ScalarLike(x, 1))); }, operand);
+    return BlockOf(
+        {L"Softsign", name}, [](const Variable& x) { return ElementDivide(x, Plus(Abs(x), ScalarLike(x, 1))); },
+        operand);
 }
 
 FunctionPtr HardSigmoid(const Variable& operand, float alpha, float beta, const std::wstring& name) {

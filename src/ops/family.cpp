@@ -18,13 +18,15 @@ Shapes BroadcastShape(const InferContext& op) {
 }
 
 void RequireDynamicAxes(const detail::OpContext& op, size_t operand, size_t count) {
-    static constexpr std::array kNeeds = {"no dynamic axes", "the batch axis alone", "a sequence axis and the batch axis"};
+    static constexpr std::array kNeeds = {"no dynamic axes", "the batch axis alone",
+                                          "a sequence axis and the batch axis"};
     const Variable& variable = op.Operand(operand);
     if (detail::HasKnownAxes(variable) && variable.DynamicAxes().size() != count)
         op.Reject("{} must have {}, but has {}.", Describe(variable), kNeeds[count], variable.DynamicAxes());
 }
 
-FunctionPtr BinaryPrimitive(const OpDef& def, const Variable& a, const Variable& b, const Dictionary& attributes, const std::wstring& name) {
+FunctionPtr BinaryPrimitive(const OpDef& def, const Variable& a, const Variable& b, const Dictionary& attributes,
+                            const std::wstring& name) {
     const auto spread = [](const Variable& x, const Variable& other) {
         const bool isBatchOnly = x.DynamicAxes().size() == 1 && x.HasBatchAxis();
         return isBatchOnly && other.DynamicAxes().size() == 2 ? Variable(ReconcileDynamicAxes(x, other)) : x;
@@ -40,8 +42,11 @@ FunctionPtr MakeBlock(BlockTitle title, const std::vector<Variable>& operands,
         standIns.push_back(detail::StandInFor(operand));
         arguments.emplace_back(standIns.back(), operand);
     }
-    const auto context = [&] { return detail::Utf8(title.name.empty() ? title.opName : title.opName + L" '" + title.name + L"'"); };
-    return AsBlock(detail::WithContext([&] { return body(standIns); }, context), arguments, std::move(title.attributes), title.opName, title.name);
+    const auto context = [&] {
+        return detail::Utf8(title.name.empty() ? title.opName : title.opName + L" '" + title.name + L"'");
+    };
+    return AsBlock(detail::WithContext([&] { return body(standIns); }, context), arguments, std::move(title.attributes),
+                   title.opName, title.name);
 }
 
 }  // namespace CNTK::ops

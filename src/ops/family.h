@@ -35,8 +35,15 @@ void RequireDynamicAxes(const detail::OpContext& op, size_t operand, size_t coun
 
 // ---- Building ----
 
+/// Whether an axis that the user named is, or stands for, the variable's sequence axis.
+inline bool IsSequenceAxisOf(const Variable& variable, const Axis& axis) {
+    return axis.IsSequenceAxis() && (axis == Axis::OperandSequenceAxis() || !detail::HasKnownAxes(variable) ||
+                                     (variable.HasSequenceAxis() && variable.DynamicAxes()[0] == axis));
+}
+
 /// A primitive of two operands. One that has only the batch axis is first spread along the other's sequences.
-FunctionPtr BinaryPrimitive(const OpDef& def, const Variable& a, const Variable& b, const Dictionary& attributes, const std::wstring& name);
+FunctionPtr BinaryPrimitive(const OpDef& def, const Variable& a, const Variable& b, const Dictionary& attributes,
+                            const std::wstring& name);
 
 /// A scalar constant of the variable's type.
 inline Constant ScalarLike(const Variable& like, double value) { return Constant::Scalar(like.GetDataType(), value); }
@@ -54,7 +61,9 @@ FunctionPtr MakeBlock(BlockTitle title, const std::vector<Variable>& operands,
 template <typename Body, typename... Operands>
 FunctionPtr BlockOf(BlockTitle title, const Body& body, const Operands&... operands) {
     return MakeBlock(std::move(title), {operands...}, [&](const std::vector<Variable>& inner) {
-        return [&]<size_t... Indices>(std::index_sequence<Indices...>) { return body(inner[Indices]...); }(std::index_sequence_for<Operands...>());
+        return [&]<size_t... Indices>(std::index_sequence<Indices...>) {
+            return body(inner[Indices]...);
+        }(std::index_sequence_for<Operands...>());
     });
 }
 

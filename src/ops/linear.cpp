@@ -15,8 +15,9 @@ int RankToMap(const detail::OpContext& op) { return op.Get<int>(L"inferInputRank
 NDShape Contract(const InferContext& op, NDShape& left, size_t outputRank) {
     NDShape right = op.Shape(1);
     const auto complaint = [&] {
-        return fmt::format("the axes {} of {} must equal the leading axes of {}. Reshape one operand so that they agree.",
-                           left.SubShape(outputRank), Describe(op.Operand(0)), Describe(op.Operand(1)));
+        return fmt::format(
+            "the axes {} of {} must equal the leading axes of {}. Reshape one operand so that they agree.",
+            left.SubShape(outputRank), Describe(op.Operand(0)), Describe(op.Operand(1)));
     };
     const size_t contracted = left.Rank() - outputRank;
     if (contracted > right.Rank()) op.Reject("{}", complaint());
@@ -32,11 +33,13 @@ NDShape Contract(const InferContext& op, NDShape& left, size_t outputRank) {
 Shapes InferTimes(const InferContext& op) {
     NDShape left = op.Shape(0);
     const size_t outputRank = op.Get<size_t>(L"outputRank");
-    if (outputRank > left.Rank()) op.Reject("its output rank {} exceeds the rank of {}.", outputRank, Describe(op.Operand(0)));
+    if (outputRank > left.Rank())
+        op.Reject("its output rank {} exceeds the rank of {}.", outputRank, Describe(op.Operand(0)));
     if (detail::IsStored(op.Operand(0)) && left.SubShape(0, outputRank).HasInferredDimension())
         op.Reject("the output axes of {} cannot be inferred; give their sizes.", Describe(op.Operand(0)));
     if (RankToMap(op) >= 0 && left.Rank() > outputRank && left.Dimensions().back() == NDShape::InferredDimension)
-        while (left.Rank() - outputRank + RankToMap(op) < op.Rank(1)) left = left.AppendShape({NDShape::InferredDimension});
+        while (left.Rank() - outputRank + RankToMap(op) < op.Rank(1))
+            left = left.AppendShape({NDShape::InferredDimension});
     NDShape product = Contract(op, left, outputRank);
     op.Settle(0, left);
     return product;
@@ -57,16 +60,20 @@ ir::Value Multiply(const LowerContext& op, const ir::Value& left, size_t outputR
     const Operand right = op.Matched(1);
     const size_t contracted = left.Rank() - 1 - outputRank;
     for (size_t axis = 0; axis < contracted; ++axis)
-        op.RequireEqual(right.Dims()[axis], left[outputRank + axis], fmt::format("the size of axis {} of {}", axis, Describe(op.Operand(1))));
-    const std::span outputs = std::span(left.Dims()).first(outputRank), rest = std::span(right.Dims()).subspan(contracted, op.Rank(1) - contracted);
-    const ir::Dim m = ir::Product(outputs), k = ir::Product(std::span(left.Dims()).subspan(outputRank, contracted)), n = ir::Product(rest);
+        op.RequireEqual(right.Dims()[axis], left[outputRank + axis],
+                        fmt::format("the size of axis {} of {}", axis, Describe(op.Operand(1))));
+    const std::span outputs = std::span(left.Dims()).first(outputRank),
+                    rest = std::span(right.Dims()).subspan(contracted, op.Rank(1) - contracted);
+    const ir::Dim m = ir::Product(outputs), k = ir::Product(std::span(left.Dims()).subspan(outputRank, contracted)),
+                  n = ir::Product(rest);
     const ir::Dim& leftRows = left.Dims().back();
 
     ir::Value product;
     if (right.sparse && contracted == 1 && leftRows == 1) {
         product = ir::SparseProduct(ir::Reshape(left, {m, k}), *right.sparse);
     } else if (k == 1 || (m == 1 && n == 1) || (leftRows != 1 && right.Rows() != 1 && (m == 1 || n == 1))) {
-        // No number is used twice, or only as a factor, so a map does as well as a product and fuses with its neighbours.
+        // No number is used twice, or only as a factor, so a map does as well as a product and fuses with its
+        // neighbours.
         product = ir::Sum(WithSample(left, {m, k, 1}) * WithSample(op.Input(1), {1, k, n}), {1});
     } else {
         product = ir::MatMul(WithSample(left, {m, k}), WithSample(op.Input(1), {k, n}));
@@ -85,7 +92,9 @@ Lowered LowerTransposeTimes(LowerContext& op) {
     // The dot product with a one-hot label picks one score.
     for (const size_t side : {0, 1}) {
         const Operand one = op.Matched(side), other = op.Matched(1 - side);
-        const auto isVector = [](const Operand& x) { return !x.Dims().empty() && ir::Product(x.Dims()) == x.Dims()[0] * x.Rows(); };
+        const auto isVector = [](const Operand& x) {
+            return !x.Dims().empty() && ir::Product(x.Dims()) == x.Dims()[0] * x.Rows();
+        };
         if (one.sparse && isVector(one) && isVector(other) && one.Rows() == other.Rows() && !op.InLoop())
             return WithSample(ir::SparseDot(*one.sparse, op.Input(1 - side)), ir::Shape(op.Output().Shape().Rank(), 1));
     }
@@ -102,7 +111,8 @@ constexpr OpDef kTimes{
     .dynamicAxes =
         [](const InferContext& op) {
             std::vector<Axis> axes = op.CommonDynamicAxes();
-            if (RankToMap(op) == TimesReduceSequenceAxisWithoutInferredInputRank) std::erase_if(axes, std::mem_fn(&Axis::IsSequenceAxis));
+            if (RankToMap(op) == TimesReduceSequenceAxisWithoutInferredInputRank)
+                std::erase_if(axes, std::mem_fn(&Axis::IsSequenceAxis));
             return axes;
         },
     .pythonSwapsOperands = true,
@@ -121,8 +131,10 @@ constexpr OpDef kTransposeTimes{
 
 Family ops::LinearOps() { return {&kTimes, &kTransposeTimes}; }
 
-FunctionPtr Times(const Variable& left, const Variable& right, size_t outputRank, int inferInputRankToMap, const std::wstring& name) {
-    return BinaryPrimitive(kTimes, left, right, Attributes(L"outputRank", outputRank, L"inferInputRankToMap", inferInputRankToMap), name);
+FunctionPtr Times(const Variable& left, const Variable& right, size_t outputRank, int inferInputRankToMap,
+                  const std::wstring& name) {
+    return BinaryPrimitive(kTimes, left, right,
+                           Attributes(L"outputRank", outputRank, L"inferInputRankToMap", inferInputRankToMap), name);
 }
 
 FunctionPtr TransposeTimes(const Variable& left, const Variable& right, size_t outputRank, const std::wstring& name) {

@@ -14,7 +14,8 @@ Operand Operand::Gathered(const ir::Value& rows, const ir::Value& newLayout) con
 const Operand* LowerContext::Lead(const std::vector<Axis>& dynamicAxes) const {
     for (const std::vector<Variable>* candidates : {&std::as_const(m_lowering->cycleInputs), &Operands()})
         for (const Variable& candidate : *candidates)
-            if (candidate.DynamicAxes() == dynamicAxes && m_lowering->lowered.contains(m_lowering->graph.Resolve(candidate)))
+            if (candidate.DynamicAxes() == dynamicAxes &&
+                m_lowering->lowered.contains(m_lowering->graph.Resolve(candidate)))
                 return &m_lowering->Of(candidate);
     return nullptr;
 }
@@ -52,7 +53,8 @@ ir::Axes LowerContext::StaticAxesOf(size_t index) const {
 ir::Value LowerContext::Layout() const {
     const ops::Operand* lead = Lead(Output().DynamicAxes());
     if (lead == nullptr || !lead->layout)
-        Reject("nothing gives the lengths of its sequences. A recurrence must use a variable that has its sequence axis.");
+        Reject(
+            "nothing gives the lengths of its sequences. A recurrence must use a variable that has its sequence axis.");
     return lead->layout;
 }
 
@@ -67,7 +69,8 @@ ir::Shape LowerContext::SampleShapeInLoop() const {
         const auto source = std::ranges::find_if(m_lowering->cycleInputs, [&](const Variable& input) {
             return input.Shape().Rank() == shape.Rank() && input.Shape()[axis] == NDShape::FreeDimension;
         });
-        if (source == m_lowering->cycleInputs.end()) Reject("nothing that enters its recurrence gives the size of axis {} of {}.", axis, shape);
+        if (source == m_lowering->cycleInputs.end())
+            Reject("nothing that enters its recurrence gives the size of axis {} of {}.", axis, shape);
         dims.push_back(m_lowering->Of(*source).Dims()[axis]);
     }
     return dims;

@@ -21,7 +21,7 @@ namespace CNTK::ops {
 
 /// A variable, as the program has it.
 struct Operand {
-    ir::Value dense;  ///< Empty if it is sparse.
+    ir::Value dense;   ///< Empty if it is sparse.
     ir::Value layout;  ///< Empty unless it has a sequence axis.
     std::optional<ir::Sparse> sparse;
 
@@ -74,7 +74,8 @@ struct Lowering {
 
 class LowerContext : public detail::OpContext {
 public:
-    LowerContext(Function& node, Lowering& lowering, bool inLoop) : OpContext(node), m_lowering(&lowering), m_inLoop(inLoop) {}
+    LowerContext(Function& node, Lowering& lowering, bool inLoop)
+        : OpContext(node), m_lowering(&lowering), m_inLoop(inLoop) {}
 
     ir::Program& Program() const { return m_lowering->program; }
     const Lowering& Whole() const { return *m_lowering; }

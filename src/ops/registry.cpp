@@ -8,18 +8,10 @@ const detail::OpDef* FindOp(size_t fileCode) {
     static const auto kByCode = [] {
         std::unordered_map<size_t, const detail::OpDef*> byCode;
         for (const Family& family : {
-                 ConvolutionOps(),
-                 DynamicAxisOps(),
-                 ElementwiseOps(),
-                 LinearOps(),
-                 NormalizationOps(),
-                 PoolingOps(),
-                 RandomOps(),
-                 RecurrenceOps(),
-                 ReductionOps(),
-                 RnnStackOps(),
-                 SequenceOps(),
-                 ShapeOps(),
+                 AlignmentOps(), ConvolutionOps(), CropOps(),       DynamicAxisOps(),   ElementwiseOps(),
+                 IndexingOps(),  LinearOps(),      LossOps(),       NormalizationOps(), PoolingOps(),
+                 RandomOps(),    RankingOps(),     RecurrenceOps(), ReductionOps(),     RegionOps(),
+                 RnnStackOps(),  SequenceOps(),    ShapeOps(),      SimilarityOps(),    StorageOps(),
                  StructureOps(),
              })
             for (const detail::OpDef* def : family) detail::Assert(byCode.emplace(def->fileCode, def).second);

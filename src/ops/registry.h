@@ -13,18 +13,26 @@ const detail::OpDef* FindOp(size_t fileCode);
 /// The primitives that one file defines.
 using Family = std::vector<const detail::OpDef*>;
 
+Family AlignmentOps();
 Family ConvolutionOps();
+Family CropOps();
 Family DynamicAxisOps();
 Family ElementwiseOps();
+Family IndexingOps();
 Family LinearOps();
+Family LossOps();
 Family NormalizationOps();
 Family PoolingOps();
 Family RandomOps();
+Family RankingOps();
 Family RecurrenceOps();
 Family ReductionOps();
+Family RegionOps();
 Family RnnStackOps();
 Family SequenceOps();
 Family ShapeOps();
+Family SimilarityOps();
+Family StorageOps();
 Family StructureOps();
 
 }  // namespace CNTK::ops

@@ -28,6 +28,8 @@ constexpr OpDef kStopGradient{
 Family ops::StructureOps() { return {&detail::kCombine, &kNoOp, &kPass, &kStopGradient}; }
 
 FunctionPtr Alias(const Variable& operand, const std::wstring& name) { return Primitive(kNoOp, {operand}, {}, name); }
-FunctionPtr StopGradient(const Variable& operand, const std::wstring& name) { return Primitive(kStopGradient, {operand}, {}, name); }
+FunctionPtr StopGradient(const Variable& operand, const std::wstring& name) {
+    return Primitive(kStopGradient, {operand}, {}, name);
+}
 
 }  // namespace CNTK

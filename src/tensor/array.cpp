@@ -14,10 +14,12 @@ using namespace detail;
 
 namespace {
 
-ArrayState BorrowedState(DataType type, const NDShape& shape, void* data, size_t bytes, const DeviceDescriptor& device) {
+ArrayState BorrowedState(DataType type, const NDShape& shape, void* data, size_t bytes,
+                         const DeviceDescriptor& device) {
     ArrayState state{type, StorageFormat::Dense, shape, device, std::make_shared<Storage>()};
     if (bytes < state.DenseBytes())
-        Reject("NDArrayView {} of {}: it needs {} bytes, but the buffer has {}.", shape, type, state.DenseBytes(), bytes);
+        Reject("NDArrayView {} of {}: it needs {} bytes, but the buffer has {}.", shape, type, state.DenseBytes(),
+               bytes);
     if (data == nullptr && state.DenseBytes() > 0) Reject("NDArrayView {}: the buffer is null.", shape);
     state.storage->dense = static_cast<std::byte*>(data);
     state.storage->denseCount = shape.TotalSize();
@@ -39,11 +41,13 @@ ArrayState ZeroState(DataType type, StorageFormat format, const NDShape& shape, 
 void RequireContents(const ArrayState& array, DataType type, StorageFormat format) {
     if (type != array.type) Reject("NDArrayView {}: it holds {}, not {}.", array.shape, array.type, type);
     if (format != array.format)
-        Reject("NDArrayView {}: its storage format has no such buffer. Copy it to a view of the format you need.", array.shape);
+        Reject("NDArrayView {}: its storage format has no such buffer. Copy it to a view of the format you need.",
+               array.shape);
 }
 
 template <typename Draw>
-NDArrayViewPtr Drawn(DataType type, const NDShape& shape, unsigned long seed, const DeviceDescriptor& device, Draw draw) {
+NDArrayViewPtr Drawn(DataType type, const NDShape& shape, unsigned long seed, const DeviceDescriptor& device,
+                     Draw draw) {
     RandomStream stream(ResolveSeed(seed));
     std::vector<double> numbers(shape.TotalSize());
     std::ranges::generate(numbers, [&] { return draw(stream); });
@@ -71,7 +75,8 @@ NDArrayView::NDArrayView(DataType type, const NDShape& shape, const SparseIndexT
 NDArrayView::NDArrayView(DataType type, StorageFormat format, const NDShape& shape, const DeviceDescriptor& device)
     : NDArrayView(ZeroState(type, format, shape, device)) {}
 
-NDArrayView::NDArrayView(double fill, DataType type, const NDShape& shape, const DeviceDescriptor& device, bool readOnly)
+NDArrayView::NDArrayView(double fill, DataType type, const NDShape& shape, const DeviceDescriptor& device,
+                         bool readOnly)
     : NDArrayView(UninitializedArray(type, shape, device)->State()) {
     SetValue(fill);
     m_state->readOnly = readOnly;
@@ -99,8 +104,8 @@ void* NDArrayView::WritableElements(DataType type) {
 NDArrayView::SparseParts NDArrayView::Parts(DataType type, StorageFormat format) const {
     RequireContents(*m_state, type, format);
     const SparseEntries& entries = m_state->storage->sparse;
-    return {entries.values.data(), entries.perEntry.data(), entries.perColumn.data(),
-            entries.perEntry.size(), m_state->Rows(), m_state->Columns()};
+    return {entries.values.data(),   entries.perEntry.data(), entries.perColumn.data(),
+            entries.perEntry.size(), m_state->Rows(),         m_state->Columns()};
 }
 
 void NDArrayView::AdjustSparseBlockColumn(const SparseIndexType* columnToBlock, size_t blockCount, bool /*unused*/) {
@@ -109,7 +114,8 @@ void NDArrayView::AdjustSparseBlockColumn(const SparseIndexType* columnToBlock, 
     if (columnToBlock == nullptr || blockCount > columns)
         Reject("AdjustSparseBlockColumn: it needs a table, and at most {} blocks.", columns);
     SparseEntries& old = m_state->Writable().sparse;
-    SparseEntries adjusted{std::vector<std::byte>(blockCount * blockBytes), std::vector<SparseIndexType>(blockCount, -1),
+    SparseEntries adjusted{std::vector<std::byte>(blockCount * blockBytes),
+                           std::vector<SparseIndexType>(blockCount, -1),
                            {columnToBlock, columnToBlock + columns}};
     for (size_t column = 0; column < columns; ++column) {
         const SparseIndexType block = columnToBlock[column];
@@ -118,7 +124,8 @@ void NDArrayView::AdjustSparseBlockColumn(const SparseIndexType* columnToBlock, 
             Reject("AdjustSparseBlockColumn: the block {} of column {} is out of range or taken.", block, column);
         adjusted.perEntry[block] = static_cast<SparseIndexType>(column);
         if (old.perColumn[column] >= 0)
-            std::copy_n(&old.values[old.perColumn[column] * blockBytes], blockBytes, &adjusted.values[block * blockBytes]);
+            std::copy_n(&old.values[old.perColumn[column] * blockBytes], blockBytes,
+                        &adjusted.values[block * blockBytes]);
     }
     if (std::ranges::count(adjusted.perEntry, -1) > 0) Reject("AdjustSparseBlockColumn: a block has no column.");
     old = std::move(adjusted);
@@ -222,9 +229,10 @@ NDArrayViewPtr NDArrayView::DrawNormal(DataType type, const NDShape& shape, doub
     return Drawn(type, shape, seed, device, [&](RandomStream& stream) { return mean + deviation * stream.Normal(); });
 }
 
-NDArrayViewPtr NDArrayView::DrawUniform(DataType type, const NDShape& shape, double low, double high, unsigned long seed,
-                                        const DeviceDescriptor& device) {
-    return Drawn(type, shape, seed, device, [&](RandomStream& stream) { return low + (high - low) * stream.Uniform(); });
+NDArrayViewPtr NDArrayView::DrawUniform(DataType type, const NDShape& shape, double low, double high,
+                                        unsigned long seed, const DeviceDescriptor& device) {
+    return Drawn(type, shape, seed, device,
+                 [&](RandomStream& stream) { return low + (high - low) * stream.Uniform(); });
 }
 
 double NDArrayView::OnlyElement() const {
@@ -232,6 +240,8 @@ double NDArrayView::OnlyElement() const {
     return ToDoubles(*this)[0];
 }
 
-std::wstring NDArrayView::AsString() const { return L"NDArrayView(" + Shape().AsString() + L", " + Device().AsString() + L")"; }
+std::wstring NDArrayView::AsString() const {
+    return L"NDArrayView(" + Shape().AsString() + L", " + Device().AsString() + L")";
+}
 
 }  // namespace CNTK

@@ -10,11 +10,10 @@ namespace {
 
 bool Fits(const NDShape& whole, const NDShape& sample) {
     if (whole.Rank() < sample.Rank() || whole.Rank() > sample.Rank() + 2) return false;
-    return std::ranges::equal(std::span(whole.Dimensions()).first(sample.Rank()), sample.Dimensions(),
-                              [](size_t given, size_t wanted) {
-                                  return given == wanted || wanted == NDShape::FreeDimension ||
-                                         wanted == NDShape::InferredDimension;
-                              });
+    return std::ranges::equal(
+        std::span(whole.Dimensions()).first(sample.Rank()), sample.Dimensions(), [](size_t given, size_t wanted) {
+            return given == wanted || wanted == NDShape::FreeDimension || wanted == NDShape::InferredDimension;
+        });
 }
 
 void ReadMask(const NDMask& mask, Batch& batch) {
@@ -40,10 +39,13 @@ Batch ReadBatch(const Value& value, const NDShape& sample, size_t dynamicAxes) {
     const size_t rank = sample.Rank(), extraAxes = whole.Rank() - rank;
     size_t steps = extraAxes > 0 ? whole[rank] : 1, sequences = extraAxes > 1 ? whole[rank + 1] : 1;
     if (dynamicAxes == 1 && extraAxes == 1) std::swap(steps, sequences);
-    if (dynamicAxes < 2 && steps != 1) Reject("its shape {} has {} steps, but there is no sequence axis.", whole, steps);
-    if (dynamicAxes == 0 && sequences != 1) Reject("its shape {} has {} samples, but there is no batch axis.", whole, sequences);
+    if (dynamicAxes < 2 && steps != 1)
+        Reject("its shape {} has {} steps, but there is no sequence axis.", whole, steps);
+    if (dynamicAxes == 0 && sequences != 1)
+        Reject("its shape {} has {} samples, but there is no batch axis.", whole, sequences);
 
-    Batch batch{whole.SubShape(0, rank), steps, std::vector<size_t>(sequences, steps), std::vector<bool>(sequences, true)};
+    Batch batch{whole.SubShape(0, rank), steps, std::vector<size_t>(sequences, steps),
+                std::vector<bool>(sequences, true)};
     if (const NDMaskPtr mask = value.Mask()) ReadMask(*mask, batch);
     if (dynamicAxes < 2 && std::ranges::count(batch.lengths, 0) > 0)
         Reject("its mask hides a sample, but there is no sequence axis.");

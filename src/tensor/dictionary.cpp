@@ -110,8 +110,19 @@ DictionaryValue::Type DictionaryValue::ValueType() const {
 }
 
 const char* DictionaryValue::TypeName(Type type) {
-    static constexpr std::array kNames = {"None", "Bool", "Int", "SizeT", "Float", "Double", "String", "NDShape", "Axis",
-                                          "Vector", "Dictionary", "NDArrayView", "TrainingParameterSchedule"};
+    static constexpr std::array kNames = {"None",
+                                          "Bool",
+                                          "Int",
+                                          "SizeT",
+                                          "Float",
+                                          "Double",
+                                          "String",
+                                          "NDShape",
+                                          "Axis",
+                                          "Vector",
+                                          "Dictionary",
+                                          "NDArrayView",
+                                          "TrainingParameterSchedule"};
     return kNames.at(static_cast<size_t>(type));
 }
 

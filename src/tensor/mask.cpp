@@ -9,15 +9,20 @@ namespace CNTK {
 using namespace detail;
 
 NDMask::NDMask(const NDShape& shape, const DeviceDescriptor& device)
-    : m_shape(shape), m_device(device), m_cells(std::make_shared<std::vector<MaskKind>>(shape.TotalSize(), MaskKind::Valid)) {
-    if (shape.Rank() > 2) Throw<std::logic_error>("NDMask {}: a mask has at most two axes, steps and sequences.", shape);
+    : m_shape(shape),
+      m_device(device),
+      m_cells(std::make_shared<std::vector<MaskKind>>(shape.TotalSize(), MaskKind::Valid)) {
+    if (shape.Rank() > 2)
+        Throw<std::logic_error>("NDMask {}: a mask has at most two axes, steps and sequences.", shape);
 }
 
 void NDMask::InvalidateSection(const std::vector<size_t>& offset, const NDShape& extent) {
     Mark(offset, extent, MaskKind::Invalid);
 }
 
-void NDMask::MarkSequenceBegin(const std::vector<size_t>& offset) { MarkSequenceBegin(offset, NDShape(offset.size(), 1)); }
+void NDMask::MarkSequenceBegin(const std::vector<size_t>& offset) {
+    MarkSequenceBegin(offset, NDShape(offset.size(), 1));
+}
 
 void NDMask::MarkSequenceBegin(const std::vector<size_t>& offset, const NDShape& extent) {
     Mark(offset, extent, MaskKind::SequenceBegin);

@@ -26,7 +26,8 @@ void AppendValues(SparseEntries& to, std::span<const T> values) {
 void RequireSparseSize(const ArrayState& array) {
     if (array.shape.TotalSize() > 0 && array.Rows() <= kMaxIndex && array.Columns() <= kMaxIndex) return;
     if (array.Rows() == 0 || array.Columns() > 0)
-        Reject("A sparse array needs 1 to {0} rows and at most {0} columns, but its shape is {1}.", kMaxIndex, array.shape);
+        Reject("A sparse array needs 1 to {0} rows and at most {0} columns, but its shape is {1}.", kMaxIndex,
+               array.shape);
 }
 
 SparseEntries NoEntries(StorageFormat format, size_t columns) {

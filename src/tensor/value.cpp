@@ -24,7 +24,8 @@ size_t StepsOf(const NDArrayViewPtr& sequence, const NDShape& sample, const NDAr
     return shape[sample.Rank()];
 }
 
-NDArrayViewPtr PadDense(const std::vector<NDArrayViewPtr>& sequences, const NDShape& shape, const DeviceDescriptor& device) {
+NDArrayViewPtr PadDense(const std::vector<NDArrayViewPtr>& sequences, const NDShape& shape,
+                        const DeviceDescriptor& device) {
     auto padded = std::make_shared<NDArrayView>(sequences[0]->GetDataType(), shape, device);
     std::byte* next = padded->State().WritableDense();
     for (const NDArrayViewPtr& sequence : sequences) {
@@ -34,7 +35,8 @@ NDArrayViewPtr PadDense(const std::vector<NDArrayViewPtr>& sequences, const NDSh
     return padded;
 }
 
-NDArrayViewPtr PadSparse(const std::vector<NDArrayViewPtr>& sequences, const NDShape& shape, const DeviceDescriptor& device) {
+NDArrayViewPtr PadSparse(const std::vector<NDArrayViewPtr>& sequences, const NDShape& shape,
+                         const DeviceDescriptor& device) {
     if (shape.Rank() == 2) Reject("Value::Create: sparse samples need at least one axis.");
     const size_t columnsEach = shape.SubShape(1, shape.Rank() - 1).TotalSize();
     SparseEntries entries = NoEntries(StorageFormat::SparseCSC, 0);
@@ -58,8 +60,8 @@ Value::Value(const NDArrayViewPtr& data, const NDMaskPtr& mask) : m_data(data), 
         Reject("Value: the mask {} does not match the last axes of the data {}.", covered, shape);
 }
 
-ValuePtr Value::Create(const NDShape& sample, const std::vector<NDArrayViewPtr>& sequences, const std::vector<bool>& starts,
-                       const DeviceDescriptor& device, bool readOnly, bool forceCopy) {
+ValuePtr Value::Create(const NDShape& sample, const std::vector<NDArrayViewPtr>& sequences,
+                       const std::vector<bool>& starts, const DeviceDescriptor& device, bool readOnly, bool forceCopy) {
     if (sequences.empty()) Reject("Value::Create: there must be at least one sequence.");
     if (!starts.empty() && starts.size() != sequences.size())
         Reject("Value::Create: there are {} start flags for {} sequences.", starts.size(), sequences.size());
@@ -103,14 +105,16 @@ NDArrayViewPtr Value::OneHotSteps(DataType type, const NDShape& sample, const st
     std::vector<SparseIndexType> starts = {0}, rows;
     for (const size_t index : indices) {
         if (index != OneHotSkip) {
-            if (index >= sample[0]) Reject("Value: the one-hot index {} is not below the dimension {}.", index, sample[0]);
+            if (index >= sample[0])
+                Reject("Value: the one-hot index {} is not below the dimension {}.", index, sample[0]);
             rows.push_back(static_cast<SparseIndexType>(index));
         }
         starts.push_back(static_cast<SparseIndexType>(rows.size()));
     }
     const NDShape shape = NDShape{sample[0]}.AppendShape(StepsShape(sample.SubShape(1), indices.size()));
     const NDArrayView ones(1.0, type, {rows.size()}, device);
-    return std::make_shared<NDArrayView>(type, shape, starts.data(), rows.data(), ones.State().Dense(), rows.size(), device);
+    return std::make_shared<NDArrayView>(type, shape, starts.data(), rows.data(), ones.State().Dense(), rows.size(),
+                                         device);
 }
 
 ValuePtr Value::CreateOneHot(DataType type, const NDShape& sample, const std::vector<std::vector<size_t>>& sequences,
@@ -137,7 +141,8 @@ ValuePtr Value::Alias(bool readOnly) const {
 }
 
 void Value::CopyFrom(const Value& source) {
-    if (source.Mask() && !Mask()) Reject("Value {}: it has no mask, so it cannot be copied from a Value with one.", Shape());
+    if (source.Mask() && !Mask())
+        Reject("Value {}: it has no mask, so it cannot be copied from a Value with one.", Shape());
     Data()->CopyFrom(*source.Data());
     if (source.Mask()) {
         Mask()->CopyFrom(*source.Mask());

@@ -32,17 +32,19 @@ TrainingParameterSchedule<T>::TrainingParameterSchedule(T value, size_t minibatc
     : m_schedule{{0, value}}, m_minibatchSize(minibatchSize), m_epochSize(FullDataSweep) {}
 
 template <typename T>
-TrainingParameterSchedule<T>::TrainingParameterSchedule(const std::vector<T>& values, size_t epochSize, size_t minibatchSize)
+TrainingParameterSchedule<T>::TrainingParameterSchedule(const std::vector<T>& values, size_t epochSize,
+                                                        size_t minibatchSize)
     : TrainingParameterSchedule(OneEpochEach(values), epochSize, minibatchSize) {}
 
 template <typename T>
-TrainingParameterSchedule<T>::TrainingParameterSchedule(const std::vector<std::pair<size_t, T>>& stages, size_t epochSize,
-                                                        size_t minibatchSize)
+TrainingParameterSchedule<T>::TrainingParameterSchedule(const std::vector<std::pair<size_t, T>>& stages,
+                                                        size_t epochSize, size_t minibatchSize)
     : m_minibatchSize(minibatchSize), m_epochSize(epochSize) {
     if (stages.empty()) Reject("A schedule needs at least one value.");
     size_t end = 0;
     for (const auto& stage : stages) {
-        if (stage.first == 0 && &stage != &stages.back()) Reject("Only the last stage of a schedule may last 0 epochs.");
+        if (stage.first == 0 && &stage != &stages.back())
+            Reject("Only the last stage of a schedule may last 0 epochs.");
         end += std::max<size_t>(stage.first, 1) * (IsSweepBased() ? 1 : epochSize);
         m_schedule[end] = stage.second;
     }
@@ -70,7 +72,8 @@ TrainingParameterSchedule<T> TrainingParameterSchedule<T>::Delayed(size_t count)
 
 template <typename T>
 bool TrainingParameterSchedule<T>::operator==(const TrainingParameterSchedule& other) const {
-    return m_schedule == other.m_schedule && m_minibatchSize == other.m_minibatchSize && m_epochSize == other.m_epochSize;
+    return m_schedule == other.m_schedule && m_minibatchSize == other.m_minibatchSize &&
+           m_epochSize == other.m_epochSize;
 }
 
 template <typename T>
@@ -113,7 +116,8 @@ MomentumSchedule MomentumAsTimeConstantSchedule(const std::vector<double>& value
     return MomentumAsTimeConstantSchedule(TrainingParameterPerSampleSchedule(values, epochSize));
 }
 
-MomentumSchedule MomentumAsTimeConstantSchedule(const std::vector<std::pair<size_t, double>>& stages, size_t epochSize) {
+MomentumSchedule MomentumAsTimeConstantSchedule(const std::vector<std::pair<size_t, double>>& stages,
+                                                size_t epochSize) {
     return MomentumAsTimeConstantSchedule(TrainingParameterPerSampleSchedule(stages, epochSize));
 }
 

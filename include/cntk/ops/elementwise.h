@@ -48,7 +48,8 @@ CNTK_API FunctionPtr ELU(const Variable& operand, const std::wstring& name = L""
 /// alpha (exp(x) - 1) below 0, else x.
 CNTK_API FunctionPtr ELU(const Variable& operand, double alpha, const std::wstring& name = L"");
 /// gamma times ELU(x, alpha).
-CNTK_API FunctionPtr SELU(const Variable& operand, double gamma = 1.0507009873554804934193349852946, double alpha = 1.6732632423543772848170429916717, const std::wstring& name = L"");
+CNTK_API FunctionPtr SELU(const Variable& operand, double gamma = 1.0507009873554804934193349852946,
+                          double alpha = 1.6732632423543772848170429916717, const std::wstring& name = L"");
 /// alpha x below 0, else x.
 CNTK_API FunctionPtr LeakyReLU(const Variable& operand, double alpha, const std::wstring& name = L"");
 /// The same, with a slope that can be learned.
@@ -91,9 +92,11 @@ CNTK_API FunctionPtr ElementXor(const Variable& a, const Variable& b, const std:
 /// 1 unless the operand is positive.
 CNTK_API FunctionPtr ElementNot(const Variable& operand, const std::wstring& name = L"");
 /// The operand kept between two bounds, which get no gradient.
-CNTK_API FunctionPtr Clip(const Variable& operand, const Variable& low, const Variable& high, const std::wstring& name = L"");
+CNTK_API FunctionPtr Clip(const Variable& operand, const Variable& low, const Variable& high,
+                          const std::wstring& name = L"");
 /// `ifTrue` where the condition is not 0, else `ifFalse`.
-CNTK_API FunctionPtr ElementSelect(const Variable& condition, const Variable& ifTrue, const Variable& ifFalse, const std::wstring& name = L"");
+CNTK_API FunctionPtr ElementSelect(const Variable& condition, const Variable& ifTrue, const Variable& ifFalse,
+                                   const std::wstring& name = L"");
 /// The sum of the operands.
 CNTK_API FunctionPtr Sum(const std::vector<Variable>& operands, const std::wstring& name = L"");
 /// Their mean.
@@ -101,8 +104,12 @@ CNTK_API FunctionPtr Mean(const std::vector<Variable>& operands, const std::wstr
 
 /// One value, in the operand's shape and dynamic axes.
 CNTK_API FunctionPtr ConstantLike(const Variable& operand, double value, const std::wstring& name = L"");
-inline FunctionPtr ZerosLike(const Variable& operand, const std::wstring& name = L"") { return ConstantLike(operand, 0, name); }
-inline FunctionPtr OnesLike(const Variable& operand, const std::wstring& name = L"") { return ConstantLike(operand, 1, name); }
+inline FunctionPtr ZerosLike(const Variable& operand, const std::wstring& name = L"") {
+    return ConstantLike(operand, 0, name);
+}
+inline FunctionPtr OnesLike(const Variable& operand, const std::wstring& name = L"") {
+    return ConstantLike(operand, 1, name);
+}
 
 /// Negate, Plus and Minus. There is no `*`, which could mean two things.
 inline FunctionPtr operator-(const Variable& operand) { return Negate(operand); }

@@ -17,13 +17,17 @@ enum : int {
 /// of `right` are left over.
 CNTK_API FunctionPtr Times(const Variable& left, const Variable& right, size_t outputRank, int inferInputRankToMap,
                            const std::wstring& name = L"");
-inline FunctionPtr Times(const Variable& left, const Variable& right, size_t outputRank, const std::wstring& name = L"") {
+inline FunctionPtr Times(const Variable& left, const Variable& right, size_t outputRank,
+                         const std::wstring& name = L"") {
     return Times(left, right, outputRank, TimesNoInferredInputRank, name);
 }
-inline FunctionPtr Times(const Variable& left, const Variable& right, const std::wstring& name = L"") { return Times(left, right, 1, name); }
+inline FunctionPtr Times(const Variable& left, const Variable& right, const std::wstring& name = L"") {
+    return Times(left, right, 1, name);
+}
 
 /// Times with `left`, a matrix or a vector, transposed. The dot product of two vectors has the shape [1].
-CNTK_API FunctionPtr TransposeTimes(const Variable& left, const Variable& right, size_t outputRank, const std::wstring& name = L"");
+CNTK_API FunctionPtr TransposeTimes(const Variable& left, const Variable& right, size_t outputRank,
+                                    const std::wstring& name = L"");
 inline FunctionPtr TransposeTimes(const Variable& left, const Variable& right, const std::wstring& name = L"") {
     return TransposeTimes(left, right, 1, name);
 }

@@ -17,10 +17,10 @@ CNTK_API FunctionPtr AsComposite(const FunctionPtr& root, const std::wstring& na
 
 /// Wraps a graph as one node. Each pair binds one of the body's placeholders, which are all its arguments, to a
 /// variable outside. Blocks may nest 100 deep, and cost nothing when the graph runs.
-CNTK_API FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Variable>>& arguments, Dictionary&& attributes,
-                             const std::wstring& opName, const std::wstring& name);
-inline FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Variable>>& arguments, const std::wstring& opName,
-                           const std::wstring& name = L"") {
+CNTK_API FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Variable>>& arguments,
+                             Dictionary&& attributes, const std::wstring& opName, const std::wstring& name);
+inline FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Variable>>& arguments,
+                           const std::wstring& opName, const std::wstring& name = L"") {
     return AsBlock(std::move(body), arguments, Dictionary(), opName, name);
 }
 

@@ -21,12 +21,18 @@ template <typename T>
 class UnrolledConvolution {
 public:
     UnrolledConvolution(const ConvolutionOp& op, const Windows& windows, const Launch& launch)
-        : m_op(op), m_windows(windows), m_tensors(ConvolutionTensors::Of(op, launch)), m_channels(m_tensors.Channels()),
-          m_groupChannels(m_channels / op.groups), m_groupMaps(m_tensors.Maps() / op.groups), m_depth(windows.Taps() * m_groupChannels) {}
+        : m_op(op),
+          m_windows(windows),
+          m_tensors(ConvolutionTensors::Of(op, launch)),
+          m_channels(m_tensors.Channels()),
+          m_groupChannels(m_channels / op.groups),
+          m_groupMaps(m_tensors.Maps() / op.groups),
+          m_depth(windows.Taps() * m_groupChannels) {}
 
     void Run(const Tensor& result, int threads) const {
         const Index samples = m_tensors.Samples(), weights = m_tensors.w.Count();
-        const int shares = SharesFor(m_tensors.y.Count() * m_depth, static_cast<int>(std::min<Index>(threads, samples)));
+        const int shares =
+            SharesFor(m_tensors.y.Count() * m_depth, static_cast<int>(std::min<Index>(threads, samples)));
         // Each thread sums the filter's gradient over its own samples.
         std::vector<T> partial(m_op.pass == Pass::Filter ? weights * (shares - 1) : 0);
         if (m_op.pass != Pass::Forward) std::fill_n(result.As<T>(), result.Count(), 0);
@@ -48,8 +54,8 @@ private:
             T* x = m_tensors.x.As<T>() + sample * m_windows.Inputs() * m_channels + group * m_groupChannels;
             for (Index first = 0; first < m_windows.Outputs(); first += chunk) {
                 T* y = m_tensors.y.As<T>() + (sample * m_windows.Outputs() + first) * maps + group * m_groupMaps;
-                RunChunk(x, w + group * m_groupMaps * m_depth, {y, 1, maps}, {first, std::min(first + chunk, m_windows.Outputs())},
-                         memory.Data<T>(), threads);
+                RunChunk(x, w + group * m_groupMaps * m_depth, {y, 1, maps},
+                         {first, std::min(first + chunk, m_windows.Outputs())}, memory.Data<T>(), threads);
             }
         }
     }
@@ -63,7 +69,8 @@ private:
         }
         std::fill_n(unrolled, count * m_depth, 0);
         ForEachCell(x, outputs, unrolled, [](T& cell, const T& pixel) { cell = pixel; });
-        if (m_op.pass == Pass::Forward) return Multiply<T>({m_groupMaps, count, m_depth, filter.Transposed(), columns, y}, threads);
+        if (m_op.pass == Pass::Forward)
+            return Multiply<T>({m_groupMaps, count, m_depth, filter.Transposed(), columns, y}, threads);
         Multiply<T>({m_depth, m_groupMaps, count, columns, maps.Transposed(), {w, 1, m_depth}, filter}, threads);
     }
 
@@ -115,6 +122,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Kernel> Compile(const ConvolutionOp& op, const Type& first) { return MakeKernel<ConvolutionKernel>(first.element, op); }
+std::unique_ptr<Kernel> Compile(const ConvolutionOp& op, const Type& first) {
+    return MakeKernel<ConvolutionKernel>(first.element, op);
+}
 
 }  // namespace CNTK::backend::cpu

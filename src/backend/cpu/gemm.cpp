@@ -34,12 +34,16 @@ public:
 
     void Run(Range columns) {
         const Index count = columns.end - columns.begin;
-        const Index depthBlocks = count <= kMaxPatchColumns && m_product.packedA ? 1 : std::max<Index>(1, DivideUp(m_product.k, kMaxBlockDepth));
-        const Index columnBlocks = std::min(count, DivideUp(count * DivideUp(m_product.k + 1, depthBlocks) * sizeof(T), kBlockBytes));
+        const Index depthBlocks = count <= kMaxPatchColumns && m_product.packedA
+                                      ? 1
+                                      : std::max<Index>(1, DivideUp(m_product.k, kMaxBlockDepth));
+        const Index columnBlocks =
+            std::min(count, DivideUp(count * DivideUp(m_product.k + 1, depthBlocks) * sizeof(T), kBlockBytes));
         for (Index j = 0; j < columnBlocks; ++j) {
             const Range block = ShareOf(count, j, columnBlocks);
             for (Index k = 0; k < depthBlocks; ++k)
-                MultiplyBlock({columns.begin + block.begin, columns.begin + block.end}, ShareOf(m_product.k, k, depthBlocks));
+                MultiplyBlock({columns.begin + block.begin, columns.begin + block.end},
+                              ShareOf(m_product.k, k, depthBlocks));
         }
     }
 
@@ -117,7 +121,9 @@ private:
 
 // Into how many parts the panels are cut; the columns are cut into the rest. It minimises the slowest thread's work.
 Index PanelParts(Index panels, Index columns, int shares, bool isPacked) {
-    const auto cost = [&](Index parts) { return DivideUp(panels, parts) * (DivideUp(columns, shares / parts) + (isPacked ? 1 : kPackingCost)); };
+    const auto cost = [&](Index parts) {
+        return DivideUp(panels, parts) * (DivideUp(columns, shares / parts) + (isPacked ? 1 : kPackingCost));
+    };
     Index best = 1;
     for (Index parts = 2; parts <= shares; ++parts)
         if (shares % parts == 0 && cost(parts) <= cost(best)) best = parts;
@@ -130,7 +136,8 @@ template <typename T>
 void Multiply(const Gemm<T>& product, int threads) {
     if (product.m == 0 || product.n == 0) return;
     const Index panels = DivideUp(product.m, BestGemmLoops<T>().panelRows);
-    const int shares = SharesFor(product.m * product.k * std::max(product.n, kMaxPatchColumns) / kElementsPerMultiplyAdd, threads);
+    const int shares =
+        SharesFor(product.m * product.k * std::max(product.n, kMaxPatchColumns) / kElementsPerMultiplyAdd, threads);
     const Index parts = PanelParts(panels, product.n, shares, product.packedA != nullptr);
     InParallel(shares, [&](int share) {
         Share<T>(product, ShareOf(panels, share % parts, parts)).Run(ShareOf(product.n, share / parts, shares / parts));

@@ -12,9 +12,9 @@ template <typename T>
 struct Gemm {
     ir::Index m, n, k;
     Matrix<const T> a, b;
-    Matrix<T> c;                ///< Its row stride must be 1.
-    Matrix<const T> addend{};   ///< Optional, and may be c. Its row stride must be 1.
-    const T* packedA = nullptr; ///< Optional, from PackLeft.
+    Matrix<T> c;                 ///< Its row stride must be 1.
+    Matrix<const T> addend{};    ///< Optional, and may be c. Its row stride must be 1.
+    const T* packedA = nullptr;  ///< Optional, from PackLeft.
 };
 
 template <typename T>

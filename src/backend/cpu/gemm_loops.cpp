@@ -82,10 +82,12 @@ struct PatchLoops {
         for (Index first = 0; first < rows; first += kLanes) {
             Index k = 0;
             if (from.columnStride == 1 && first + kLanes <= rows)
-                for (; k + kLanes <= depth; k += kLanes) PackSquare(from.From(first, k), to + k * stride + first, stride);
+                for (; k + kLanes <= depth; k += kLanes)
+                    PackSquare(from.From(first, k), to + k * stride + first, stride);
             for (; k < depth; ++k) {
                 S::Store(S::Splat(0), to + k * stride + first);
-                for (Index row = first; row < std::min(rows, first + kLanes); ++row) to[k * stride + row] = from(row, k);
+                for (Index row = first; row < std::min(rows, first + kLanes); ++row)
+                    to[k * stride + row] = from(row, k);
             }
         }
     }
@@ -93,14 +95,17 @@ struct PatchLoops {
     template <Index... Kinds>
     static GemmLoops<T> All(std::integer_sequence<Index, Kinds...> /*kinds*/) {
         GemmLoops<T> loops{kLanes, kVectors * kLanes, {}, &PackPanel};
-        ((loops.multiply[Kinds % kVectors][Kinds / kVectors] = &Multiply<Kinds % kVectors + 1, Kinds / kVectors + 1>), ...);
+        ((loops.multiply[Kinds % kVectors][Kinds / kVectors] = &Multiply<Kinds % kVectors + 1, Kinds / kVectors + 1>),
+         ...);
         return loops;
     }
 
     static GemmLoops<T> All() { return All(std::make_integer_sequence<Index, kVectors * kMaxPatchColumns>()); }
 };
 
-std::tuple<GemmLoops<float>, GemmLoops<double>> AllGemmLoops() { return {PatchLoops<float>::All(), PatchLoops<double>::All()}; }
+std::tuple<GemmLoops<float>, GemmLoops<double>> AllGemmLoops() {
+    return {PatchLoops<float>::All(), PatchLoops<double>::All()};
+}
 
 }  // namespace CNTK::backend::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -26,7 +26,9 @@ struct Registers {
 
     Registers(const MapOp& op, size_t operands) {
         std::vector<size_t> lastUse(operands + op.steps.size()), free;
-        const auto terms = [&](size_t step) { return std::span(op.steps[step].terms).first(Definition(op.steps[step].function).arity); };
+        const auto terms = [&](size_t step) {
+            return std::span(op.steps[step].terms).first(Definition(op.steps[step].function).arity);
+        };
         for (size_t step = 0; step < op.steps.size(); ++step)
             for (const size_t term : terms(step)) lastUse[term] = step;
         for (const MapOp::Result& result : op.results) lastUse[result.term] = kNone;
@@ -51,7 +53,8 @@ public:
         const auto fitting = kCacheBytes / static_cast<Index>(sizeof(T) * (m_registers.count + 2));
         m_tileElements = std::clamp(fitting / kMinTileElements * kMinTileElements, kMinTileElements, kMaxTileElements);
         for (size_t i = 0; i < op.results.size(); ++i)
-            if (!op.results[i].summed && op.results[i].term >= operands) m_resultOfStep[op.results[i].term - operands] = i;
+            if (!op.results[i].summed && op.results[i].term >= operands)
+                m_resultOfStep[op.results[i].term - operands] = i;
     }
 
     void Run(const Launch& launch) override {
@@ -67,9 +70,12 @@ public:
         threadSums.assign(sumsEach * shares, 0);
         double* sums = threadSums.data();
 
-        InParallel(shares, [&](int share) { Walk(*this, launch, plan, sums + share * sumsEach).Run(ShareOf(plan.TileCount(), share, shares)); });
+        InParallel(shares, [&](int share) {
+            Walk(*this, launch, plan, sums + share * sumsEach).Run(ShareOf(plan.TileCount(), share, shares));
+        });
 
-        for (int share = 1; share < shares; ++share) std::transform(sums, sums + sumsEach, sums + share * sumsEach, sums, std::plus());
+        for (int share = 1; share < shares; ++share)
+            std::transform(sums, sums + sumsEach, sums + share * sumsEach, sums, std::plus());
         for (size_t i = 0; i < launch.results.size(); sums += SumCount(launch, i++))
             if (m_op.results[i].summed) WriteSums(sums, launch.results[i]);
     }
@@ -79,8 +85,14 @@ private:
     class Walk {
     public:
         Walk(const MapKernel& kernel, const Launch& launch, const MapPlan& plan, double* sums)
-            : m_kernel(kernel), m_op(kernel.m_op), m_launch(launch), m_plan(plan), m_sums(sums), m_scratch(ThreadScratch()) {
-            m_scratch.memory.Reserve((kernel.m_operands + kernel.m_registers.count) * kernel.m_tileElements * sizeof(T));
+            : m_kernel(kernel),
+              m_op(kernel.m_op),
+              m_launch(launch),
+              m_plan(plan),
+              m_sums(sums),
+              m_scratch(ThreadScratch()) {
+            m_scratch.memory.Reserve((kernel.m_operands + kernel.m_registers.count) * kernel.m_tileElements *
+                                     sizeof(T));
             m_scratch.terms.resize(kernel.m_operands + m_op.steps.size());
             m_scratch.staged.assign(kernel.m_operands, {});
             for (const Tensor& result : launch.results)
@@ -114,7 +126,9 @@ private:
             return scratch;
         }
 
-        T* ScratchTile(size_t index) const { return m_scratch.memory.template Data<T>() + index * m_kernel.m_tileElements; }
+        T* ScratchTile(size_t index) const {
+            return m_scratch.memory.template Data<T>() + index * m_kernel.m_tileElements;
+        }
 
         // Rows are the tile's rows.
         Matrix<T> Locate(const Tensor& tensor, size_t index) const {
@@ -135,7 +149,8 @@ private:
             if (Staged& staged = m_scratch.staged[operand];
                 staged.from != from.data || staged.size.rows < size.rows || staged.size.columns != size.columns) {
                 for (Index row = 0; row < size.rows; ++row)
-                    for (Index column = 0; column < size.columns; ++column) to[row * size.columns + column] = from(row, column);
+                    for (Index column = 0; column < size.columns; ++column)
+                        to[row * size.columns + column] = from(row, column);
                 staged = {from.data, size};
             }
             return isUniform ? Tile<T>{to, from.rowStride == 0 ? 0 : kLanes, 0} : Tile<T>{to, size.columns};
@@ -146,7 +161,8 @@ private:
             std::vector<Tile<T>>& terms = m_scratch.terms;
             Tile<T> result{ScratchTile(m_kernel.m_operands + m_kernel.m_registers.ofStep[index]), m_size.columns};
             // A result that overwrites an operand must wait until the last step has read it.
-            if (const size_t i = m_kernel.m_resultOfStep[index]; i != kNone && (!m_overwrites || index + 1 == m_op.steps.size()))
+            if (const size_t i = m_kernel.m_resultOfStep[index];
+                i != kNone && (!m_overwrites || index + 1 == m_op.steps.size()))
                 if (const Matrix<T> to = Locate(m_launch.results[i], m_kernel.m_operands + i); to.columnStride == 1)
                     result = {to.data, to.rowStride};
 
@@ -159,12 +175,17 @@ private:
             terms[m_kernel.m_operands + index] = result;
         }
 
-        static T& At(const Tile<T>& tile, Index row, Index column) { return tile.data[row * tile.rowStride + (column & tile.columnMask)]; }
+        static T& At(const Tile<T>& tile, Index row, Index column) {
+            return tile.data[row * tile.rowStride + (column & tile.columnMask)];
+        }
 
-        void EvaluateOneByOne(const ScalarDefinition& function, const std::array<Tile<T>, 3>& operands, const Tile<T>& result) const {
+        void EvaluateOneByOne(const ScalarDefinition& function, const std::array<Tile<T>, 3>& operands,
+                              const Tile<T>& result) const {
             for (Index row = 0; row < m_size.rows; ++row) {
                 for (Index column = 0; column < m_size.columns; ++column) {
-                    const auto operand = [&](size_t i) { return i < function.arity ? At(operands[i], row, column) : 0; };
+                    const auto operand = [&](size_t i) {
+                        return i < function.arity ? At(operands[i], row, column) : 0;
+                    };
                     At(result, row, column) = static_cast<T>(function.evaluate(operand(0), operand(1), operand(2)));
                 }
             }
@@ -175,7 +196,8 @@ private:
             const size_t index = m_kernel.m_operands + result;
             if (m_op.results[result].summed) {
                 const MapPlan::Strides& strides = m_plan.StridesOf(index);
-                return m_loops.accumulate(term, m_size, sums + m_plan.Offset(index, m_position), strides[1], strides[0]);
+                return m_loops.accumulate(term, m_size, sums + m_plan.Offset(index, m_position), strides[1],
+                                          strides[0]);
             }
             const Matrix<T> to = Locate(m_launch.results[result], index);
             if (to.data == term.data) return;
@@ -196,12 +218,15 @@ private:
         TileSize m_size{};
     };
 
-    Index SumCount(const Launch& launch, size_t result) const { return m_op.results[result].summed ? launch.results[result].Count() : 0; }
+    Index SumCount(const Launch& launch, size_t result) const {
+        return m_op.results[result].summed ? launch.results[result].Count() : 0;
+    }
 
     static void WriteSums(const double* sums, const Tensor& result) {
         const Index count = result.Count();
         const bool contiguous = IsContiguous(result);
-        for (Index i = 0; i < count; ++i) result.As<T>()[contiguous ? i : OffsetOf(result, i)] = static_cast<T>(sums[i]);
+        for (Index i = 0; i < count; ++i)
+            result.As<T>()[contiguous ? i : OffsetOf(result, i)] = static_cast<T>(sums[i]);
     }
 
     const MapOp& m_op;

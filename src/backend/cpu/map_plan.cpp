@@ -15,7 +15,9 @@ Index DivideUp(Index a, Index b) { return (a + b - 1) / b; }
 const Tensor& Guide(const MapOp& op, const Launch& launch) {
     for (size_t i = 0; i < op.results.size(); ++i)
         if (!op.results[i].summed) return launch.results[i];
-    const auto repeatedAxes = [](const Tensor& tensor) { return std::count(tensor.strides.begin(), tensor.strides.begin() + tensor.rank, 0); };
+    const auto repeatedAxes = [](const Tensor& tensor) {
+        return std::count(tensor.strides.begin(), tensor.strides.begin() + tensor.rank, 0);
+    };
     return *std::ranges::min_element(launch.operands, {}, repeatedAxes);
 }
 
@@ -35,7 +37,8 @@ void MapPlan::Reset(const MapOp& op, const Launch& launch, Index tileElements) {
     for (int axis = 0; axis < guide.rank; ++axis) {
         if (guide.sizes[axis] == 1) continue;
         size_t place = count++;
-        for (; place > 0 && std::abs(guide.strides[axes[place - 1]]) > std::abs(guide.strides[axis]); --place) axes[place] = axes[place - 1];
+        for (; place > 0 && std::abs(guide.strides[axes[place - 1]]) > std::abs(guide.strides[axis]); --place)
+            axes[place] = axes[place - 1];
         axes[place] = axis;
     }
 
@@ -65,7 +68,8 @@ void MapPlan::AddAxis(const MapOp& op, const Launch& launch, int axis) {
         if (i < operands)
             stride = launch.operands[i].strides[axis];
         else
-            stride = op.results[i - operands].summed ? SumStride(launch.results[i - operands], axis) : launch.results[i - operands].strides[axis];
+            stride = op.results[i - operands].summed ? SumStride(launch.results[i - operands], axis)
+                                                     : launch.results[i - operands].strides[axis];
         merges = merges && stride == m_strides[i][m_rank - 1] * m_sizes[m_rank - 1];
     }
     if (merges)

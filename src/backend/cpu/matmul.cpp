@@ -55,15 +55,20 @@ public:
         if (a.sizes[2] == 1 && TryAsOneProduct(a, b, addend, c, m_isPacked, launch.threads)) return;
         if (b.sizes[2] == 1 && a.sizes[0] == 1) {
             const Tensor flipped = Transposed(addend != nullptr ? *addend : c);
-            if (TryAsOneProduct(Transposed(b), Transposed(a), addend != nullptr ? &flipped : nullptr, Transposed(c), false, launch.threads)) return;
+            if (TryAsOneProduct(Transposed(b), Transposed(a), addend != nullptr ? &flipped : nullptr, Transposed(c),
+                                false, launch.threads))
+                return;
         }
         ParallelFor(batch, a.sizes[0] * a.sizes[1] * b.sizes[1], launch.threads,
                     [&](Index item) { Multiply(Describe(a, b, addend, c, item, m_isPacked), 1); });
     }
 
 private:
-    Gemm<T> Describe(const Tensor& a, const Tensor& b, const Tensor* addend, const Tensor& c, Index item, bool isPacked) const {
-        Gemm<T> product{c.sizes[0], c.sizes[1], a.sizes[1], MatrixOf<const T>(a, item), MatrixOf<const T>(b, item), MatrixOf<T>(c, item)};
+    Gemm<T> Describe(const Tensor& a, const Tensor& b, const Tensor* addend, const Tensor& c, Index item,
+                     bool isPacked) const {
+        Gemm<T> product{
+            c.sizes[0],          c.sizes[1], a.sizes[1], MatrixOf<const T>(a, item), MatrixOf<const T>(b, item),
+            MatrixOf<T>(c, item)};
         product.c.rowStride = 1;
         if (isPacked) product.packedA = m_packed.Data<T>();
         if (addend == nullptr) return product;
@@ -77,7 +82,8 @@ private:
     }
 
     // With a shared, the batch only adds columns.
-    bool TryAsOneProduct(const Tensor& a, const Tensor& b, const Tensor* addend, const Tensor& c, bool isPacked, int threads) const {
+    bool TryAsOneProduct(const Tensor& a, const Tensor& b, const Tensor* addend, const Tensor& c, bool isPacked,
+                         int threads) const {
         const std::optional<Tensor> right = Folded(b, 1), result = Folded(c, 1);
         const std::optional<Tensor> extra = addend != nullptr ? Folded(*addend, 1) : std::nullopt;
         if (!right || !result || (addend != nullptr && !extra)) return false;

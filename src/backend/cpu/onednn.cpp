@@ -37,7 +37,8 @@ private:
 };
 
 Index UpperPadding(const Geometry& geometry, size_t axis) {
-    const Index reach = (geometry.output[axis] - 1) * geometry.strides[axis] + (geometry.window[axis] - 1) * geometry.dilations[axis] + 1;
+    const Index reach = (geometry.output[axis] - 1) * geometry.strides[axis] +
+                        (geometry.window[axis] - 1) * geometry.dilations[axis] + 1;
     return reach - geometry.padding[axis] - geometry.input[axis];
 }
 
@@ -49,7 +50,8 @@ Dims Listed(Dims outer, const std::vector<Index>& spatial) {
 
 Description Image(Index samples, Index channels, const std::vector<Index>& spatial) {
     using Tag = dnnl::memory::format_tag;
-    return {Listed({samples, channels}, spatial), dnnl::memory::data_type::f32, std::array{Tag::nwc, Tag::nhwc, Tag::ndhwc}[spatial.size() - 1]};
+    return {Listed({samples, channels}, spatial), dnnl::memory::data_type::f32,
+            std::array{Tag::nwc, Tag::nhwc, Tag::ndhwc}[spatial.size() - 1]};
 }
 
 Description Plain(const Dims& dims) {
@@ -70,9 +72,11 @@ struct Problem {
         const auto make = [&](auto... kind) -> typename Primitive::primitive_desc {
             constexpr auto kDirect = dnnl::algorithm::convolution_direct;
 #if DNNL_VERSION_MAJOR >= 3
-            return {Engine(), kind..., kDirect, x, anyWeights, y, strides, dilations, lower, upper, forward..., attributes};
+            return {Engine(), kind...,   kDirect, x,     anyWeights, y,
+                    strides,  dilations, lower,   upper, forward..., attributes};
 #else
-            return {typename Primitive::desc(kind..., kDirect, x, anyWeights, y, strides, dilations, lower, upper), attributes, Engine(), forward...};
+            return {typename Primitive::desc(kind..., kDirect, x, anyWeights, y, strides, dilations, lower, upper),
+                    attributes, Engine(), forward...};
 #endif
         };
         if constexpr (sizeof...(forward) == 0)
@@ -96,9 +100,14 @@ struct OneDnnConvolution::Plan {
 
     void Create(const ir::ConvolutionOp& op) {
         const Index groups = op.groups;
-        const Dims weightDims = Listed(groups > 1 ? Dims{groups, maps / groups, channels / groups} : Dims{maps, channels}, geometry.window);
-        Problem problem{Image(samples, channels, geometry.input), {weightDims, dnnl::memory::data_type::f32, dnnl::memory::format_tag::any},
-                        Image(samples, maps, geometry.output), Listed({}, geometry.strides), {}, Listed({}, geometry.padding)};
+        const Dims weightDims =
+            Listed(groups > 1 ? Dims{groups, maps / groups, channels / groups} : Dims{maps, channels}, geometry.window);
+        Problem problem{Image(samples, channels, geometry.input),
+                        {weightDims, dnnl::memory::data_type::f32, dnnl::memory::format_tag::any},
+                        Image(samples, maps, geometry.output),
+                        Listed({}, geometry.strides),
+                        {},
+                        Listed({}, geometry.padding)};
         for (size_t axis = geometry.input.size(); axis-- > 0;) {
             problem.dilations.push_back(geometry.dilations[axis] - 1);
             problem.upper.push_back(std::max<Index>(0, UpperPadding(geometry, axis)));
@@ -135,8 +144,11 @@ OneDnnConvolution::~OneDnnConvolution() = default;
 
 bool OneDnnConvolution::Supports(const Geometry& geometry) {
     for (size_t axis = 0; axis < geometry.input.size(); ++axis) {
-        const Index extent = (geometry.window[axis] - 1) * geometry.dilations[axis] + 1, upper = UpperPadding(geometry, axis);
-        if (geometry.padding[axis] < 0 || upper <= -geometry.strides[axis] || std::max(geometry.padding[axis], upper) >= extent) return false;
+        const Index extent = (geometry.window[axis] - 1) * geometry.dilations[axis] + 1,
+                    upper = UpperPadding(geometry, axis);
+        if (geometry.padding[axis] < 0 || upper <= -geometry.strides[axis] ||
+            std::max(geometry.padding[axis], upper) >= extent)
+            return false;
     }
     return !geometry.input.empty() && geometry.input.size() <= 3;
 }
@@ -150,7 +162,8 @@ OneDnnConvolution::Plan& OneDnnConvolution::PlanFor(const Launch& launch, const 
     // Another plan may want the weights in another order.
     if (found != m_plans.begin() || m_plans.empty()) m_weightsVersion = detail::kVolatile;
     if (found == m_plans.end()) {
-        std::unique_ptr<Plan> plan(new Plan{geometry, tensors.Samples(), tensors.Channels(), tensors.Maps(), launch.threads});
+        std::unique_ptr<Plan> plan(
+            new Plan{geometry, tensors.Samples(), tensors.Channels(), tensors.Maps(), launch.threads});
         plan->Create(m_op);
         if (m_plans.size() == kMaxPlans) m_plans.pop_back();
         found = m_plans.insert(m_plans.end(), std::move(plan));
@@ -177,7 +190,8 @@ void OneDnnConvolution::Run(const Launch& launch, const Geometry& geometry) {
         m_weightsVersion = w.version;
     }
     plan.convolution.execute(plan.stream, plan.arguments);
-    if (m_op.pass == Pass::Filter) plan.reorder.execute(plan.stream, {{DNNL_ARG_FROM, plan.weights}, {DNNL_ARG_TO, plan.plainWeights}});
+    if (m_op.pass == Pass::Filter)
+        plan.reorder.execute(plan.stream, {{DNNL_ARG_FROM, plan.weights}, {DNNL_ARG_TO, plan.plainWeights}});
     plan.stream.wait();
 }
 

@@ -69,7 +69,8 @@ struct Pooler {
         const Index x = sample * windows.Inputs() * channels, y = sample * windows.Outputs() * channels;
         const auto& operands = launch.operands;
         T* result = launch.results[0].As<T>();
-        if (op.backward) return Backward(operands[0].As<T>() + y, operands[1].As<T>() + x, operands[2].As<T>() + y, result + x);
+        if (op.backward)
+            return Backward(operands[0].As<T>() + y, operands[1].As<T>() + x, operands[2].As<T>() + y, result + x);
         Forward(operands[0].As<T>() + x, result + y);
     }
 };
@@ -111,7 +112,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Kernel> Compile(const ir::PoolOp& op, const ir::Type& /*first*/) { return std::make_unique<PoolKernel>(op); }
+std::unique_ptr<Kernel> Compile(const ir::PoolOp& op, const ir::Type& /*first*/) {
+    return std::make_unique<PoolKernel>(op);
+}
 
 }  // namespace CNTK::backend::cpu
 #endif

@@ -52,6 +52,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Kernel> Compile(const ReduceOp& op, const Type& first) { return MakeKernel<ReduceKernel>(first.element, op); }
+std::unique_ptr<Kernel> Compile(const ReduceOp& op, const Type& first) {
+    return MakeKernel<ReduceKernel>(first.element, op);
+}
 
 }  // namespace CNTK::backend::cpu

@@ -67,7 +67,8 @@ struct Simd {
     }
 
     static HWY_INLINE Vector Log(Vector x) {
-        const Vector notPositive = hn::IfThenElse(hn::Eq(x, Splat(0)), Splat(-kInfinity), Splat(std::numeric_limits<T>::quiet_NaN()));
+        const Vector notPositive =
+            hn::IfThenElse(hn::Eq(x, Splat(0)), Splat(-kInfinity), Splat(std::numeric_limits<T>::quiet_NaN()));
         const Vector positive = hn::IfThenElse(hn::Lt(x, Splat(kInfinity)), hn::Log(Tag(), x), x);
         return hn::IfThenElse(hn::Gt(x, Splat(0)), positive, notPositive);
     }

@@ -51,22 +51,29 @@ struct Loops {
         return a;
     }
 
-    static HWY_INLINE bool IsFlat(const Tile<T>& tile, TileSize size) { return tile.rowStride == (size.columns & tile.columnMask); }
+    static HWY_INLINE bool IsFlat(const Tile<T>& tile, TileSize size) {
+        return tile.rowStride == (size.columns & tile.columnMask);
+    }
 
     template <int Arity, Scalar... Function>
     static void Apply(const Tile<T>* operands, const Tile<T>& result, TileSize size) {
         const Tile<T> a = operands[0], b = operands[Arity > 1 ? 1 : 0], c = operands[Arity > 2 ? 2 : 0], y = result;
-        if (IsFlat(a, size) && IsFlat(b, size) && IsFlat(c, size) && IsFlat(y, size)) size = {1, size.rows * size.columns};
+        if (IsFlat(a, size) && IsFlat(b, size) && IsFlat(c, size) && IsFlat(y, size))
+            size = {1, size.rows * size.columns};
         for (Index row = 0; row < size.rows; ++row) {
-            const T *aRow = a.data + row * a.rowStride, *bRow = b.data + row * b.rowStride, *cRow = c.data + row * c.rowStride;
+            const T *aRow = a.data + row * a.rowStride, *bRow = b.data + row * b.rowStride,
+                    *cRow = c.data + row * c.rowStride;
             T* yRow = y.data + row * y.rowStride;
             Index i = 0;
             for (; i + kLanes <= size.columns; i += kLanes)
                 S::Store(Evaluate<Function...>(S::Load(aRow + (i & a.columnMask)), S::Load(bRow + (i & b.columnMask)),
-                                               S::Load(cRow + (i & c.columnMask))), yRow + i);
+                                               S::Load(cRow + (i & c.columnMask))),
+                         yRow + i);
             if (const Index rest = size.columns - i; rest > 0)
-                S::Store(Evaluate<Function...>(S::Load(aRow + (i & a.columnMask), rest), S::Load(bRow + (i & b.columnMask), rest),
-                                               S::Load(cRow + (i & c.columnMask), rest)), yRow + i, rest);
+                S::Store(Evaluate<Function...>(S::Load(aRow + (i & a.columnMask), rest),
+                                               S::Load(bRow + (i & b.columnMask), rest),
+                                               S::Load(cRow + (i & c.columnMask), rest)),
+                         yRow + i, rest);
         }
     }
 
@@ -113,7 +120,8 @@ struct Loops {
         const T peak = Largest(numbers, count);
         if (std::isinf(peak)) return peak;
         Vector sum = S::Splat(0);
-        for (Index i = 0; i < count; i += kLanes) sum = sum + S::Exp(LoadOrLowest(numbers + i, count - i) - S::Splat(peak));
+        for (Index i = 0; i < count; i += kLanes)
+            sum = sum + S::Exp(LoadOrLowest(numbers + i, count - i) - S::Splat(peak));
         return peak + std::log(S::Sum(sum));
     }
 

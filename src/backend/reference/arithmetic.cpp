@@ -69,7 +69,8 @@ void Run(const MapOp& op, const Launch& launch) {
             // Comparisons must see the same numbers whether or not they were fused with their operands.
             terms.push_back(first.element == Element::Float ? static_cast<float>(value) : value);
         }
-        for (size_t i = 0; i < totals.size(); ++i) totals[i][OffsetOf(numbered[i], first.Sizes(), position)] += terms[op.results[i].term];
+        for (size_t i = 0; i < totals.size(); ++i)
+            totals[i][OffsetOf(numbered[i], first.Sizes(), position)] += terms[op.results[i].term];
     }
 
     for (size_t i = 0; i < totals.size(); ++i)
@@ -97,11 +98,13 @@ void Run(const ReduceOp& op, const Launch& launch) {
 void Run(const MatMulOp& /*op*/, const Launch& launch) {
     const Tensor &a = launch.operands[0], &b = launch.operands[1], &c = launch.results[0];
     const auto at = [](const Tensor& tensor, Index row, Index column, Index item) {
-        return Read(tensor, row * tensor.strides[0] + column * tensor.strides[1] + (tensor.sizes[2] == 1 ? 0 : item * tensor.strides[2]));
+        return Read(tensor, row * tensor.strides[0] + column * tensor.strides[1] +
+                                (tensor.sizes[2] == 1 ? 0 : item * tensor.strides[2]));
     };
     const Index batch = a.sizes[2] == 1 ? b.sizes[2] : a.sizes[2];
     for (Index position = 0; position < c.Count(); ++position) {
-        const Index row = position % c.sizes[0], column = position / c.sizes[0] % c.sizes[1], own = position / c.sizes[0] / c.sizes[1];
+        const Index row = position % c.sizes[0], column = position / c.sizes[0] % c.sizes[1],
+                    own = position / c.sizes[0] / c.sizes[1];
         const Range items = c.sizes[2] == 1 ? Range{0, batch} : Range{own, own + 1};
         double sum = launch.operands.size() > 2 ? at(launch.operands[2], row, column, own) : 0;
         for (Index item = items.begin; item < items.end; ++item)

@@ -39,7 +39,8 @@ void Gather(const Launch& launch) {
     ParallelFor(indices.Count(), width, launch.threads, [&](Index position) {
         const Index column = position % perItem, item = position / perItem;
         const Index index = indices.As<Index>()[column * indices.strides[0] + item * indices.strides[1]];
-        const Matrix<const T> from = index < 0 ? MatrixOf<const T>(launch.operands[2], item).From(0, column) : source.From(0, index);
+        const Matrix<const T> from =
+            index < 0 ? MatrixOf<const T>(launch.operands[2], item).From(0, column) : source.From(0, index);
         CopyColumn(from.data, from.rowStride, &MatrixOf<T>(result, item)(0, column), width);
     });
 }
@@ -51,7 +52,8 @@ void Scatter(const ScatterOp& op, const Launch& launch) {
     const Index width = launch.results[0].sizes[0], columns = launch.results[0].sizes[1];
     if (width == 0) return;
     if (base.data != result.data)
-        ParallelFor(columns, width, launch.threads, [&](Index i) { CopyColumn(&base(0, i), base.rowStride, &result(0, i), width); });
+        ParallelFor(columns, width, launch.threads,
+                    [&](Index i) { CopyColumn(&base(0, i), base.rowStride, &result(0, i), width); });
 
     // Each thread owns some of the result's columns, and so adds in the same order however many threads there are.
     const Tensor &to = launch.operands[2], &from = launch.operands[3], &weights = launch.operands[4];
@@ -101,7 +103,8 @@ void Run(const ConvertOp& /*op*/, const Launch& launch) {
     WithType(x.element, [&]<typename From>(From) {
         WithType(y.element, [&]<typename To>(To) {
             ParallelFor(x.Count(), 1, launch.threads, [&](Index i) {
-                y.As<To>()[contiguous ? i : OffsetOf(y, i)] = Converted<To>(x.As<From>()[contiguous ? i : OffsetOf(x, i)]);
+                y.As<To>()[contiguous ? i : OffsetOf(y, i)] =
+                    Converted<To>(x.As<From>()[contiguous ? i : OffsetOf(x, i)]);
             });
         });
     });

@@ -10,7 +10,9 @@ public:
     explicit ReferenceKernel(const Op& op) : m_op(op) {}
 
     void Run(const Launch& launch) override { reference::Run(m_op, launch); }
-    bool IsReentrant() const override { return !std::is_same_v<Op, ir::ConvolutionOp> && !std::is_same_v<Op, ir::PoolOp>; }
+    bool IsReentrant() const override {
+        return !std::is_same_v<Op, ir::ConvolutionOp> && !std::is_same_v<Op, ir::PoolOp>;
+    }
 
 private:
     const Op& m_op;

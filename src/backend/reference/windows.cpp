@@ -33,7 +33,8 @@ void Run(const ConvolutionOp& op, const Launch& launch) {
 
     std::vector<double> sums(launch.results[0].Count());
     for (Index yCell = 0; yCell < y.Count(); ++yCell) {
-        const Index map = yCell % maps, output = yCell / maps % windows.Outputs(), sample = yCell / maps / windows.Outputs();
+        const Index map = yCell % maps, output = yCell / maps % windows.Outputs(),
+                    sample = yCell / maps / windows.Outputs();
         for (Index weight = 0; weight < windows.Taps() * groupChannels; ++weight) {
             const Index input = windows[output][weight % windows.Taps()];
             if (input == Windows::kPadding) continue;
@@ -62,7 +63,8 @@ void Run(const PoolOp& op, const Launch& launch) {
         const Index output = yCell / channels % windows.Outputs(), sample = yCell / channels / windows.Outputs();
         cells.clear();
         for (const Index input : windows[output])
-            if (input != Windows::kPadding) cells.push_back(yCell % channels + channels * (input + windows.Inputs() * sample));
+            if (input != Windows::kPadding)
+                cells.push_back(yCell % channels + channels * (input + windows.Inputs() * sample));
 
         double weight = 1;
         if (op.kind != PoolOp::Kind::Max)
@@ -72,7 +74,8 @@ void Run(const PoolOp& op, const Launch& launch) {
         else if (!op.backward)
             sums[yCell] = -std::numeric_limits<double>::infinity();
 
-        for (const Index cell : cells) sums[op.backward ? cell : yCell] += weight * (op.backward ? Read(y, yCell) : Read(x, cell));
+        for (const Index cell : cells)
+            sums[op.backward ? cell : yCell] += weight * (op.backward ? Read(y, yCell) : Read(x, cell));
     }
     WriteAll(launch.results[0], sums);
 }

@@ -32,7 +32,8 @@ std::unordered_map<ValueId, Part> ClaimParts(Program& program) {
             Dim start = 0;
             for (ValueId& piece : instruction.operands) {
                 const Instruction& producer = program.Producer(piece);
-                const bool together = producer.origin.phase == program.origin.phase && producer.origin.loop == program.origin.loop;
+                const bool together =
+                    producer.origin.phase == program.origin.phase && producer.origin.loop == program.origin.loop;
                 if (!together || !IsPlainMap(producer) || parts.contains(piece)) piece = Copy(program.Get(piece)).Id();
                 parts[piece] = {instruction.results[0], concat->axis, start};
                 start = start + program.TypeOf(piece).shape[concat->axis];
@@ -69,7 +70,8 @@ private:
 
         for (size_t i = 0; i < instruction.operands.size(); ++i) {
             ValueId& operand = instruction.operands[i];
-            if (const auto order = RequiredOrder(instruction, i, operand); order && !IsDense(ShapeOf(operand), m_placements[operand], *order))
+            if (const auto order = RequiredOrder(instruction, i, operand);
+                order && !IsDense(ShapeOf(operand), m_placements[operand], *order))
                 operand = CopyInOrder(operand, *order);
         }
         for (const ValueId result : instruction.results)
@@ -118,7 +120,8 @@ private:
         const Placement& placement = m_placements[value];
         const AxisOrder natural = NaturalOrder(ShapeOf(value).size());
         const Instruction& writer = m_program.Producer(placement.buffer);
-        const bool fillsBuffer = IsDense(ShapeOf(value), placement, natural) && Product(ShapeOf(value)) == Product(ShapeOf(placement.buffer));
+        const bool fillsBuffer = IsDense(ShapeOf(value), placement, natural) &&
+                                 Product(ShapeOf(value)) == Product(ShapeOf(placement.buffer));
         if (!fillsBuffer || writer.Is<InputOp, LiteralOp>() || writer.origin.phase != m_program.origin.phase ||
             !m_outputBuffers.insert(placement.buffer).second)
             value = CopyInOrder(value, natural);
@@ -157,6 +160,8 @@ private:
 
 }  // namespace
 
-Placements AssignStrides(Program& program, bool keepChannelsLast) { return StrideAssigner(program, keepChannelsLast).Run(); }
+Placements AssignStrides(Program& program, bool keepChannelsLast) {
+    return StrideAssigner(program, keepChannelsLast).Run();
+}
 
 }  // namespace CNTK::network

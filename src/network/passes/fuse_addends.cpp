@@ -18,9 +18,11 @@ bool HasRoomForAddend(Program& program, const Instruction& instruction) {
 }
 
 // The product or scatter, perhaps behind a reshape, whose only purpose is to be this operand of the addition.
-const Instruction* FindAccumulator(Program& program, const detail::Edges& users, const Instruction& addition, ValueId operand) {
+const Instruction* FindAccumulator(Program& program, const detail::Edges& users, const Instruction& addition,
+                                   ValueId operand) {
     const auto isPrivate = [&](ValueId value) { return value < users.size() && users[value].size() == 1; };
-    if (isPrivate(operand) && program.Producer(operand).Is<ReshapeOp>()) operand = program.Producer(operand).operands[0];
+    if (isPrivate(operand) && program.Producer(operand).Is<ReshapeOp>())
+        operand = program.Producer(operand).operands[0];
     const Instruction& source = program.Producer(operand);
     const bool together = source.origin.phase == addition.origin.phase && source.origin.loop == addition.origin.loop;
     return isPrivate(operand) && together && HasRoomForAddend(program, source) ? &source : nullptr;
@@ -50,7 +52,8 @@ void FuseAddends(Program& program) {
     const detail::Edges users = program.Users();
     for (Instruction& instruction : program.TakeInstructions()) {
         for (size_t side = 0; side < 2 && IsAddition(instruction); ++side)
-            if (const Instruction* accumulator = FindAccumulator(program, users, instruction, instruction.operands[side]))
+            if (const Instruction* accumulator =
+                    FindAccumulator(program, users, instruction, instruction.operands[side]))
                 Fuse(program, instruction, *accumulator, instruction.operands[1 - side]);
         program.Append(std::move(instruction));
     }

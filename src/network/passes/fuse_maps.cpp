@@ -51,14 +51,17 @@ private:
     std::vector<size_t> m_leaders;
 };
 
-bool CanFuse(const Program& program, const Placements& placements, const Instruction& producer, const Instruction& user) {
+bool CanFuse(const Program& program, const Placements& placements, const Instruction& producer,
+             const Instruction& user) {
     const auto *first = std::get_if<MapOp>(&producer.op), *second = std::get_if<MapOp>(&user.op);
     if (first == nullptr || second == nullptr || first->results[0].summed) return false;
     const auto order = [&](ValueId value) { return OrderOf(program.TypeOf(value).shape, placements[value]); };
-    return producer.origin.loop == user.origin.loop && (second->results[0].summed || order(producer.results[0]) == order(user.results[0]));
+    return producer.origin.loop == user.origin.loop &&
+           (second->results[0].summed || order(producer.results[0]) == order(user.results[0]));
 }
 
-// From each producer to its users in the same phase. Between a loop and the outside, one extra node stands for the loop.
+// From each producer to its users in the same phase. Between a loop and the outside, one extra node stands for the
+// loop.
 std::vector<Edge> DataFlow(const Program& program, const Placements& placements) {
     const size_t count = program.instructions.size();
     const detail::Edges dependencies = program.Dependencies(false);
@@ -94,7 +97,8 @@ Instruction Merge(const Program& program, std::span<const size_t> members, const
         size_t term = terms.at(instruction.operands[0]);
         if (!map.steps.empty()) {
             MapOp::Step step{map.steps[0].function, {}};
-            std::ranges::transform(instruction.operands, step.terms.begin(), [&](ValueId operand) { return terms.at(operand); });
+            std::ranges::transform(instruction.operands, step.terms.begin(),
+                                   [&](ValueId operand) { return terms.at(operand); });
             term = merged.operands.size() + fused.steps.size();
             fused.steps.push_back(step);
         }

@@ -29,7 +29,8 @@ Loop LoopOf(const Program& program, const std::vector<size_t>& cycle) {
         const auto* shift = std::get_if<ShiftOp>(&instruction.op);
         if (shift == nullptr) continue;
         if (loop && loop->lastStepFirst != (shift->offset < 0))
-            detail::Reject("{}: its recurrence looks both to the past and to the future.", program.labels[instruction.origin.label]);
+            detail::Reject("{}: its recurrence looks both to the past and to the future.",
+                           program.labels[instruction.origin.label]);
         loop = Loop{instruction.operands[3], shift->offset < 0};
     }
     if (!loop) detail::ReportDefect(std::source_location::current());
@@ -72,7 +73,8 @@ void SinkIntoLoops(Program& program) {
     const detail::Edges users = program.Users();
     for (size_t index = program.instructions.size(); index-- > 0;) {
         Instruction& instruction = program.instructions[index];
-        if (instruction.origin.loop != kNone || !(instruction.IsView() || instruction.Is<MapOp, ir::GatherOp>())) continue;
+        if (instruction.origin.loop != kNone || !(instruction.IsView() || instruction.Is<MapOp, ir::GatherOp>()))
+            continue;
         const ValueId result = instruction.results[0];
         const size_t loop = OnlyReader(program, result, users[result]);
         if (loop == kNone || !HasRows(program, result, program.loops[loop])) continue;

@@ -29,7 +29,8 @@ void Schedule(Program& program) {
     std::vector<std::vector<size_t>> members(count);
     for (const size_t index : detail::TopologicalOrder(withinLoops)) members[unitOf(index)].push_back(index);
     std::vector<size_t> order;
-    for (const size_t unit : detail::TopologicalOrder(betweenUnits)) order.insert(order.end(), members[unit].begin(), members[unit].end());
+    for (const size_t unit : detail::TopologicalOrder(betweenUnits))
+        order.insert(order.end(), members[unit].begin(), members[unit].end());
     detail::Assert(order.size() == count);
     program.Keep(order);
 }

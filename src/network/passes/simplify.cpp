@@ -24,7 +24,8 @@ bool AreDuplicates(const Program& program, const Instruction& a, const Instructi
     // Recomputing a map in the backward pass is cheaper than keeping its result.
     if (a.Is<MapOp>() && a.origin.phase != b.origin.phase) return false;
     const auto sameType = [&](ValueId x, ValueId y) { return program.TypeOf(x) == program.TypeOf(y); };
-    return a.op == b.op && a.operands == b.operands && a.sizes == b.sizes && std::ranges::equal(a.results, b.results, sameType);
+    return a.op == b.op && a.operands == b.operands && a.sizes == b.sizes &&
+           std::ranges::equal(a.results, b.results, sameType);
 }
 
 bool CanHaveDuplicates(const Instruction& instruction) {
@@ -44,7 +45,8 @@ void Simplify(Program& program, bool mergeDuplicates) {
         if (instruction.Is<ReshapeOp>()) {
             if (const Instruction& inner = program.Producer(instruction.operands[0]); inner.Is<ReshapeOp>())
                 instruction.operands = inner.operands;
-            if (program.TypeOf(instruction.operands[0]) == program.TypeOf(instruction.results[0])) return &instruction.operands;
+            if (program.TypeOf(instruction.operands[0]) == program.TypeOf(instruction.results[0]))
+                return &instruction.operands;
         }
         if (!mergeDuplicates || !CanHaveDuplicates(instruction)) return nullptr;
         const size_t hash = Hash(program, instruction);
@@ -58,7 +60,8 @@ void Simplify(Program& program, bool mergeDuplicates) {
     for (Instruction& instruction : program.TakeInstructions()) {
         for (ValueId& operand : instruction.operands) operand = replacement[operand];
         if (const std::vector<ValueId>* equivalent = findEquivalent(instruction))
-            for (size_t i = 0; i < instruction.results.size(); ++i) replacement[instruction.results[i]] = (*equivalent)[i];
+            for (size_t i = 0; i < instruction.results.size(); ++i)
+                replacement[instruction.results[i]] = (*equivalent)[i];
         else
             program.Append(std::move(instruction));
     }

@@ -1,0 +1,268 @@
+#include "cntk/ops/reductions.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "cntk/ops/elementwise.h"
+#include "cntk/ops/sequence.h"
+#include "cntk/ops/shape.h"
+#include "ops/family.h"
+#include "ops/formulas.h"
+
+namespace CNTK {
+
+using namespace ops;
+using detail::OpContext;
+
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+struct Reducer {
+    const wchar_t* name;  // Stored in model files.
+    double neutral;
+    ir::Value (*apply)(const ir::Value&, const ir::Axes&);
+};
+
+template <ir::Reduction Kind>
+ir::Value Kernel(const ir::Value& x, const ir::Axes& axes) {
+    return ir::Reduce(Kind, x, axes);
+}
+
+const Reducer& ReducerNamed(const std::wstring& name) {
+    using enum ir::Reduction;
+    static constexpr std::array<Reducer, 8> kReducers = {{
+        {L"Sum", 0, ir::Sum},
+        {L"Mean", 0, ir::Mean},
+        {L"LogSum", -kInfinity, Kernel<LogSumExp>},
+        {L"Max", -kInfinity, Kernel<Max>},
+        {L"Min", kInfinity, Kernel<Min>},
+        {L"Prod", 1, Kernel<Product>},
+        {L"Argmax", -kInfinity, Kernel<ArgMax>},
+        {L"Argmin", kInfinity, Kernel<ArgMin>},
+    }};
+    const auto* found = std::ranges::find(kReducers, name, &Reducer::name);
+    if (found == kReducers.end()) detail::Reject("There is no reduction named '{}'.", detail::Utf8(name));
+    return *found;
+}
+
+bool IsEveryStaticAxis(const Axis& axis) { return axis == Axis::AllAxes() || axis == Axis::AllStaticAxes(); }
+
+std::vector<Axis> NamedAxes(const OpContext& op) {
+    return op.Has(L"axisVec") ? op.List<Axis>(L"axisVec") : std::vector{op.Get<Axis>(L"axis")};
+}
+
+bool ReducesRows(const OpContext& op) {
+    return std::ranges::any_of(NamedAxes(op),
+                               [](const Axis& axis) { return axis == Axis::AllAxes() || axis.IsBatchAxis(); });
+}
+
+// In rising order.
+ir::Axes ReducedStaticAxes(const OpContext& op) {
+    std::vector<bool> reduced(op.Rank(0));
+    for (const Axis& axis : NamedAxes(op)) {
+        if (IsEveryStaticAxis(axis))
+            reduced.assign(reduced.size(), true);
+        else if (!axis.IsBatchAxis())
+            reduced[op.AxisIndex(axis, op.Rank(0))] = true;
+    }
+    ir::Axes axes;
+    for (size_t axis = 0; axis < reduced.size(); ++axis)
+        if (reduced[axis]) axes.push_back(axis);
+    return axes;
+}
+
+template <typename Sizes>
+Sizes ReducedSizes(const OpContext& op, const Sizes& sizes) {
+    const ir::Axes axes = ReducedStaticAxes(op);
+    Sizes kept;
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+        if (!std::ranges::binary_search(axes, axis))
+            kept.push_back(sizes[axis]);
+        else if (op.Get(L"reductionKeepDimensions", true))
+            kept.push_back(1);
+    }
+    return kept;
+}
+
+constexpr OpDef kReduceElements{
+    .name = L"ReduceElements",
+    .fileCode = 39,
+    .arity = {1},
+    .infer = [](const InferContext& op) -> Shapes {
+        ReducerNamed(op.Get<std::wstring>(L"reductionOpName"));
+        return NDShape(ReducedSizes(op, op.Shape(0).Dimensions()));
+    },
+    .lower = [](LowerContext& op) -> Lowered {
+        const ir::Value x = op.Input(0);
+        ir::Axes axes = ReducedStaticAxes(op);
+        if (ReducesRows(op)) axes.push_back(op.Rank(0));
+        const ir::Value y = ReducerNamed(op.Get<std::wstring>(L"reductionOpName")).apply(x, axes);
+        return WithSample(y, ReducedSizes(op, ir::Leading(x.Dims())));
+    },
+    .dynamicAxes =
+        [](const InferContext& op) {
+            if (std::ranges::any_of(NamedAxes(op), &Axis::IsBatchAxis)) RequireDynamicAxes(op, 0, 1);
+            return ReducesRows(op) ? std::vector<Axis>() : op.CommonDynamicAxes();
+        },
+};
+
+// Only files from early releases have it.
+constexpr OpDef kSumAll{
+    .name = L"SumAll",
+    .fileCode = 18,
+    .arity = {1},
+    .infer = [](const InferContext&) -> Shapes { return NDShape(); },
+    .lower = [](LowerContext& op) -> Lowered { return ir::SumTo(op.Input(0), {1}); },
+    .dynamicAxes = NoDynamicAxes,
+};
+
+constexpr OpDef kSoftmax{
+    .name = L"Softmax",
+    .fileCode = 10,
+    .arity = {1},
+    .infer = SameShape,
+    .lower = [](LowerContext& op) -> Lowered { return ops::Softmax(op.Input(0), op.StaticAxesOf(0)); },
+};
+
+// Only files from early releases have it.
+constexpr OpDef kLogSoftmax{
+    .name = L"LogSoftmax",
+    .fileCode = 51,
+    .arity = {1},
+    .infer = SameShape,
+    .lower = [](LowerContext& op) -> Lowered {
+        return op.Input(0) - Reduce(ir::Reduction::LogSumExp, op.Input(0), op.StaticAxesOf(0));
+    },
+};
+
+constexpr OpDef kHardmax{
+    .name = L"Hardmax",
+    .fileCode = 11,
+    .arity = {1},
+    .infer = SameShape,
+    .lower = [](LowerContext& op) -> Lowered {
+        const ir::Value x = ir::AsColumns(op.Input(0));
+        return ir::Reshape(
+            Equal(ir::PositionsAlong(op.Program(), op.Element(), 0, x[0]), Reduce(ir::Reduction::ArgMax, x, {0})),
+            op.Raw(0).Dims());
+    },
+};
+
+Dictionary ReductionAttributes(const std::wstring& reduction, const wchar_t* axisKey, const DictionaryValue& axes,
+                               bool keepDimensions) {
+    return Attributes(L"reductionOpName", reduction, axisKey, axes, L"reductionKeepDimensions", keepDimensions);
+}
+
+FunctionPtr ReduceOverSequence(const Variable& x, const std::wstring& reduction, bool keepDimension) {
+    const bool isMean = reduction == L"Mean";
+    const auto reduce = [&](const Variable& steps) {
+        return Primitive(kReduceElements, {Sequence::Unpack(steps, ReducerNamed(reduction).neutral, true)},
+                         ReductionAttributes(isMean ? L"Sum" : reduction, L"axis", Axis(-1), keepDimension), L"");
+    };
+    // Each sequence is divided by its own length, not by the longest.
+    return isMean ? ElementDivide(reduce(x), reduce(OnesLike(x))) : reduce(x);
+}
+
+// Static axes first, then the sequence axis, then the batch axis.
+FunctionPtr ReduceInTurn(const Variable& operand, const std::wstring& reduction, const std::vector<Axis>& axes,
+                         bool keepDimensions) {
+    std::vector<Axis> statics;
+    std::ranges::copy_if(axes, std::back_inserter(statics), &Axis::IsStaticAxis);
+    Variable x = operand;
+    if (!statics.empty())
+        x = Primitive(kReduceElements, {x}, ReductionAttributes(reduction, L"axisVec", ToList(statics), keepDimensions),
+                      L"");
+    if (std::ranges::any_of(axes, &Axis::IsSequenceAxis)) x = ReduceOverSequence(x, reduction, keepDimensions);
+    if (std::ranges::any_of(axes, &Axis::IsBatchAxis))
+        x = Internal::ReduceElements(x, reduction, Axis::DefaultBatchAxis());
+    return x;
+}
+
+FunctionPtr NormBlock(const wchar_t* opName, const Variable& operand, const std::vector<Axis>& axes,
+                      bool keepDimensions, const std::wstring& name,
+                      const std::function<FunctionPtr(const Variable&)>& body) {
+    return BlockOf({opName, name, Attributes(L"axisVec", ToList(axes), L"reductionKeepDimensions", keepDimensions)},
+                   body, operand);
+}
+
+}  // namespace
+
+Family ops::ReductionOps() { return {&kReduceElements, &kSumAll, &kSoftmax, &kLogSoftmax, &kHardmax}; }
+
+FunctionPtr Internal::ReduceElements(const Variable& operand, const std::wstring& reduction, const Axis& axis,
+                                     bool keepDimensions, const std::wstring& name) {
+    if (IsSequenceAxisOf(operand, axis))
+        return BlockOf(
+            {L"Sequence::ReduceElements", name},
+            [&](const Variable& x) { return ReduceOverSequence(x, reduction, false); }, operand);
+    return Primitive(kReduceElements, {operand}, ReductionAttributes(reduction, L"axis", axis, keepDimensions), name);
+}
+
+FunctionPtr Internal::ReduceElements(const Variable& operand, const std::wstring& reduction,
+                                     const std::vector<Axis>& axes, bool keepDimensions, const std::wstring& name) {
+    const auto body = [&](const Variable& x) {
+        if (std::ranges::any_of(axes, IsEveryStaticAxis))
+            return Primitive(kReduceElements, {x}, ReductionAttributes(reduction, L"axisVec", ToList(axes), false),
+                             L"");
+        if (axes.empty()) detail::Reject("it needs at least one axis.");
+        for (const Axis& axis : axes)
+            if (axis.IsSequenceAxis() && !IsSequenceAxisOf(x, axis))
+                detail::Reject("{} has no axis {}.", Describe(x), axis);
+        const auto inTurn = [&](bool keep) {
+            return BlockOf(
+                {L"MultiAxisReduce"}, [&](const Variable& y) { return ReduceInTurn(y, reduction, axes, keep); }, x);
+        };
+        // CNTK drops axes by a Reshape afterwards, which takes a shape that is known now.
+        if (keepDimensions || x.Shape().IsUnknown() || x.Shape().HasUnboundDimension()) return inTurn(keepDimensions);
+        return Reshape(inTurn(true), inTurn(false)->Output().Shape());
+    };
+    return BlockOf({L"ReduceElements", name, ReductionAttributes(reduction, L"axisVec", ToList(axes), keepDimensions)},
+                   body, operand);
+}
+
+FunctionPtr ReduceL1(const Variable& operand, const std::vector<Axis>& axes, bool keepDimensions,
+                     const std::wstring& name) {
+    return NormBlock(L"ReduceL1", operand, axes, keepDimensions, name,
+                     [&](const Variable& x) { return ReduceSum(Abs(x), axes, keepDimensions); });
+}
+
+FunctionPtr ReduceL2(const Variable& operand, const std::vector<Axis>& axes, bool keepDimensions,
+                     const std::wstring& name) {
+    return NormBlock(L"ReduceL2", operand, axes, keepDimensions, name,
+                     [&](const Variable& x) { return Sqrt(ReduceSumSquare(x, axes, keepDimensions)); });
+}
+
+FunctionPtr ReduceSumSquare(const Variable& operand, const std::vector<Axis>& axes, bool keepDimensions,
+                            const std::wstring& name) {
+    return NormBlock(L"ReduceSumSquare", operand, axes, keepDimensions, name,
+                     [&](const Variable& x) { return ReduceSum(Square(x), axes, keepDimensions); });
+}
+
+FunctionPtr Softmax(const Variable& operand, const std::wstring& name) {
+    return Primitive(kSoftmax, {operand}, {}, name);
+}
+FunctionPtr Hardmax(const Variable& operand, const std::wstring& name) {
+    return Primitive(kHardmax, {operand}, {}, name);
+}
+
+FunctionPtr Softmax(const Variable& operand, const Axis& axis, const std::wstring& name) {
+    const bool isVector = operand.Shape().Rank() == 1 && !operand.Shape().IsUnknown();
+    if (axis == Axis::AllStaticAxes() || (isVector && axis == Axis(0)))
+        return Primitive(kSoftmax, {operand}, Attributes(L"axis", axis), name);
+    const auto body = [&](const Variable& x) {
+        const Variable powers = Exp(x - ReduceMax(x, axis));
+        return ElementDivide(powers, ReduceSum(powers, axis));
+    };
+    return BlockOf({L"Softmax", name, Attributes(L"axis", axis)}, body, operand);
+}
+
+FunctionPtr LogSoftmax(const Variable& operand, const Axis& axis, const std::wstring& name) {
+    const auto body = [&](const Variable& x) {
+        const Variable shifted = x - ReduceMax(x, axis);
+        return shifted - Log(ReduceSum(Exp(shifted), axis));
+    };
+    return BlockOf({L"LogSoftmax", name, Attributes(L"axis", axis)}, body, operand);
+}
+
+}  // namespace CNTK

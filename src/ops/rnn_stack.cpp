@@ -1,0 +1,3 @@
+#include "ops/registry.h"
+
+CNTK::ops::Family CNTK::ops::RnnStackOps() { return {}; }
