@@ -1,1 +1,130 @@
+// Learners: the rules that turn gradients into new parameter values. docs/training.md has their formulas.
 #pragma once
+
+#include <limits>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "cntk/dictionary.h"
+#include "cntk/progress_writer.h"
+#include "cntk/schedule.h"
+#include "cntk/settings.h"
+#include "cntk/variable.h"
+
+namespace CNTK {
+
+/// What a learner does around its rule. The weights and the threshold are per sample.
+struct AdditionalLearningOptions {
+    /// After the rule, each weight moves toward zero by this times the rate, and stops there.
+    double l1RegularizationWeight = 0;
+    /// After clipping, this times the weights is added to the gradient.
+    double l2RegularizationWeight = 0;
+    /// After the rule, normal noise of this deviation is added to the weights.
+    TrainingParameterSchedule<double> gaussianNoiseInjectionStdDev = 0.0;
+    /// The limit on the gradient.
+    double gradientClippingThresholdPerSample = std::numeric_limits<double>::infinity();
+    /// Whether that limits each element, or else the Euclidean length of each parameter's gradient.
+    bool gradientClippingWithTruncation = true;
+    /// Further settings, such as Learner::MinibatchSizeKey.
+    Dictionary dictOptions;
+};
+
+/// Updates some parameters from their gradients. Derive from it for a rule of your own.
+class CNTK_API Learner {
+public:
+    /// The option that SetMinibatchSize sets.
+    static const std::wstring MinibatchSizeKey;
+    /// As the minibatch size, makes the rule work on mean gradients rather than sums.
+    static const size_t IgnoredMinibatchSize;
+
+    virtual ~Learner();
+
+    /// Takes one step. The gradients are sums over `samples` samples. False means that learning has ended, as it does
+    /// when the rate is zero.
+    virtual bool Update(std::unordered_map<Parameter, NDArrayViewPtr>& gradients, size_t samples, bool sweepEnd) = 0;
+    /// Forgets the rule's state, such as momentum.
+    virtual void ResetSmoothedGradients() = 0;
+    /// Makes the next update take its float copies of Float16 parameters afresh. Call it after setting such a
+    /// parameter. The base class throws `std::logic_error`.
+    virtual void SetNeedToUpdateMasterParameter();
+
+    /// The parameters that it updates.
+    virtual const std::vector<Parameter>& Parameters() const { return m_parameters; }
+
+    /// The schedule's present value.
+    virtual double LearningRate() const { return GetCurrentTrainingParameterValue(m_learningRateSchedule); }
+    /// Follows a new schedule, which starts now.
+    virtual void ResetLearningRate(const LearningRateSchedule& schedule);
+    /// Follows a new schedule, as if it had done so from the start.
+    void SetLearningRateSchedule(const LearningRateSchedule& schedule) { m_learningRateSchedule = schedule; }
+    const LearningRateSchedule& GetLearningRateSchedule() const { return m_learningRateSchedule; }
+
+    /// What the updates so far add up to.
+    size_t TotalNumberOfSamplesSeen() const { return m_sampleCount; }
+    size_t TotalNumberOfMinibatchesSeen() const { return m_minibatchCount; }
+    size_t TotalNumberOfSweepsSeen() const { return m_sweepCount; }
+
+    /// Adds writers to tell of changes in the rate. A Trainer adds its own.
+    void AddProgressWriters(const std::vector<ProgressWriterPtr>& writers);
+
+    /// The `dictOptions`.
+    Dictionary& GetOptions() { return m_additionalOptions.dictOptions; }
+    const Dictionary& GetOptions() const { return m_additionalOptions.dictOptions; }
+    /// The option under MinibatchSizeKey, which reads as 0 until it is set. Only IgnoredMinibatchSize has an effect.
+    void SetMinibatchSize(size_t size) { GetOptions()[MinibatchSizeKey] = size; }
+    size_t GetMinibatchSize() const { return GetOptions().GetOrElse(MinibatchSizeKey, IgnoredMinibatchSize); }
+    /// Whether the rule works on mean gradients, as in other libraries.
+    bool IsCompatibleMode() const;
+    /// Whether the schedule's values apply to a minibatch of any size as they are.
+    template <typename T>
+    static bool IsCompatibleMode(const TrainingParameterSchedule<T>& schedule) {
+        return schedule.GetMinibatchSize() == IgnoredMinibatchSize;
+    }
+
+protected:
+    /// There must be at least one parameter, and none twice.
+    Learner(const std::vector<Parameter>& parameters, const LearningRateSchedule& schedule,
+            AdditionalLearningOptions options = AdditionalLearningOptions());
+
+    /// A schedule's value after the sweeps, or samples, seen so far.
+    template <typename T>
+    T GetCurrentTrainingParameterValue(const TrainingParameterSchedule<T>& schedule) const {
+        return schedule[schedule.IsSweepBased() ? m_sweepCount : m_sampleCount];
+    }
+
+    std::vector<Parameter> m_parameters;
+    LearningRateSchedule m_learningRateSchedule;
+    size_t m_sampleCount = 0, m_minibatchCount = 0, m_sweepCount = 0;  ///< For a subclass's Update to advance.
+    AdditionalLearningOptions m_additionalOptions;
+    mutable std::unordered_set<ProgressWriterPtr> m_progressWriters;
+};
+
+/// A time constant of 720,000 samples.
+CNTK_API extern const MomentumSchedule DefaultVarianceMomentum;
+
+/// Plain gradient descent.
+CNTK_API LearnerPtr SGDLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
+                               AdditionalLearningOptions options = AdditionalLearningOptions());
+
+/// Descent with momentum. Unit gain scales the gradient by one minus the momentum. A sparse gradient moves only the
+/// columns that it has.
+CNTK_API LearnerPtr MomentumSGDLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
+                                       const MomentumSchedule& momentum, bool unitGain = DefaultUnitGainValue(),
+                                       AdditionalLearningOptions options = AdditionalLearningOptions());
+
+/// Descent with Nesterov's momentum, which looks one step ahead.
+CNTK_API LearnerPtr NesterovLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
+                                    const MomentumSchedule& momentum, bool unitGain = DefaultUnitGainValue(),
+                                    AdditionalLearningOptions options = AdditionalLearningOptions());
+
+/// Kingma and Ba's Adam, or their Adamax. For the rates usual elsewhere, also call
+/// `SetMinibatchSize(Learner::IgnoredMinibatchSize)`.
+CNTK_API LearnerPtr AdamLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
+                                const MomentumSchedule& momentum, bool unitGain = DefaultUnitGainValue(),
+                                const MomentumSchedule& varianceMomentum = DefaultVarianceMomentum,
+                                double epsilon = 1e-8, bool adamax = false,
+                                AdditionalLearningOptions options = AdditionalLearningOptions());
+
+}  // namespace CNTK

@@ -1,0 +1,78 @@
+#include "train/criterion.h"
+
+#include "cntk/ops/reductions.h"
+#include "core/error.h"
+#include "graph/variable_fields.h"
+
+namespace CNTK::train {
+
+using namespace detail;
+
+namespace {
+
+Variable OnlyOutput(const FunctionPtr& function, const char* role) {
+    if (!function) Reject("The {} is null.", role);
+    const std::vector<Variable> outputs = function->Outputs();
+    if (outputs.size() != 1)
+        Reject("The {} must have one output, but {} has {}.", role, Utf8(function->AsString()), outputs.size());
+    return outputs[0];
+}
+
+// Depth first, with operands from left to right.
+Variable FirstWithDynamicAxes(const Variable& loss) {
+    std::vector<Variable> pending = {loss};
+    std::unordered_set<Variable> seen;
+    while (!pending.empty()) {
+        Variable variable = std::move(pending.back());
+        pending.pop_back();
+        if (!variable.DynamicAxes().empty()) return variable;
+        if (!variable.IsOutput() || !seen.insert(variable).second) continue;
+        const std::vector<Variable> operands = variable.Owner()->Inputs();
+        pending.insert(pending.end(), operands.rbegin(), operands.rend());
+    }
+    Reject("The loss, {}, depends on nothing with a batch axis, so its samples cannot be counted.", Describe(loss));
+}
+
+}  // namespace
+
+Criterion::Criterion(const Variable& output, Variable counted, const std::wstring& sumName)
+    : m_output(output), m_sum(ReduceSum(output, Axis::AllAxes(), sumName)), m_counted(std::move(counted)) {}
+
+Criterion Criterion::ForLoss(const FunctionPtr& loss) {
+    const Variable output = OnlyOutput(loss, "loss");
+    return {output, FirstWithDynamicAxes(output), L"aggregateLoss"};
+}
+
+Criterion Criterion::ForMetric(const FunctionPtr& metric) {
+    const Variable output = OnlyOutput(metric, "metric");
+    const std::vector<Variable> operands = metric->RootFunction()->Inputs();
+    const bool countsOperand = output.DynamicAxes().empty() && !operands.empty();
+    return {output, countsOperand ? operands[0] : output, L"aggregateEvalMetric"};
+}
+
+size_t Criterion::SamplesIn(const Values& outputs) const {
+    const Value& value = *outputs.at(m_counted);
+    return value.Shape().SubShape(m_counted.Shape().Rank()).TotalSize() - value.MaskedCount();
+}
+
+Values Request(Values fetched, const std::vector<Variable>& ours) {
+    for (const Variable& variable : ours) fetched.try_emplace(variable);
+    return fetched;
+}
+
+void Deliver(const Values& outputs, Values& fetched) {
+    for (auto& [variable, value] : fetched) value = outputs.at(variable);
+}
+
+Values ValuesOf(const std::unordered_map<Variable, MinibatchData>& minibatch) {
+    Values values;
+    for (const auto& [variable, stream] : minibatch) values.emplace(variable, stream.data);
+    return values;
+}
+
+ValuePtr ScalarValue(double sum) {
+    return std::make_shared<Value>(
+        std::make_shared<NDArrayView>(sum, DataType::Double, NDShape(), DeviceDescriptor::CPUDevice()));
+}
+
+}  // namespace CNTK::train

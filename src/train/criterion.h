@@ -1,0 +1,46 @@
+// What Evaluator and Trainer share: losses and metrics, and the Values that go in and out.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "cntk/function.h"
+#include "cntk/minibatch_source.h"
+
+namespace CNTK::train {
+
+using Values = std::unordered_map<Variable, ValuePtr>;
+
+/// A loss or a metric, with its sum over a minibatch and the variable whose samples count as its own.
+class Criterion {
+public:
+    static Criterion ForLoss(const FunctionPtr& loss);
+    static Criterion ForMetric(const FunctionPtr& metric);
+
+    const Variable& Sum() const { return m_sum; }
+    const Variable& Counted() const { return m_counted; }
+    /// What a graph must combine in order to compute both.
+    std::vector<Variable> Roots() const { return {m_output, m_sum}; }
+
+    /// Read the results of a Forward that was asked for Sum(), and for Counted().
+    double SumIn(const Values& outputs) const { return outputs.at(m_sum)->AsScalar<double>(); }
+    size_t SamplesIn(const Values& outputs) const;
+
+private:
+    Criterion(const Variable& output, Variable counted, const std::wstring& sumName);
+
+    Variable m_output, m_sum, m_counted;
+};
+
+/// The outputs to ask Forward for: the user's, and ours.
+Values Request(Values fetched, const std::vector<Variable>& ours);
+/// Hands the user's outputs back.
+void Deliver(const Values& outputs, Values& fetched);
+
+Values ValuesOf(const std::unordered_map<Variable, MinibatchData>& minibatch);
+
+/// A sum in the form that progress writers take.
+ValuePtr ScalarValue(double sum);
+
+}  // namespace CNTK::train

@@ -1,0 +1,44 @@
+#include "cntk/learner.h"
+
+#include "core/error.h"
+#include "graph/variable_fields.h"
+
+namespace CNTK {
+
+using namespace detail;
+
+const std::wstring Learner::MinibatchSizeKey = L"MinibatchSize";
+const size_t Learner::IgnoredMinibatchSize = 0;
+
+const MomentumSchedule DefaultVarianceMomentum = MomentumAsTimeConstantSchedule(720000.0);
+
+Learner::Learner(const std::vector<Parameter>& parameters, const LearningRateSchedule& schedule,
+                 AdditionalLearningOptions options)
+    : m_parameters(parameters), m_learningRateSchedule(schedule), m_additionalOptions(std::move(options)) {
+    if (parameters.empty()) Reject("Learner: it needs at least one parameter.");
+    std::unordered_set<Parameter> seen;
+    for (const Parameter& parameter : parameters)
+        if (!seen.insert(parameter).second) Reject("Learner: {} is listed twice.", Describe(parameter));
+}
+
+Learner::~Learner() = default;
+
+void Learner::SetNeedToUpdateMasterParameter() {
+    Throw<std::logic_error>("Learner: this one keeps no float copies of its parameters.");
+}
+
+void Learner::ResetLearningRate(const LearningRateSchedule& schedule) {
+    m_learningRateSchedule = schedule.Delayed(schedule.IsSweepBased() ? m_sweepCount : m_sampleCount);
+}
+
+void Learner::AddProgressWriters(const std::vector<ProgressWriterPtr>& writers) {
+    for (const ProgressWriterPtr& writer : writers)
+        if (!writer) Reject("Learner: a progress writer is null.");
+    m_progressWriters.insert(writers.begin(), writers.end());
+}
+
+bool Learner::IsCompatibleMode() const {
+    return GetOptions().Contains(MinibatchSizeKey) && GetMinibatchSize() == IgnoredMinibatchSize;
+}
+
+}  // namespace CNTK
