@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cntk/function.h"
-#include "cntk/minibatch_source.h"
+#include "cntk/minibatch.h"
 #include "cntk/progress_writer.h"
 
 namespace CNTK {

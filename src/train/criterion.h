@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cntk/function.h"
-#include "cntk/minibatch_source.h"
+#include "cntk/minibatch.h"
 
 namespace CNTK::train {
 
