@@ -77,7 +77,7 @@ private:
         const UpdateForm form = {.type = value->GetDataType(),
                                  .isSparse = gradient->IsSparse(),
                                  .isNoisy = step.current(m_additionalOptions.gaussianNoiseInjectionStdDev) > 0};
-        const UpdateProgram& program =
+        UpdateProgram& program =
             m_programs.try_emplace(form, m_rule, m_additionalOptions, form, value->Device()).first->second;
         program.Run(step, {*gradient, ArraysOf(index, value), *value, m_noiseSeed});
         if (form.isNoisy) ++m_noiseSeed;

@@ -1,7 +1,7 @@
 // The program's first inputs are the weights and the state, and its first outputs are their new values.
 #include "train/update_program.h"
 
-#include <algorithm>
+#include <array>
 #include <cstring>
 #include <numbers>
 
@@ -107,7 +107,7 @@ void UpdateProgram::AddNoise(Update& update, const TrainingParameterSchedule<dou
     w = w + update.Number([deviation](const Step& step) { return step.current(deviation); }) * normal;
 }
 
-void UpdateProgram::SetGradient(network::Execution& run, const NDArrayView& gradient) const {
+void UpdateProgram::SetGradient(network::Execution& run, const NDArrayView& gradient) {
     const detail::ArrayState& array = gradient.State();
     run.Bind(m_rows, static_cast<ir::Index>(array.Rows()));
     run.Bind(m_columns, static_cast<ir::Index>(array.Columns()));
@@ -116,16 +116,24 @@ void UpdateProgram::SetGradient(network::Execution& run, const NDArrayView& grad
     const detail::SparseEntries& blocks = array.storage->sparse;
     run.Bind(m_blocks, std::ssize(blocks.perEntry));
     run.SetInput(m_gradientInput, blocks.values.data());
-    std::ranges::copy(blocks.perEntry, reinterpret_cast<ir::Index*>(run.OwnInput(m_blockColumnsInput)));
+    m_blockColumns.assign(blocks.perEntry.begin(), blocks.perEntry.end());
+    run.SetInput(m_blockColumnsInput, m_blockColumns.data());
 }
 
-void UpdateProgram::Run(const Step& step, const UpdateOperands& operands) const {
+void UpdateProgram::SetCoefficients(network::Execution& run, const Step& step, DataType type) {
+    m_coefficientValues.resize(m_coefficients.size());
+    for (size_t i = 0; i < m_coefficients.size(); ++i) {
+        const auto& [input, coefficient] = m_coefficients[i];
+        const double number = coefficient(step);
+        detail::ConvertElements(DataType::Double, &number, type, &m_coefficientValues[i], 1);
+        run.SetInput(input, &m_coefficientValues[i]);
+    }
+}
+
+void UpdateProgram::Run(const Step& step, const UpdateOperands& operands) {
     const std::shared_ptr<network::Execution> run = m_executable->Begin();
     SetGradient(*run, operands.gradient);
-    for (const auto& [input, coefficient] : m_coefficients) {
-        const double number = coefficient(step);
-        detail::ConvertElements(DataType::Double, &number, operands.arrays[0]->GetDataType(), run->OwnInput(input), 1);
-    }
+    SetCoefficients(*run, step, operands.arrays[0]->GetDataType());
     const std::array<size_t, 2> noiseKey = {operands.noiseSeed, 0};
     if (m_form.isNoisy) run->SetInput(m_noiseKeyInput, noiseKey.data());
 

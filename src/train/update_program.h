@@ -32,18 +32,22 @@ public:
     UpdateProgram(const UpdateRule& rule, const AdditionalLearningOptions& options, const UpdateForm& form,
                   const DeviceDescriptor& device);
 
-    void Run(const Step& step, const UpdateOperands& operands) const;
+    void Run(const Step& step, const UpdateOperands& operands);
 
 private:
     void ApplyRule(Update& update, const UpdateRule& rule, double l2Weight);
     void AddNoise(Update& update, const TrainingParameterSchedule<double>& deviation);
-    void SetGradient(network::Execution& run, const NDArrayView& gradient) const;
+    void SetGradient(network::Execution& run, const NDArrayView& gradient);
+    void SetCoefficients(network::Execution& run, const Step& step, DataType type);
 
     UpdateForm m_form;
     ir::Dim m_rows, m_columns, m_blocks;
     size_t m_gradientInput = ir::kNone, m_blockColumnsInput = ir::kNone, m_noiseKeyInput = ir::kNone;
     std::vector<std::pair<size_t, Coefficient>> m_coefficients;
     std::shared_ptr<network::Executable> m_executable;
+
+    std::vector<ir::Index> m_blockColumns;
+    std::vector<double> m_coefficientValues;  // Each has room for a float or a double.
 };
 
 }  // namespace CNTK::train
