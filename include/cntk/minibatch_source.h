@@ -77,7 +77,7 @@ struct CNTK_API MinibatchSourceConfig {
     size_t truncationLength = 0;
     /// Requires every sequence to be a single sample. It cannot be combined with truncation.
     bool isFrameModeEnabled = false;
-    /// Whether sequences are parsed on several threads. The minibatches are the same either way.
+    /// Allows a deserializer to decode on several threads. The one for text has no use for them.
     Internal::Optional<bool> isMultithreaded;
     /// The first gives the order. The others add their streams to the sequences with the same ids.
     std::vector<Deserializer> deserializers;

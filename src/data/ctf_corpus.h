@@ -1,0 +1,15 @@
+// The deserializer for the CNTK text format.
+#pragma once
+
+#include "cntk/minibatch_source.h"
+#include "data/corpus.h"
+
+namespace CNTK::data {
+
+/// The `type` of a Deserializer that CTFDeserializer makes.
+constexpr std::wstring_view kCtfType = L"CNTKTextFormatDeserializer";
+
+/// Opens and indexes the file.
+std::unique_ptr<Corpus> OpenCtf(const Deserializer& options, const MinibatchSourceConfig& source);
+
+}  // namespace CNTK::data
