@@ -100,7 +100,8 @@ private:
         m_file.clear();
         m_file.seekg(static_cast<std::streamoff>(begin));
         if (!m_file.read(text.data(), std::ssize(text)))
-            detail::Fail("'{}' cannot be read up to byte {}, as it could when it was opened.", m_diagnostics.Path(), end);
+            detail::Fail("'{}' cannot be read up to byte {}, as it could when it was opened.", m_diagnostics.Path(),
+                         end);
         return text;
     }
 

@@ -67,7 +67,8 @@ private:
 
     void Close(const OpenSequence& sequence) {
         if (sequence.entry.length == 0) return;
-        if (m_index.extents.empty() || sequence.extent.end - m_index.extents.back().front().begin > m_layout.chunkBytes) {
+        if (m_index.extents.empty() ||
+            sequence.extent.end - m_index.extents.back().front().begin > m_layout.chunkBytes) {
             m_index.entries.emplace_back();
             m_index.extents.emplace_back();
         }

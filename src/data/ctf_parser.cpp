@@ -84,7 +84,8 @@ Fault AddValue(std::string_view word, Column& column) {
 }
 
 Fault AddDenseEntry(std::string_view word, size_t dimension, Column& column) {
-    if (column.OpenEntries() == dimension) return fmt::format("there are more values than its dimension, {}", dimension);
+    if (column.OpenEntries() == dimension)
+        return fmt::format("there are more values than its dimension, {}", dimension);
     return AddValue(word, column);
 }
 
@@ -147,8 +148,10 @@ private:
             return false;
         }
         if (!stream.isSparse && column.OpenEntries() < stream.dimension)
-            m_diagnostics.Remark(m_line, fmt::format("the stream '{}' has {} of its {} values. Short samples are padded "
-                                                     "with zeros.", stream.name, column.OpenEntries(), stream.dimension));
+            m_diagnostics.Remark(m_line,
+                                 fmt::format("the stream '{}' has {} of its {} values. Short samples are padded "
+                                             "with zeros.",
+                                             stream.name, column.OpenEntries(), stream.dimension));
         column.CloseSample();
         ExpectBlank(values);
         return true;
@@ -168,12 +171,14 @@ private:
         }
         if (longest != m_countedRows)
             m_diagnostics.Error(firstLine, fmt::format("the sequence has {} rows, so its longest stream must have as "
-                                                       "many samples, not {}.", m_countedRows, longest));
+                                                       "many samples, not {}.",
+                                                       m_countedRows, longest));
     }
 
     std::string StreamNames() const {
         std::string names;
-        for (const CtfStream& stream : m_streams) names += fmt::format("{}'{}'", names.empty() ? "" : " or ", stream.name);
+        for (const CtfStream& stream : m_streams)
+            names += fmt::format("{}'{}'", names.empty() ? "" : " or ", stream.name);
         return names;
     }
 

@@ -17,7 +17,8 @@ void Diagnostics::Fatal(size_t line, std::string_view cause) const { detail::Fai
 
 void Diagnostics::Error(size_t line, std::string_view cause) {
     if (m_maxErrors == 0) Fatal(line, cause);
-    if (m_errors == m_maxErrors) Fatal(line, fmt::format("{} That is more errors than maxErrors, {}.", cause, m_errors));
+    if (m_errors == m_maxErrors)
+        Fatal(line, fmt::format("{} That is more errors than maxErrors, {}.", cause, m_errors));
     ++m_errors;
     Warn(m_level, fmt::format("{}: {}", Locate(line), cause));
 }

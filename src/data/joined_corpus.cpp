@@ -54,7 +54,8 @@ public:
         const size_t unmatched = MatchSequences();
         if (m_index.empty()) detail::Fail("the deserializers have no sequence id in common.");
         if (unmatched > 0)
-            Warn(traceLevel, fmt::format("{} sequences are left out, as some deserializer lacks their ids.", unmatched));
+            Warn(traceLevel,
+                 fmt::format("{} sequences are left out, as some deserializer lacks their ids.", unmatched));
     }
 
     const std::vector<StreamInformation>& Streams() const override { return m_streams; }

@@ -1,5 +1,6 @@
 #include "data/packing.h"
 
+#include <algorithm>
 #include <limits>
 #include <numeric>
 
@@ -39,7 +40,8 @@ NDArrayViewPtr PackSparse(const Draw& draw, const StreamInformation& stream, con
     detail::SparseEntries entries{.perColumn = {0}};
     ForEachStep(draw, stream.m_id, steps, [&](const Samples& samples, size_t begin, size_t end) {
         if (entries.perEntry.size() + (end - begin) > kMaxEntries)
-            detail::Reject("The minibatch of '{}' has more than {} non-zeros.", detail::Utf8(stream.m_name), kMaxEntries);
+            detail::Reject("The minibatch of '{}' has more than {} non-zeros.", detail::Utf8(stream.m_name),
+                           kMaxEntries);
         entries.values.insert(entries.values.end(), samples.values + begin * width, samples.values + end * width);
         entries.perEntry.insert(entries.perEntry.end(), samples.rows + begin, samples.rows + end);
         entries.perColumn.push_back(static_cast<SparseIndexType>(entries.perEntry.size()));

@@ -38,6 +38,9 @@ Draw Timeline::Next(size_t samples, Worker worker) {
         }
         draw.endsSweep |= Advance();
     }
+    // The rest of a shuffled sweep may be the other workers' chunks, and then this minibatch is the one that ends it.
+    while (m_window.Shuffles() && m_cursor > 0 && m_position < m_end && !CurrentBelongsTo(worker))
+        draw.endsSweep |= Advance();
     return draw;
 }
 
@@ -66,8 +69,8 @@ void Timeline::CheckLengths(const Sequence& sequence) const {
     const size_t needed = m_needsSingleSamples ? 1 : sequence.front().Count();
     for (const StreamInformation& stream : Streams()) {
         if (sequence[stream.m_id].Count() == needed) continue;
-        detail::Fail("{}: the stream '{}' has {} samples, but {} needs {} in every stream.", m_corpus->Locate(Current()),
-                     detail::Utf8(stream.m_name), sequence[stream.m_id].Count(),
+        detail::Fail("{}: the stream '{}' has {} samples, but {} needs {} in every stream.",
+                     m_corpus->Locate(Current()), detail::Utf8(stream.m_name), sequence[stream.m_id].Count(),
                      m_needsSingleSamples ? "frame mode" : "truncation", needed);
     }
 }

@@ -1,5 +1,6 @@
 #include "data/truncation.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace CNTK::data {
