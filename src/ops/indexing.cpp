@@ -1,3 +1,206 @@
-#include "ops/registry.h"
+// Operators that pick elements by position or by size.
+#include "cntk/ops/indexing.h"
 
-CNTK::ops::Family CNTK::ops::IndexingOps() { return {}; }
+#include <algorithm>
+#include <cmath>
+#include <compare>
+#include <numeric>
+
+#include "cntk/ops/shape.h"
+#include "ops/family.h"
+#include "ops/indexing.h"
+#include "ops/scalar_algorithm.h"
+
+namespace CNTK {
+
+using namespace ops;
+
+namespace {
+
+// ---- Gather ----
+
+// The indices without their fractions, as doubles. One that is out of range makes the run throw.
+ir::Value CheckedIndices(const ir::Value& indices, const ir::Dim& count) {
+    const auto check = [](ir::HostCall& call) {
+        std::ranges::transform(call.In<double>(0), call.Out<double>().begin(), [&](double index) {
+            const bool isInRange = index > -1 && index < call.In<double>(1)[0];
+            if (!isInRange)
+                call.Reject(
+                    fmt::format("the index {} is outside a table of {} entries.", index, call.In<double>(1)[0]));
+            return std::trunc(index);
+        });
+    };
+    return InDouble({.name = "checked-indices", .call = check, .pure = true, .rowWise = true},
+                    {indices, ir::Number(indices.Owner(), ir::Element::Double, count)}, {indices.Dims()},
+                    ir::Element::Double)[0];
+}
+
+Lowered LowerGather(LowerContext& op) {
+    const ir::Value table = op.Input(1);
+    const ir::Shape entry(table.Dims().begin(), table.Dims().end() - 2);
+    const ir::Dim &entries = table[entry.size()], &tables = table.Dims().back();
+    ir::Value indices = CheckedIndices(ir::AsColumns(op.Input(0)), entries);
+    // With a table per sample, lay them end to end.
+    if (tables != 1)
+        indices = indices + ir::Number(op.Program(), ir::Element::Double, entries) *
+                                ir::PositionsAlong(op.Program(), ir::Element::Double, 1, tables);
+    const ir::Value gathered =
+        ir::Gather(ir::Reshape(table, ir::Append(entry, entries * tables)), Convert(indices, ir::Element::Index));
+    return WithSample(gathered, ir::Join(entry, ir::Leading(op.Raw(0).Dims())));
+}
+
+constexpr OpDef kGather{
+    .name = L"Gather",
+    .fileCode = 74,
+    .arity = {2},
+    .infer = [](const InferContext& op) -> Shapes {
+        if (op.Rank(1) == 0) op.Reject("its table {} has no axis to index.", Describe(op.Operand(1)));
+        return op.Shape(1).SubShape(0, op.Rank(1) - 1).AppendShape(op.Shape(0));
+    },
+    .lower = LowerGather,
+};
+
+// Swaps the axis with the last, gathers, and moves the indices' axes to where it was.
+FunctionPtr GatherAlong(const Variable& indices, const Variable& table, const Axis& axis) {
+    if (indices.Shape().IsUnknown() || table.Shape().IsUnknown())
+        detail::Reject("the ranks of {} and {} must be known.", Describe(indices), Describe(table));
+    const int last = static_cast<int>(table.Shape().Rank()) - 1, indexRank = static_cast<int>(indices.Shape().Rank());
+    const int given = axis.StaticAxisIndex(), index = given < 0 ? given + last + 1 : given;
+    if (index < 0 || index > last) detail::Reject("there is no axis {} in {}.", given, Describe(table));
+
+    const Variable gathered = GatherOp(indices, TransposeAxes(table, Axis(last), Axis(index)));
+    if (indexRank == 1) return TransposeAxes(gathered, Axis(last), Axis(index));
+    std::vector<Axis> order;
+    for (int i = 0; i <= last; ++i) {
+        for (int j = 0; i == index && j < indexRank; ++j) order.emplace_back(last + j);
+        if (i != index) order.emplace_back(i == last ? index : i);
+    }
+    return Transpose(gathered, order);
+}
+
+// ---- TopK ----
+
+// From the columns of the operand, writes the largest elements and their indices.
+void FindLargest(ir::HostCall& call, size_t k) {
+    const std::span<const double> all = call.In<double>(0);
+    auto values = call.Out<double>(0).begin(), indices = call.Out<double>(1).begin();
+    std::vector<size_t> order(call.Operand(0).sizes[0]);
+    for (size_t first = 0; first < all.size(); first += order.size()) {
+        const std::span<const double> column = all.subspan(first, order.size());
+        // Unlike `<`, this orders NaNs too.
+        const auto comesFirst = [&](size_t a, size_t b) {
+            const std::weak_ordering byValue = std::weak_order(column[a], column[b]);
+            return std::is_gt(byValue) || (std::is_eq(byValue) && a < b);
+        };
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::partial_sort(order, order.begin() + static_cast<ir::Index>(k), comesFirst);
+        for (const size_t index : std::span(order).first(k)) {
+            *values++ = column[index];
+            *indices++ = static_cast<double>(index);
+        }
+    }
+}
+
+// From (gradients, indices), writes each gradient at its index in its column.
+void ReturnToIndices(ir::HostCall& call, size_t k) {
+    const std::span<const double> gradients = call.In<double>(0), indices = call.In<double>(1);
+    const std::span<double> result = call.Out<double>();
+    const size_t height = call.Result(0).sizes[0];
+    std::ranges::fill(result, 0);
+    for (size_t i = 0; i < indices.size(); ++i) result[i / k * height + static_cast<size_t>(indices[i])] = gradients[i];
+}
+
+Lowered LowerTopK(LowerContext& op) {
+    const size_t k = op.Get<size_t>(L"numItems");
+    const ir::Value x = op.Input(0);
+    op.Program().Require(ir::Requirement::Kind::AtLeast, x[0], k, "the size of axis 0");
+    ir::Shape shape = x.Dims();
+    shape[0] = k;
+    const auto rowWise = [k](const char* name, void (*algorithm)(ir::HostCall&, size_t)) {
+        return ir::HostOp{.name = name, .call = [=](ir::HostCall& call) { algorithm(call, k); }, .rowWise = true};
+    };
+    const std::vector<ir::Value> top =
+        InDouble(rowWise("top-k", FindLargest), {x}, {shape, shape}, ir::Element::Double);
+    const ir::Value values = WithGradient(Convert(top[0], op.Element()), {x}, [=](const ir::Value& dy) {
+        return InDouble(rowWise("top-k-gradient", ReturnToIndices), {dy, top[1]}, {x.Dims()}, x.GetElement());
+    });
+    return std::vector<Operand>{{values}, {Convert(top[1], op.Element())}};
+}
+
+Shapes InferTopK(const InferContext& op) {
+    const size_t k = op.Get<size_t>(L"numItems");
+    if (op.AxisIndex(op.Get(L"axis", Axis(0)), op.Rank(0)) != 0) op.Reject("the primitive works only along axis 0.");
+    NDShape shape = op.Shape(0);
+    if (k == 0 || k > shape[0] || k > INT_MAX)
+        op.Reject("it cannot take the {} largest along axis 0 of {}.", k, Describe(op.Operand(0)));
+    shape[0] = k;
+    return std::vector{shape, shape};
+}
+
+constexpr OpDef kTopK{
+    .name = L"TopK",
+    .fileCode = 87,
+    .arity = {1},
+    .infer = InferTopK,
+    .lower = LowerTopK,
+    .outputCount = [](const InferContext&) -> size_t { return 2; },
+};
+
+// ---- EyeLike ----
+
+Lowered LowerEyeLike(LowerContext& op) {
+    ir::Program& program = op.Program();
+    const ir::Shape& shape = op.Raw(0).Dims();
+    const ir::Value column = ir::PositionsAlong(program, ir::Element::Double, 0, shape[1]);
+    const ir::Value row = Select(Less(column, ir::Number(program, ir::Element::Double, shape[0])), column, -1);
+    const ir::Sparse eye{shape, ir::Full(program, {op.Element(), {shape[1]}}, 1), Convert(row, ir::Element::Index),
+                         ir::Iota(program, shape[1])};
+    return op.Get<bool>(L"OutputSparse") ? Operand{.sparse = eye} : Operand{ir::Densify(eye)};
+}
+
+constexpr OpDef kEyeLike{
+    .name = L"EyeLikeOp",
+    .fileCode = 92,
+    .arity = {1},
+    .infer = [](const InferContext& op) -> Shapes {
+        const Variable& x = op.Operand(0);
+        if (detail::HasKnownAxes(x) && (x.HasSequenceAxis() || op.Rank(0) + x.DynamicAxes().size() != 2))
+            op.Reject("it needs a matrix with no dynamic axes, or a vector with the batch axis alone, not {} with {}.",
+                      Describe(x), x.DynamicAxes());
+        return x.Shape();
+    },
+    .lower = LowerEyeLike,
+};
+
+}  // namespace
+
+Family ops::IndexingOps() { return {&kGather, &kTopK, &kEyeLike, &kPad, &kSqueeze}; }
+
+FunctionPtr GatherOp(const Variable& indices, const Variable& table, const std::wstring& name) {
+    return BinaryPrimitive(kGather, indices, table, {}, name);
+}
+
+FunctionPtr GatherOp(const Variable& indices, const Variable& table, const Axis& axis, const std::wstring& name) {
+    if (axis == Axis(-1)) return BinaryPrimitive(kGather, indices, table, Attributes(L"axis", axis), name);
+    const auto body = [&](const Variable& i, const Variable& x) { return GatherAlong(i, x, axis); };
+    return BlockOf({L"GatherOp", name, Attributes(L"axis", axis)}, body, indices, table);
+}
+
+FunctionPtr TopK(const Variable& operand, size_t k, const Axis& axis, const std::wstring& name) {
+    const Dictionary attributes = Attributes(L"numItems", k, L"axis", axis);
+    if (axis == Axis(0)) return Primitive(kTopK, {operand}, attributes, name);
+    const auto body = [&](const Variable& x) {
+        const auto swapped = [&](const Variable& y) { return TransposeAxes(y, Axis(0), axis); };
+        const Variable alongFirst = swapped(x);
+        if (alongFirst.Shape().Rank() > x.Shape().Rank()) detail::Reject("{} has no axis {}.", Describe(x), axis);
+        const std::vector<Variable> top = TopK(alongFirst, k)->Outputs();
+        return Combine({swapped(top[0]), swapped(top[1])});
+    };
+    return BlockOf({L"TopK", name, attributes}, body, operand);
+}
+
+FunctionPtr EyeLike(const Variable& operand, bool sparseOutput, const std::wstring& name) {
+    return Primitive(kEyeLike, {operand}, Attributes(L"OutputSparse", sparseOutput), name);
+}
+
+}  // namespace CNTK

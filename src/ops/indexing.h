@@ -1,0 +1,11 @@
+// The primitives of the indexing family that have files of their own.
+#pragma once
+
+#include "graph/op_def.h"
+
+namespace CNTK::ops {
+
+extern const detail::OpDef kPad;
+extern const detail::OpDef kSqueeze;
+
+}  // namespace CNTK::ops
