@@ -1,0 +1,22 @@
+# One program per folder, and so per layer of the library.
+
+find_package(GTest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(test_support PUBLIC CNTK_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC cntk::core GTest::gtest)
+
+# The time goes into compiling the tests, not into running them.
+target_compile_options(test_support PUBLIC -O0)
+
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*_test.cpp)
+list(TRANSFORM tests REPLACE "/.*" "" OUTPUT_VARIABLE layers)
+list(REMOVE_DUPLICATES layers)
+foreach(layer IN LISTS layers)
+    file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp ${layer}/*.c)
+    add_executable(${layer}_tests ${sources})
+    target_link_libraries(${layer}_tests PRIVATE test_support)
+    add_test(NAME ${layer} COMMAND ${layer}_tests)
+endforeach()

@@ -71,6 +71,14 @@ struct FunctionAccess : Function {
     static void Infer(Function& function, std::vector<Variable>& outputs) {
         (function.*&FunctionAccess::InferOutputs)(outputs);
     }
+
+    using Values = std::unordered_map<Variable, ValuePtr>;
+    static BackPropStatePtr RunForward(Function& function, const std::vector<ValuePtr>& operands, Values& outputs,
+                                       const DeviceDescriptor& device, const std::unordered_set<Variable>& retained) {
+        using Overload = BackPropStatePtr (Function::*)(const std::vector<ValuePtr>&, Values&, const DeviceDescriptor&,
+                                                        const std::unordered_set<Variable>&);
+        return (function.*static_cast<Overload>(&FunctionAccess::Forward))(operands, outputs, device, retained);
+    }
 };
 
 /// The base of the library's own Functions, all of which run as compiled programs.

@@ -103,7 +103,7 @@ Execution::Execution(const Executable& executable)
 
 void Execution::Reset() {
     m_isBound.assign(m_isBound.size(), false);
-    std::ranges::fill(m_outputMemory, nullptr);
+    ResetOutputs();
     m_kept.clear();
 }
 
@@ -133,12 +133,13 @@ void Execution::SetInput(size_t input, const void* data, detail::Version version
     m_versions[m_program.inputs[input]] = version;
 }
 
-std::byte* Execution::OwnInput(size_t input) {
+Tensor Execution::OwnInput(size_t input) {
     Tensor tensor;
     Describe(m_program.inputs[input], tensor);
     m_ownInputs[input].Reserve(tensor.Count() * SizeOf(tensor.element));
-    SetInput(input, m_ownInputs[input].Data());
-    return m_ownInputs[input].Data();
+    tensor.data = m_ownInputs[input].Data();
+    SetInput(input, tensor.data);
+    return tensor;
 }
 
 void Execution::SetLayout(ValueId value, SequenceLayout layout) {

@@ -25,12 +25,16 @@ public:
     /// Lends an input dense memory for the rest of the run.
     void SetInput(size_t input, const void* data, detail::Version version = detail::kVolatile);
     /// Gives an input memory of the run's own, for the caller to fill. Its symbols must be bound.
-    std::byte* OwnInput(size_t input);
+    ir::Tensor OwnInput(size_t input);
     /// Sets a layout, and binds its symbols.
     void SetLayout(ir::ValueId value, ir::SequenceLayout layout);
     const ir::SequenceLayout& Layout(ir::ValueId value) const { return m_layouts.at(value); }
+    const ir::SequenceLayout* LayoutOrNull(ir::ValueId value) const {
+        return value == ir::kNone ? nullptr : &Layout(value);
+    }
     /// Has an output written straight to `data` or, if that is null, to the run's own memory.
     void SetOutput(size_t output, void* data) { m_outputMemory[output] = static_cast<std::byte*>(data); }
+    void ResetOutputs() { std::ranges::fill(m_outputMemory, nullptr); }
 
     void RunForward();
     /// Runs as much of the backward phase as these outputs need.

@@ -17,6 +17,12 @@ Shapes BroadcastShape(const InferContext& op) {
     return shape;
 }
 
+std::vector<Axis> NewSequenceAxes(const InferContext& op, const std::wstring& prefix) {
+    if (op.Has(L"newDynamicAxes")) return op.List<Axis>(L"newDynamicAxes");
+    if (!detail::HasKnownAxes(op.Operand(0))) return Axis::UnknownDynamicAxes();
+    return {Axis(prefix + detail::OuterUid(op.Operand(0))), Axis::DefaultBatchAxis()};
+}
+
 void RequireDynamicAxes(const detail::OpContext& op, size_t operand, size_t count) {
     static constexpr std::array kNeeds = {"no dynamic axes", "the batch axis alone",
                                           "a sequence axis and the batch axis"};

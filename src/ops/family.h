@@ -29,6 +29,12 @@ Shapes BroadcastShape(const InferContext& op);
 inline DataType FirstOperandType(const InferContext& op) { return op.Operand(0).GetDataType(); }
 inline std::vector<Axis> NoDynamicAxes(const InferContext& /*op*/) { return {}; }
 inline std::vector<Axis> BatchAxisOnly(const InferContext& /*op*/) { return {Axis::DefaultBatchAxis()}; }
+template <size_t Operand>
+std::vector<Axis> AxesOf(const InferContext& op) {
+    return op.Operand(Operand).DynamicAxes();
+}
+/// The axes that a file stored, or else a sequence axis named after the first operand.
+std::vector<Axis> NewSequenceAxes(const InferContext& op, const std::wstring& prefix);
 
 /// Throws if the operand's dynamic axes are known, and are not `count` many.
 void RequireDynamicAxes(const detail::OpContext& op, size_t operand, size_t count);

@@ -1,3 +1,158 @@
-#include "ops/registry.h"
+// OptimizedRNNStack. It lowers to the loops that a user would write, which the compiler makes as fast as a fused cell.
+#include <algorithm>
 
-CNTK::ops::Family CNTK::ops::RnnStackOps() { return {}; }
+#include "cntk/ops/sequence.h"
+#include "ops/family.h"
+
+namespace CNTK {
+
+using namespace ops;
+using detail::OpContext;
+using ir::Index;
+
+namespace {
+
+constexpr size_t kMaxLayers = 1000;
+constexpr size_t kMaxWidth = size_t{1} << 22;
+
+// What one direction of one layer has to work with. Its terms are [gates * hidden x rows], with the gates in cuDNN's
+// order.
+struct Layer {
+    ir::Value fromInput, fromState, recurrentBias;
+    ir::Value state;  // h, one step ago.
+    ir::Value layout;
+    Index offset;
+
+    ir::Value Gate(const ir::Value& terms, Index gate) const { return Slice(terms, 0, state[0] * gate, state[0]); }
+    // The biases come first, so that they are added once for all steps, and the product last, so that it adds the rest.
+    ir::Value Sum() const { return fromInput + recurrentBias + fromState; }
+};
+
+ir::Value LstmStep(const Layer& layer) {
+    const ir::Value gates = layer.Sum(), lastCell = OpenShift(FullLike(layer.state, 0), layer.layout, layer.offset);
+    const ir::Value cell =
+        Sigmoid(layer.Gate(gates, 1)) * lastCell + Sigmoid(layer.Gate(gates, 0)) * Tanh(layer.Gate(gates, 2));
+    CloseShift(lastCell, cell);
+    return Sigmoid(layer.Gate(gates, 3)) * Tanh(cell);
+}
+
+ir::Value GruStep(const Layer& layer) {
+    const ir::Value &x = layer.fromInput, h = layer.fromState + layer.recurrentBias;
+    const ir::Value reset = Sigmoid(layer.Gate(x, 0) + layer.Gate(h, 0)),
+                    keep = Sigmoid(layer.Gate(x, 1) + layer.Gate(h, 1));
+    const ir::Value candidate = Tanh(layer.Gate(x, 2) + reset * layer.Gate(h, 2));
+    return candidate + keep * (layer.state - candidate);
+}
+
+struct CellKind {
+    const wchar_t* name;  // Stored in model files.
+    size_t gates;
+    ir::Value (*step)(const Layer&);
+};
+
+constexpr std::array<CellKind, 4> kCells = {{
+    {L"lstm", 4, LstmStep},
+    {L"gru", 3, GruStep},
+    {L"rnnTanh", 1, [](const Layer& layer) { return Tanh(layer.Sum()); }},
+    {L"rnnReLU", 1, [](const Layer& layer) { return Max(layer.Sum(), 0); }},
+}};
+
+struct Stack {
+    const CellKind* cell;
+    size_t hidden, layers, directions;
+
+    explicit Stack(const OpContext& op)
+        : cell(std::ranges::find(kCells, op.Get<std::wstring>(L"recurrentOp"), &CellKind::name)),
+          hidden(op.Get<size_t>(L"hiddenSize")),
+          layers(op.Get<size_t>(L"numLayers")),
+          directions(op.Get<bool>(L"bidirectional") ? 2 : 1) {
+        if (cell == kCells.end())
+            op.Reject("its cell must be lstm, gru, rnnTanh or rnnReLU, not '{}'.",
+                      detail::Utf8(op.Get<std::wstring>(L"recurrentOp")));
+        if (hidden == 0 || hidden > kMaxWidth)
+            op.Reject("its hidden size must lie between 1 and {}, but is {}.", kMaxWidth, hidden);
+        if (layers == 0 || layers > kMaxLayers)
+            op.Reject("its number of layers must lie between 1 and {}, but is {}.", kMaxLayers, layers);
+    }
+
+    size_t Terms() const { return cell->gates * hidden; }
+    size_t MatrixElements(size_t inputs) const {
+        return directions * Terms() * (inputs + (layers - 1) * directions * hidden + layers * hidden);
+    }
+    size_t BiasElements() const { return layers * directions * 2 * Terms(); }
+};
+
+Shapes InferStack(const InferContext& op) {
+    const Stack stack(op);
+    const NDShape &input = op.Shape(0), &weights = op.Shape(1);
+    RequireDynamicAxes(op, 0, 2);
+    RequireDynamicAxes(op, 1, 0);
+    if (input.Rank() != 1 || input.HasFreeDimension() || (IsBound(input[0]) && input[0] > kMaxWidth))
+        op.Reject("{} must be a vector of a definite size, at most {}.", Describe(op.Operand(0)), kMaxWidth);
+    if (IsBound(input[0])) {
+        const size_t total = stack.MatrixElements(input[0]) + stack.BiasElements();
+        op.Settle(1, weights.Rank() == 1 ? NDShape{total} : NDShape{stack.hidden, total / stack.hidden});
+        if (!weights.HasUnboundDimension() && weights.TotalSize() != total)
+            op.Reject("{} must have {} elements.", Describe(op.Operand(1)), total);
+    }
+    return NDShape{stack.directions * stack.hidden};
+}
+
+// Hands out consecutive parts of the flat weights.
+class WeightReader {
+public:
+    WeightReader(const ir::Value& weights, size_t start)
+        : m_flat(ir::Reshape(weights, {Product(weights.Dims())})), m_next(start) {}
+
+    ir::Value Vector(const ir::Dim& size) { return Slice(m_flat, 0, std::exchange(m_next, m_next + size), size); }
+    // The next matrix, which is stored row by row, times x [size x rows].
+    ir::Value Times(const ir::Dim& terms, const ir::Value& x) {
+        const ir::Value matrix = SwapAxes(ir::Reshape(Vector(terms * x[0]), {x[0], terms, 1}), 0, 1);
+        return WithSample(MatMul(matrix, WithSample(x, {x[0], 1})), {terms});
+    }
+
+private:
+    ir::Value m_flat;
+    ir::Dim m_next;
+};
+
+Lowered LowerStack(LowerContext& op) {
+    const Stack stack(op);
+    const ir::Value layout = op.Layout();
+    op.RequireWholeSequences(layout);
+    const size_t matrixElements = stack.MatrixElements(op.Shape(0)[0]);
+    op.RequireEqual(Product(op.Raw(1).Dims()), matrixElements + stack.BiasElements(), "the number of weights");
+    WeightReader matrices(op.Input(1), 0), biases(op.Input(1), matrixElements);
+
+    const auto sweep = [&](const ir::Value& x, Index offset) {
+        Layer layer{.layout = layout, .offset = offset};
+        layer.state = OpenShift(Full(op.Program(), {op.Element(), {stack.hidden, RowsOf(layout)}}, 0), layout, offset);
+        layer.fromInput = matrices.Times(stack.Terms(), x) + biases.Vector(stack.Terms());
+        layer.fromState = matrices.Times(stack.Terms(), layer.state);
+        layer.recurrentBias = biases.Vector(stack.Terms());
+        const ir::Value h = stack.cell->step(layer);
+        CloseShift(layer.state, h);
+        return h;
+    };
+    ir::Value x = op.Input(0);
+    for (size_t depth = 0; depth < stack.layers; ++depth)
+        x = stack.directions == 1 ? sweep(x, 1) : ir::Concat({sweep(x, 1), sweep(x, -1)}, 0);
+    return x;
+}
+
+constexpr OpDef kOptimizedRnnStack{
+    .name = L"OptimizedRNNStack", .fileCode = 49, .arity = {2}, .infer = InferStack, .lower = LowerStack};
+
+}  // namespace
+
+Family ops::RnnStackOps() { return {&kOptimizedRnnStack}; }
+
+FunctionPtr OptimizedRNNStack(const Variable& operand, const Variable& weights, size_t hiddenSize, size_t layers,
+                              bool bidirectional, const std::wstring& cell, const std::wstring& name) {
+    return Primitive(kOptimizedRnnStack, {operand, weights},
+                     Attributes(L"hiddenSize", hiddenSize, L"numLayers", layers, L"bidirectional", bidirectional,
+                                L"recurrentOp", cell),
+                     name);
+}
+
+}  // namespace CNTK

@@ -1,0 +1,50 @@
+#include "network/boundary.h"
+
+#include "tensor/array_state.h"
+#include "tensor/batch.h"
+
+namespace CNTK::network {
+
+ir::Value AsValueLaysItOut(const ops::Operand& operand, const Variable& variable) {
+    ir::Value value = Convert(operand.Dense(), ir::ComputedElement(variable.GetDataType()));
+    if (operand.layout) value = Unpack(value, operand.layout);
+    if (variable.DynamicAxes().empty()) value = Reshape(value, Leading(value.Dims()));
+    return Convert(value, ir::StoredElement(variable.GetDataType()));
+}
+
+ops::Operand AsProgramLaysItOut(const ir::Value& padded, const Variable& variable, const ir::Value& layout) {
+    const ir::Value value = Convert(padded, ir::ComputedElement(variable.GetDataType()));
+    if (layout) return {Pack(value, layout), layout};
+    return {variable.DynamicAxes().empty() ? Reshape(value, Append(value.Dims(), 1)) : value};
+}
+
+NDShape ShapeOf(const ir::Tensor& tensor) { return std::vector<size_t>(tensor.Sizes().begin(), tensor.Sizes().end()); }
+
+NDMaskPtr MaskOf(const ir::Tensor& tensor, const ir::SequenceLayout* layout) {
+    return layout == nullptr ? nullptr
+                             : detail::MaskFor(layout->Lengths(), layout->Starts(), tensor.sizes[tensor.rank - 2]);
+}
+
+ValuePtr Borrowed(const ir::Tensor& tensor, const ir::SequenceLayout* layout, const DeviceDescriptor& device) {
+    auto data = std::make_shared<NDArrayView>(ir::DataTypeOf(tensor.element), ShapeOf(tensor), tensor.data,
+                                              tensor.Count() * SizeOf(tensor.element), device);
+    return std::make_shared<Value>(data, MaskOf(tensor, layout));
+}
+
+void RequireSameForm(const Value& value, const ir::Tensor& tensor) {
+    const auto squeezed = [](std::vector<size_t> sizes) {
+        std::erase(sizes, 1);
+        return sizes;
+    };
+    const DataType type = ir::DataTypeOf(tensor.element);
+    if (value.GetDataType() != type || squeezed(value.Shape().Dimensions()) != squeezed(ShapeOf(tensor).Dimensions()))
+        detail::Reject("it must be {} of {}, but is {} of {}.", ShapeOf(tensor), type, value.Shape(),
+                       value.GetDataType());
+}
+
+void CopyInto(const ir::Tensor& tensor, const Value& value) {
+    RequireSameForm(value, tensor);
+    Borrowed(tensor, nullptr, value.Device())->Data()->AsShape(value.Shape())->CopyFrom(*value.Data());
+}
+
+}  // namespace CNTK::network

@@ -1,0 +1,110 @@
+#include "network/computation_network.h"
+
+#include <algorithm>
+#include <list>
+
+#include "graph/inference.h"
+#include "tensor/array_state.h"
+
+namespace CNTK::network {
+
+using namespace detail;
+
+namespace {
+
+struct KnownRequest {
+    Request request;
+    std::vector<Variable> arguments;
+    std::vector<std::shared_ptr<const ComputationNetwork>> networks;
+};
+
+// What FunctionState::networks points to.
+struct Cache {
+    std::recursive_mutex mutex;
+    std::list<KnownRequest> requests;
+    ops::Memories memories;
+};
+
+// Compiling may finish the inference of nodes that other Functions share, so only one thread does it at a time.
+// A user-defined Function's InferOutputs may itself evaluate something.
+std::recursive_mutex g_compileMutex;
+
+Cache& CacheOf(const Function& function) {
+    FunctionState& state = function.State();
+    const std::scoped_lock lock(state.mutex);
+    if (!state.networks) state.networks = std::make_shared<Cache>();
+    return *static_cast<Cache*>(state.networks.get());
+}
+
+Feed ReadFeed(const Variable& argument, const Value& value) {
+    if (value.GetDataType() != argument.GetDataType())
+        Reject("it holds {}, not {}.", value.GetDataType(), argument.GetDataType());
+    if (argument.IsSparse() && !value.IsSparse()) Reject("it is dense, but the input is sparse.");
+    const bool staysSparse = value.IsSparse() && !argument.NeedsGradient() && argument.Shape().Rank() > 0;
+    const StorageFormat format = staysSparse ? StorageFormat::SparseCSC : StorageFormat::Dense;
+    return {value.GetStorageFormat() == format ? value.Data() : InFormat(*value.Data(), format),
+            ReadBatch(value, argument.Shape(), argument.DynamicAxes().size())};
+}
+
+std::vector<Feed> ReadFeeds(const Function& function, const std::vector<Variable>& arguments, const ValueMap& values) {
+    std::vector<Feed> feeds;
+    feeds.reserve(arguments.size());
+    for (const Variable& argument : arguments) {
+        const auto found = values.find(argument);
+        if (found == values.end() || !found->second)
+            Reject("{}: no Value was given for its argument {}.", Describe(function), Describe(argument));
+        feeds.push_back(WithContext([&] { return ReadFeed(argument, *found->second); },
+                                    [&] { return "The Value for " + Describe(argument); }));
+    }
+    return feeds;
+}
+
+Assumptions AssumptionsOf(const std::vector<Feed>& feeds) {
+    Assumptions assumptions;
+    for (const Feed& feed : feeds) {
+        assumptions.isSparse.push_back(feed.data->IsSparse());
+        const std::vector<bool>& starts = feed.batch.starts;
+        assumptions.mayContinue |= std::find(starts.begin(), starts.end(), false) != starts.end();
+    }
+    return assumptions;
+}
+
+// An input's inferred dimensions are fixed for good by the first data that it is given.
+void SettleInputs(const std::vector<Variable>& arguments, const std::vector<Feed>& feeds) {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+        NDShape& shape = FieldsOf(arguments[i]).shape;
+        for (size_t axis = 0; axis < shape.Rank(); ++axis)
+            if (shape[axis] == NDShape::InferredDimension) shape[axis] = feeds[i].batch.sample[axis];
+    }
+}
+
+std::shared_ptr<const ComputationNetwork> Compile(const Function& function, const Request& request,
+                                                  Assumptions assumptions, const DeviceDescriptor& device) {
+    InferGraph(function);
+    ir::Program program;
+    Ports ports = Lower(function, request, assumptions, CacheOf(function).memories, program);
+    return std::make_shared<ComputationNetwork>(ComputationNetwork{
+        std::move(assumptions), std::move(ports), std::make_shared<Executable>(std::move(program), device)});
+}
+
+}  // namespace
+
+Job PrepareJob(const Function& function, const Request& request, const ValueMap& arguments,
+               const DeviceDescriptor& device) {
+    Cache& cache = CacheOf(function);
+    const std::scoped_lock lock(cache.mutex);
+    auto known = std::ranges::find(cache.requests, request, &KnownRequest::request);
+    if (known == cache.requests.end()) known = cache.requests.insert(known, {request, ArgumentsFor(function, request)});
+
+    std::vector<Feed> feeds = ReadFeeds(function, known->arguments, arguments);
+    Assumptions assumptions = AssumptionsOf(feeds);
+    for (const std::shared_ptr<const ComputationNetwork>& network : known->networks)
+        if (network->assumptions == assumptions) return {network, std::move(feeds)};
+
+    const std::scoped_lock compiling(g_compileMutex);
+    SettleInputs(known->arguments, feeds);
+    known->networks.push_back(Compile(function, request, std::move(assumptions), device));
+    return {known->networks.back(), std::move(feeds)};
+}
+
+}  // namespace CNTK::network

@@ -1,0 +1,39 @@
+// A Function's compiled programs.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "network/executable.h"
+#include "network/lowering.h"
+#include "tensor/batch.h"
+
+namespace CNTK::network {
+
+using ValueMap = std::unordered_map<Variable, ValuePtr>;
+
+/// The program for one request. It never changes, and serves every batch size and sequence length.
+struct ComputationNetwork {
+    Assumptions assumptions;
+    Ports ports;
+    std::shared_ptr<Executable> executable;
+};
+
+/// An argument's Value, checked against its variable.
+struct Feed {
+    NDArrayViewPtr data;  ///< Dense or SparseCSC.
+    detail::Batch batch;
+};
+
+/// A network, and what to feed each of its arguments.
+struct Job {
+    std::shared_ptr<const ComputationNetwork> network;
+    std::vector<Feed> feeds;
+};
+
+/// Checks the arguments, and compiles unless the Function has met such a request before.
+Job PrepareJob(const Function& function, const Request& request, const ValueMap& arguments,
+               const DeviceDescriptor& device);
+
+}  // namespace CNTK::network

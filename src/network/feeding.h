@@ -1,0 +1,13 @@
+// Hands a Job's arguments to an Execution.
+#pragma once
+
+#include "network/computation_network.h"
+#include "network/execution.h"
+
+namespace CNTK::network {
+
+/// Binds the symbols that the arguments decide, and sets their inputs. Data is copied only if the backward pass reads
+/// it, since the caller may have changed it by then.
+void FeedArguments(const Job& job, Execution& run);
+
+}  // namespace CNTK::network

@@ -1,0 +1,83 @@
+// The members of Function that run it.
+#include <algorithm>
+
+#include "graph/ownership.h"
+#include "network/pass.h"
+
+namespace CNTK {
+
+using namespace detail;
+using network::ValueMap;
+
+namespace {
+
+const Variable& KeyOf(const Variable& variable) { return variable; }
+const Variable& KeyOf(const ValueMap::value_type& entry) { return entry.first; }
+
+std::vector<Variable> SortedAndUnowned(const auto& entries) {
+    std::vector<Variable> list;
+    list.reserve(entries.size());
+    for (const auto& entry : entries) list.emplace_back(KeyOf(entry).Identity(), nullptr);
+    std::ranges::sort(list, {}, &Variable::Identity);
+    return list;
+}
+
+}  // namespace
+
+BackPropStatePtr Function::Forward(const ValueMap& arguments, ValueMap& outputs, const DeviceDescriptor& device,
+                                   const std::unordered_set<Variable>& retainStateFor,
+                                   const std::unordered_set<Variable>& noGradientsFor) {
+    const network::Request request{SortedAndUnowned(outputs), SortedAndUnowned(retainStateFor),
+                                   SortedAndUnowned(noGradientsFor)};
+    const network::Job job = PrepareJob(*this, request, arguments, device);
+    const auto pass = std::make_shared<network::Pass>(IsComposite() ? shared_from_this() : Handle(*this), device, job);
+    pass->Forward(outputs);
+    return retainStateFor.empty() ? nullptr : pass;
+}
+
+void Function::Evaluate(const ValueMap& arguments, ValueMap& outputs, const DeviceDescriptor& device) {
+    Forward(arguments, outputs, device);
+}
+
+void Function::Backward(const BackPropStatePtr& /*state*/, const ValueMap& /*rootGradients*/, ValueMap& /*gradients*/) {
+    Throw<std::logic_error>("{} has no gradient: it does not override Backward.", Describe(*this));
+}
+
+void Function::Gradients(const ValueMap& arguments, const Variable& root, ValueMap& gradients, ValueMap& outputs,
+                         const DeviceDescriptor& device) {
+    ValueMap computed = outputs;
+    computed.emplace(root, nullptr);
+    const auto pass = std::static_pointer_cast<network::Pass>(Forward(arguments, computed, device, {root}));
+    for (auto& [variable, value] : outputs) value = computed.at(variable);
+    const auto ones = std::make_shared<NDArrayView>(1.0, root.GetDataType(), computed.at(root)->Shape(), device);
+    pass->Backward({{root, std::make_shared<Value>(ones)}}, gradients);
+}
+
+void Function::Gradients(const ValueMap& arguments, ValueMap& gradients, ValueMap& outputs,
+                         const DeviceDescriptor& device) {
+    Gradients(arguments, Output(), gradients, outputs, device);
+}
+
+void Function::Gradients(const ValueMap& arguments, ValueMap& gradients, const DeviceDescriptor& device) {
+    ValueMap outputs;
+    Gradients(arguments, gradients, outputs, device);
+}
+
+BackPropStatePtr BuiltInFunction::Forward(const std::vector<ValuePtr>& operands, ValueMap& outputs,
+                                          const DeviceDescriptor& device,
+                                          const std::unordered_set<Variable>& retainStateFor) {
+    const std::vector<Variable> inputs = Inputs();
+    ValueMap arguments;
+    for (size_t i = 0; i < std::min(inputs.size(), operands.size()); ++i) arguments[inputs[i]] = operands[i];
+    return Function::Forward(arguments, outputs, device, retainStateFor);
+}
+
+void BuiltInFunction::Backward(const BackPropStatePtr& state, const ValueMap& rootGradients, ValueMap& gradients) {
+    auto* pass = dynamic_cast<network::Pass*>(state.get());
+    if (pass == nullptr || &RootOf(*pass->Function()) != &RootOf(*this))
+        Reject("{}: Backward needs the state from a Forward of this Function that named outputs to retain it for.",
+               Describe(*this));
+    pass->Backward(rootGradients, gradients);
+}
+
+}  // namespace CNTK

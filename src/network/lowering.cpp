@@ -1,0 +1,214 @@
+#include "network/lowering.h"
+
+#include <algorithm>
+
+#include "ir/differentiate.h"
+#include "network/boundary.h"
+#include "network/user_function.h"
+
+namespace CNTK::network {
+
+using namespace detail;
+
+namespace {
+
+FlatGraph::Part PartFor(const FlatGraph& graph, const Function& function, const Request& request) {
+    std::vector<Variable> wanted = request.outputs;
+    wanted.insert(wanted.end(), request.roots.begin(), request.roots.end());
+    for (const Variable& variable : wanted)
+        if (!graph.Contains(variable)) Reject("{}: {} is not in its graph.", Describe(function), Describe(variable));
+    return graph.Beneath(wanted);
+}
+
+// A learner asks for the gradients of all of a model's parameters, also of those that its loss does not depend on.
+void AddIdleParameters(const Function& function, std::vector<Variable>& leaves) {
+    const std::unordered_set<Variable> used(leaves.begin(), leaves.end());
+    for (const Variable& leaf : WalkGraph(function).leaves)
+        if (leaf.IsParameter() && !used.contains(leaf) && !leaf.Shape().HasUnboundDimension()) leaves.push_back(leaf);
+}
+
+ir::ValueId IdOf(const ir::Value& value) { return value ? value.Id() : ir::kNone; }
+
+class GraphLowerer {
+public:
+    GraphLowerer(const FlatGraph& graph, const Request& request, const Assumptions& assumptions,
+                 ops::Memories& memories, ir::Program& program)
+        : m_request(request),
+          m_assumptions(assumptions),
+          m_program(program),
+          m_lowering{program, graph, !request.roots.empty(), assumptions.mayContinue, memories} {}
+
+    Ports Run(const FlatGraph::Part& part) && {
+        for (const Variable& leaf : part.leaves) AddLeaf(leaf);
+        for (const FlatGraph::Part::Group& group : part.groups) AddGroup(group);
+        for (const Variable& output : m_request.outputs) AddOutput(output);
+        AddEffects();
+        if (!m_request.roots.empty()) AddGradients();
+        return std::move(m_ports);
+    }
+
+private:
+    // A leaf that gets a gradient, in the form of its Value.
+    struct Learnable {
+        Variable variable;
+        ir::Value value, layout;
+    };
+
+    void Label(std::string label) {
+        m_program.origin.label = m_program.labels.size();
+        m_program.labels.push_back(std::move(label));
+    }
+
+    void AddLeaf(const Variable& leaf) {
+        Label(Describe(leaf));
+        if (!IsStored(leaf)) return AddArgument(leaf);
+        m_ports.stored.push_back({leaf, m_program.inputs.size()});
+        AddDense(leaf, ops::DimsOf(leaf.GetValue()->Shape()), {});
+    }
+
+    void AddDense(const Variable& leaf, ir::Shape dims, const ir::Value& layout) {
+        const ir::Value input = m_program.AddInput({ir::StoredElement(leaf.GetDataType()), std::move(dims)});
+        m_lowering.lowered[leaf] = AsProgramLaysItOut(input, leaf, layout);
+        if (leaf.NeedsGradient() && std::ranges::find(m_request.excluded, leaf) == m_request.excluded.end())
+            m_learnables.push_back({leaf, input, layout});
+    }
+
+    void AddSparse(const Variable& leaf, const ir::Shape& shape, const ir::Value& layout) {
+        const ir::Shape list = {m_program.NewSymbol()};
+        const ir::Value weights = m_program.AddInput({ir::StoredElement(leaf.GetDataType()), list});
+        const ir::Value rows = m_program.AddInput({ir::Element::Index, list});
+        const ir::Value columns = m_program.AddInput({ir::Element::Index, list});
+        m_lowering.lowered[leaf] = {
+            {}, layout, ir::Sparse{shape, Convert(weights, ir::ComputedElement(leaf.GetDataType())), rows, columns}};
+    }
+
+    // Arguments with the same dynamic axes share their sizes and layout, so the compiler knows their rows to be equal.
+    void AddArgument(const Variable& argument) {
+        std::vector<ArgumentPort>& ports = m_ports.arguments;
+        const auto sharesAxes = [&](const ArgumentPort& other) {
+            return other.variable.DynamicAxes() == argument.DynamicAxes();
+        };
+        const size_t leader = std::ranges::find_if(ports, sharesAxes) - ports.begin(),
+                     axes = argument.DynamicAxes().size();
+        const bool leads = leader == ports.size();
+
+        ir::Dim sequences = 1;
+        if (axes > 0) sequences = leads ? m_program.NewSymbol() : ports[leader].dims.back();
+        ir::Value layout;
+        if (axes == 2)
+            layout = leads ? m_program.AddInput(ir::NewLayoutType(m_program, sequences))
+                           : m_program.Get(ports[leader].layout);
+
+        ir::Shape sample;
+        for (const size_t size : argument.Shape().Dimensions())
+            sample.push_back(IsBound(size) ? size : m_program.NewSymbol());
+        ir::Shape dims = sample;
+        if (axes == 2) dims.push_back(m_program.NewSymbol());
+        if (axes > 0) dims.push_back(sequences);
+
+        const bool isSparse = m_assumptions.isSparse[ports.size()];
+        ports.push_back({argument, dims, m_program.inputs.size(), IdOf(layout), leader});
+        if (isSparse)
+            AddSparse(argument, Append(sample, layout ? RowsOf(layout) : sequences), layout);
+        else
+            AddDense(argument, dims, layout);
+    }
+
+    void AddGroup(const FlatGraph::Part::Group& group) {
+        if (!group.isCycle) return AddNode(*group.nodes[0], false);
+        for (const Function* node : group.nodes)
+            for (const Variable& operand : node->State().operands)
+                if (m_lowering.lowered.contains(m_lowering.graph.Resolve(operand)))
+                    m_lowering.cycleInputs.push_back(operand);
+        for (Function* node : group.nodes) AddNode(*node, true);
+        for (const std::function<void()>& rest : std::exchange(m_lowering.afterCycle, {})) rest();
+        m_lowering.cycleInputs.clear();
+    }
+
+    void AddNode(Function& node, bool inLoop) {
+        Label(Describe(node));
+        ops::LowerContext op(node, m_lowering, inLoop);
+        for (const Variable& output : OutputsOf(node))
+            if (output.Shape().IsUnknown() || output.GetDataType() == DataType::Unknown || !HasKnownAxes(output))
+                op.Reject("the shape, data type or dynamic axes of its output cannot be inferred.");
+
+        std::vector<ops::Operand> results =
+            (IsUserDefined(node) ? LowerUserFunction(op) : node.State().def->lower(op)).outputs;
+        for (size_t i = 0; i < results.size(); ++i) {
+            ops::Operand& result = results[i];
+            if (op.Output(i).DynamicAxes().size() == 2 && !result.layout) result.layout = op.Layout();
+            if (op.Output(i).GetDataType() == DataType::Float16 && result.dense &&
+                result.dense.GetElement() == ir::Element::Float)
+                result.dense = Apply(ir::Scalar::RoundToHalf, result.dense);
+            m_lowering.lowered[op.Output(i)] = std::move(result);
+        }
+    }
+
+    void AddOutput(const Variable& variable) {
+        Label(Describe(variable));
+        const ops::Operand& operand = m_lowering.Of(variable);
+        m_ports.outputs.push_back({variable, m_program.AddOutput(AsValueLaysItOut(operand, variable)),
+                                   IdOf(operand.layout), operand.sparse.has_value()});
+    }
+
+    void AddEffects() {
+        std::unordered_set<Variable> targets;
+        for (const ops::Effect& effect : m_lowering.effects) targets.insert(effect.target);
+        for (StoredPort& port : m_ports.stored) port.isUpdated = targets.contains(port.variable);
+        m_ports.effects = std::move(m_lowering.effects);
+    }
+
+    void AddGradients() {
+        std::vector<ir::Seed> seeds;
+        for (const Variable& root : m_request.roots) {
+            const ir::Value value = AsValueLaysItOut(m_lowering.Of(root), root);
+            m_ports.roots.push_back({root, m_program.inputs.size()});
+            seeds.push_back({value, m_program.AddInput(value.GetType())});
+        }
+        std::vector<ir::Value> leaves(m_learnables.size());
+        std::ranges::transform(m_learnables, leaves.begin(), &Learnable::value);
+        const std::vector<ir::Value> gradients = Differentiate(m_program, seeds, leaves);
+        for (size_t i = 0; i < leaves.size(); ++i)
+            m_ports.gradients.emplace(m_learnables[i].variable, AddGradient(m_learnables[i], gradients[i]));
+    }
+
+    ResultPort AddGradient(const Learnable& leaf, const ir::Value& gradient) {
+        Label("the gradient of " + Describe(leaf.variable));
+        if (leaf.variable.IsParameter() && gradient.Rank() == 2)
+            if (const std::optional<ir::ColumnBlocks> sparse = AsColumnBlocks(gradient))
+                return {leaf.variable, m_program.AddOutput(sparse->blocks), ir::kNone, true,
+                        m_program.AddOutput(sparse->columns)};
+        return {leaf.variable, m_program.AddOutput(gradient), IdOf(leaf.layout)};
+    }
+
+    const Request& m_request;
+    const Assumptions& m_assumptions;
+    ir::Program& m_program;
+    ops::Lowering m_lowering;
+    std::vector<Learnable> m_learnables;
+    Ports m_ports;
+};
+
+}  // namespace
+
+std::vector<Variable> ArgumentsFor(const Function& function, const Request& request) {
+    std::vector<Variable> arguments = PartFor(FlatGraph(function), function, request).leaves;
+    std::erase_if(arguments, IsStored);
+    for (const Variable& argument : arguments) {
+        if (!argument.IsInput())
+            Reject("{}: {} must be replaced before the graph can run.", Describe(function), Describe(argument));
+        if (!HasKnownAxes(argument))
+            Reject("{}: the dynamic axes of {} are unknown.", Describe(function), Describe(argument));
+    }
+    return arguments;
+}
+
+Ports Lower(const Function& function, const Request& request, const Assumptions& assumptions, ops::Memories& memories,
+            ir::Program& program) {
+    const FlatGraph graph(function);
+    FlatGraph::Part part = PartFor(graph, function, request);
+    if (!request.roots.empty()) AddIdleParameters(function, part.leaves);
+    return GraphLowerer(graph, request, assumptions, memories, program).Run(part);
+}
+
+}  // namespace CNTK::network

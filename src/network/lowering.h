@@ -1,0 +1,70 @@
+// Turns a graph into a kernel program, and says how the graph's variables enter and leave it.
+#pragma once
+
+#include <vector>
+
+#include "ops/lower_context.h"
+
+namespace CNTK::network {
+
+/// What a Forward asks for. Each list is sorted, and its variables do not keep the graph alive.
+struct Request {
+    std::vector<Variable> outputs;
+    std::vector<Variable> roots;     ///< Backward may start from these. With none, the pass is for inference.
+    std::vector<Variable> excluded;  ///< These get no gradient.
+
+    bool operator==(const Request&) const = default;
+};
+
+/// All that a program assumes about its arguments' Values. Sizes are not among it.
+struct Assumptions {
+    std::vector<bool> isSparse;  ///< By argument.
+    bool mayContinue = false;    ///< A sequence may continue one of the previous minibatch.
+
+    bool operator==(const Assumptions&) const = default;
+};
+
+struct ArgumentPort {
+    Variable variable;
+    ir::Shape dims;      ///< Of its Value.
+    size_t input;        ///< Its elements or, if it is sparse, the first of its weights, rows and columns.
+    ir::ValueId layout;  ///< kNone without a sequence axis.
+    size_t leader;       ///< The first argument with the same dynamic axes.
+};
+
+struct StoredPort {
+    Variable variable;
+    size_t input;
+    bool isUpdated = false;  ///< The program has a new value for it.
+};
+
+struct ResultPort {
+    Variable variable;
+    size_t output;
+    ir::ValueId layout = ir::kNone;
+    bool isSparse = false;
+    size_t columnsOutput = ir::kNone;  ///< For a gradient in blocks: which columns they are.
+};
+
+struct RootPort {
+    Variable variable;
+    size_t input;  ///< For its gradient.
+};
+
+struct Ports {
+    std::vector<ArgumentPort> arguments;
+    std::vector<StoredPort> stored;
+    std::vector<ResultPort> outputs;
+    std::vector<RootPort> roots;
+    std::unordered_map<Variable, ResultPort> gradients;
+    std::vector<ops::Effect> effects;
+};
+
+/// The inputs that the request depends on, in the order of Assumptions and Ports. Throws if it cannot be computed.
+std::vector<Variable> ArgumentsFor(const Function& function, const Request& request);
+
+/// Fills an empty program with the forward pass and, if there are roots, the backward one.
+Ports Lower(const Function& function, const Request& request, const Assumptions& assumptions, ops::Memories& memories,
+            ir::Program& program);
+
+}  // namespace CNTK::network
