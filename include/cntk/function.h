@@ -29,6 +29,11 @@ enum class ParameterCloningMethod {
     Invalid,
 };
 
+/// Rebuilds a user-defined Function from its operands, its name and what its Serialize returned.
+using UDFDeserializeCallback = std::function<FunctionPtr(const std::vector<Variable>& operands,
+                                                         const std::wstring& name, const Dictionary& state)>;
+using UDFDeserializeCallbackPtr = std::shared_ptr<UDFDeserializeCallback>;
+
 /// What a Forward keeps for Backward. Any number may be alive at once.
 class CNTK_API BackPropState : public ReferenceCount, public std::enable_shared_from_this<BackPropState> {
 public:
@@ -169,6 +174,21 @@ public:
     size_t CurrentVersion() const override;
     static FunctionPtr Deserialize(const Dictionary& model,
                                    const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+    /// Reloads stored values and random state in place, from a model whose leaves and outputs match by position.
+    /// Any other model throws, and changes nothing.
+    void Restore(const std::wstring& path);
+
+    /// Says how Load rebuilds the user-defined Functions that have this OpName.
+    static void RegisterUDFDeserializeCallback(const std::wstring& opName, const UDFDeserializeCallback& callback);
+    /// Null if there is none.
+    static UDFDeserializeCallbackPtr GetUDFDeserializeCallback(const std::wstring& opName);
+    /// Opens a shared library, in which `factory` names an `extern "C"` function of the form
+    /// `Function* (const Variable* operands, size_t count, const Dictionary* attributes, const wchar_t* name)`.
+    static void RegisterNativeUserFunction(const std::wstring& opName, const std::wstring& module,
+                                           const std::wstring& factory);
+    /// A new Function from a factory that was registered so.
+    static FunctionPtr NativeUserFunction(const std::wstring& opName, const std::vector<Variable>& operands,
+                                          const Dictionary& attributes, const std::wstring& name = L"");
 
     /// For the library's own use.
     detail::FunctionState& State() const { return *m_state; }
@@ -187,6 +207,10 @@ protected:
                                      std::unordered_map<Variable, ValuePtr>& outputs,
                                      const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
                                      const std::unordered_set<Variable>& retainStateFor = {}) = 0;
+    /// The library and factory that files record for this Function; either may be empty. Saving needs both
+    /// overridden, unless RegisterNativeUserFunction has supplied them.
+    virtual std::wstring ModuleName() const;
+    virtual std::wstring DeserializeMethodName() const;
     /// The outputs, as handles that do not keep this Function alive.
     std::vector<Variable>& RawOutputs() const;
 
