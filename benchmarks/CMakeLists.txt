@@ -1,0 +1,4 @@
+find_package(CLI11 REQUIRED)
+
+add_executable(workloads main.cpp models.cpp workloads.cpp)
+target_link_libraries(workloads PRIVATE cntk::core CLI11::CLI11)

@@ -14,15 +14,10 @@ using namespace train;
 
 namespace {
 
-// The three may share outputs, which Combine would refuse.
 FunctionPtr CombineAll(const FunctionPtr& model, const Criterion& loss, const Criterion* metric) {
     std::vector<Variable> roots = model ? model->Outputs() : std::vector<Variable>();
-    const auto add = [&](const Criterion& criterion) {
-        for (const Variable& root : criterion.Roots())
-            if (std::ranges::find(roots, root) == roots.end()) roots.push_back(root);
-    };
-    add(loss);
-    if (metric != nullptr) add(*metric);
+    std::ranges::copy(loss.Roots(), std::back_inserter(roots));
+    if (metric != nullptr) std::ranges::copy(metric->Roots(), std::back_inserter(roots));
     return Combine(roots);
 }
 

@@ -1,0 +1,21 @@
+// The networks that are timed, written as a user of CNTK would write them. peer_models.py has their twins.
+#pragma once
+
+#include "cntk/function.h"
+
+namespace benchmark {
+
+/// Each of these gives ten scores.
+CNTK::FunctionPtr Mlp(const CNTK::Variable& pixels);
+CNTK::FunctionPtr ConvNet(const CNTK::Variable& image);
+CNTK::FunctionPtr ResNet20(const CNTK::Variable& image);
+
+struct TaggerShape {
+    size_t words, embedding, cells, layers, tags;
+    bool peepholes = false;
+};
+
+/// An embedding, LSTMs made of primitives, and a score for each tag at each step.
+CNTK::FunctionPtr Tagger(const CNTK::Variable& words, const TaggerShape& shape);
+
+}  // namespace benchmark

@@ -1,0 +1,159 @@
+"""Times a twin of one of the workloads in workloads.cpp. For each variant it prints the median milliseconds per step."""
+
+import argparse
+import io
+import statistics
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import onnxruntime
+import peer_models as models
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import rnn
+
+BATCHES = 8
+
+Batch = tuple[tuple[Tensor, ...], Tensor]  # The model's arguments, and the labels.
+Step = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Frames:
+    shape: tuple[int, ...]
+    batch_size: int
+
+    def batch(self, _number: int, variant: str) -> Batch:
+        layout = torch.channels_last if "nhwc" in variant else torch.contiguous_format
+        features = torch.randn(self.batch_size, *self.shape).contiguous(memory_format=layout)
+        return (features,), torch.randint(10, (self.batch_size,))
+
+
+@dataclass(frozen=True)
+class Tokens:
+    words: int
+    tags: int
+    batch_size: int
+    shortest: int
+    longest: int
+
+    def batch(self, number: int, variant: str) -> Batch:
+        spread = self.longest - self.shortest + 1
+        lengths = [self.shortest + (number * 31 + i * 17 + i * i) % spread for i in range(self.batch_size)]
+        sequences = [torch.randint(self.words, (length,)) for length in lengths]
+        if variant == "packed":
+            packed = rnn.pack_sequence(sequences, enforce_sorted=False)
+            return (packed,), packed.data % self.tags
+        padded = rnn.pad_sequence(sequences)
+        valid = rnn.pad_sequence([torch.ones(length, dtype=torch.bool) for length in lengths])
+        return (padded,) if self.batch_size == 1 else (padded, valid), padded[valid] % self.tags
+
+
+@dataclass(frozen=True)
+class Workload:
+    model: Callable[[], nn.Module]
+    data: Frames | Tokens
+    optimizer: Callable[..., torch.optim.Optimizer] | None  # None for inference.
+    variants: tuple[str, ...]
+
+
+ADAM = partial(torch.optim.Adam, lr=1e-3, fused=True)
+MOMENTUM = partial(torch.optim.SGD, lr=1e-2, momentum=0.9, fused=True)
+IMAGE_VARIANTS = ("eager", "nhwc", "compile-nhwc")
+SERVING_VARIANTS = ("eager", "onnxruntime")
+
+WORKLOADS = {
+    "mlp": Workload(models.mlp, Frames((784,), 128), ADAM, ("eager", "compile")),
+    "convnet": Workload(models.convnet, Frames((1, 28, 28), 64), MOMENTUM, IMAGE_VARIANTS),
+    "resnet20": Workload(models.resnet20, Frames((3, 32, 32), 64), MOMENTUM, IMAGE_VARIANTS),
+    "tagger": Workload(models.tagger, Tokens(943, 129, 32, 3, 30), ADAM, ("eager", "packed")),
+    "peephole": Workload(models.peephole, Tokens(80, 80, 16, 20, 80), ADAM, ("eager", "fused-cell")),
+    "lm": Workload(models.language_model, Tokens(10000, 10000, 20, 35, 35), MOMENTUM, ("eager",)),
+    "serve-mlp": Workload(models.mlp, Frames((784,), 1), None, SERVING_VARIANTS),
+    "serve-resnet20": Workload(models.resnet20, Frames((3, 32, 32), 1), None, SERVING_VARIANTS),
+    "serve-tagger": Workload(models.tagger, Tokens(943, 129, 1, 3, 30), None, SERVING_VARIANTS),
+}
+
+
+def training_steps(
+    model: nn.Module, optimizer: torch.optim.Optimizer, batches: list[Batch], variant: str
+) -> list[Step]:
+    def eager_loss(arguments: tuple[Tensor, ...], labels: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(model(*arguments), labels)
+
+    loss_of = torch.compile(eager_loss) if "compile" in variant else eager_loss
+
+    def step(batch: Batch) -> object:
+        optimizer.zero_grad()
+        loss = loss_of(*batch)
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    return [partial(step, batch) for batch in batches]
+
+
+def onnxruntime_steps(model: nn.Module, batches: list[Batch]) -> list[Step]:
+    file = io.BytesIO()
+    free_axes = {"x": {0: "steps"}} if isinstance(model, models.Tagger) else None
+    torch.onnx.export(model, batches[0][0], file, input_names=["x"], dynamic_axes=free_axes, dynamo=False)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(file.getvalue(), options)
+    return [partial(session.run, None, {"x": arguments[0].numpy()}) for arguments, _ in batches]
+
+
+def make_steps(workload: Workload, variant: str) -> list[Step]:
+    """One step for each minibatch."""
+    model = workload.model()
+    batches = [workload.data.batch(number, variant) for number in range(BATCHES)]
+    if "nhwc" in variant:
+        model = model.to(memory_format=torch.channels_last)
+    if variant == "fused-cell":
+        model.lstm.step = torch.compile(model.lstm.step)
+    if workload.optimizer:
+        return training_steps(model, workload.optimizer(model.parameters()), batches, variant)
+    model.eval()
+    if variant == "onnxruntime":
+        return onnxruntime_steps(model, batches)
+    return [partial(torch.inference_mode()(model), *arguments) for arguments, _ in batches]
+
+
+def time_round(steps: list[Step]) -> float:
+    start = time.perf_counter()
+    for step in steps:
+        step()
+    return 1e3 * (time.perf_counter() - start) / len(steps)
+
+
+def measure(steps: list[Step], seconds: float) -> float:
+    time_round(steps)  # Warms up, and compiles.
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end or len(times) < 2:
+        times.append(time_round(steps))
+    return statistics.median_low(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=WORKLOADS)
+    parser.add_argument("seconds", type=float, nargs="?", default=2, help="how long to time each variant for")
+    parser.add_argument("variants", nargs="*", help="default: all that the workload has")
+    options = parser.parse_args()
+    workload = WORKLOADS[options.name]
+    if not set(options.variants) <= set(workload.variants):
+        parser.error(f"the variants of {options.name} are {', '.join(workload.variants)}")
+
+    warnings.filterwarnings("ignore")
+    torch.set_flush_denormal(True)
+    for variant in options.variants or workload.variants:
+        print(f"{variant} {measure(make_steps(workload, variant), options.seconds):.4f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""PyTorch twins of the networks in models.cpp."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
+
+
+def mlp() -> nn.Module:
+    return nn.Sequential(nn.Linear(784, 512), nn.ReLU(), nn.Linear(512, 512), nn.ReLU(), nn.Linear(512, 10))
+
+
+def convnet() -> nn.Module:
+    def stage(channels: int, maps: int) -> list[nn.Module]:
+        return [nn.Conv2d(channels, maps, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)]
+
+    head = [nn.Flatten(), nn.Linear(7 * 7 * 64, 1024), nn.ReLU(), nn.Linear(1024, 10)]
+    return nn.Sequential(*stage(1, 32), *stage(32, 64), *head)
+
+
+def conv_norm(channels: int, maps: int, size: int, stride: int) -> nn.Module:
+    return nn.Sequential(nn.Conv2d(channels, maps, size, stride, size // 2, bias=False), nn.BatchNorm2d(maps))
+
+
+class Residual(nn.Module):
+    def __init__(self, channels: int, maps: int) -> None:
+        super().__init__()
+        stride = 1 if maps == channels else 2
+        first, second = conv_norm(channels, maps, 3, stride), conv_norm(maps, maps, 3, 1)
+        self.body = nn.Sequential(first, nn.ReLU(inplace=True), second)
+        self.skip = nn.Identity() if stride == 1 else conv_norm(channels, maps, 1, stride)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.relu(self.body(x) + self.skip(x))
+
+
+def resnet20() -> nn.Module:
+    maps = [16, 16, 16, 16, 32, 32, 32, 64, 64, 64]
+    head = [nn.AvgPool2d(8), nn.Flatten(), nn.Linear(64, 10)]
+    return nn.Sequential(conv_norm(3, 16, 3, 1), nn.ReLU(inplace=True), *map(Residual, maps, maps[1:]), *head)
+
+
+class PeepholeLstm(nn.Module):
+    """PyTorch has no fused form of this cell, so it is a loop. It is called as nn.LSTM is."""
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.input_size, self.hidden_size = input_size, hidden_size
+        self.from_input = nn.Linear(input_size, 4 * hidden_size)
+        self.from_hidden = nn.Linear(hidden_size, 4 * hidden_size, bias=False)
+        self.peepholes = nn.Parameter(torch.full((3, hidden_size), 0.1))
+
+    def step(self, projected: Tensor, h: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+        i, f, g, o = (projected + self.from_hidden(h)).chunk(4, 1)
+        peep_i, peep_f, peep_o = self.peepholes.unbind(0)
+        c = torch.sigmoid(f + peep_f * c) * c + torch.sigmoid(i + peep_i * c) * torch.tanh(g)
+        return torch.sigmoid(o + peep_o * c) * torch.tanh(c), c
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        h, c = x.new_zeros(x.shape[1], self.hidden_size), x.new_zeros(x.shape[1], self.hidden_size)
+        outputs = []
+        for projected in self.from_input(x).unbind(0):
+            h, c = self.step(projected, h, c)
+            outputs.append(h)
+        return torch.stack(outputs), c
+
+
+class Tagger(nn.Module):
+    def __init__(self, words: int, lstm: nn.Module, tags: int) -> None:
+        super().__init__()
+        self.embed = nn.Embedding(words, lstm.input_size)
+        self.lstm = lstm
+        self.score = nn.Linear(lstm.hidden_size, tags)
+
+    def forward(self, words: Tensor | PackedSequence, valid: Tensor | None = None) -> Tensor:
+        """Scores only the steps that are not padding."""
+        if isinstance(words, PackedSequence):
+            return self.score(self.lstm(words._replace(data=self.embed(words.data)))[0].data)
+        h = self.lstm(self.embed(words))[0]
+        return self.score(h if valid is None else h[valid])
+
+
+def tagger() -> nn.Module:
+    return Tagger(943, nn.LSTM(150, 300), 129)
+
+
+def peephole() -> nn.Module:
+    return Tagger(80, PeepholeLstm(32, 128), 80)
+
+
+def language_model() -> nn.Module:
+    return Tagger(10000, nn.LSTM(256, 256, num_layers=2), 10000)
