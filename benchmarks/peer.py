@@ -1,4 +1,4 @@
-"""Times a twin of one of the workloads in workloads.cpp. For each variant it prints the median milliseconds per step."""
+"""Times the twin of a workload in workloads.cpp, and prints the median milliseconds per step of each variant."""
 
 import argparse
 import io
