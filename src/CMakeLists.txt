@@ -1,7 +1,8 @@
 # The folders here are the layers of one library; scripts/check-layers keeps them in order.
 
+protobuf_generate_cpp(wire_source wire_header serialize/wire.proto)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(cntkcore SHARED ${sources})
+add_library(cntkcore SHARED ${sources} ${wire_source} ${wire_header})
 add_library(cntk::core ALIAS cntkcore)
 
 set_target_properties(cntkcore PROPERTIES
@@ -16,9 +17,14 @@ target_include_directories(cntkcore
     PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
     PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(cntkcore PRIVATE
-    OpenMP::OpenMP_CXX Eigen3::Eigen fmt::fmt protobuf::libprotobuf-lite "${CNTK_HIGHWAY_LIBRARY}" "${CNTK_ONEDNN_LIBRARY}")
+    OpenMP::OpenMP_CXX Eigen3::Eigen fmt::fmt protobuf::libprotobuf-lite "${CNTK_HIGHWAY_LIBRARY}" "${CNTK_ONEDNN_LIBRARY}"
+    ${CMAKE_DL_LIBS})
 target_link_options(cntkcore PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")
 
 file(GLOB kernels CONFIGURE_DEPENDS backend/cpu/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno")
+
+# Generated code is not ours to lint, hence a system folder.
+set_source_files_properties(serialize/decode.cpp serialize/encode.cpp PROPERTIES
+    COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,0 +1,38 @@
+// Reading and replacing files. Paths reach the system as UTF-8, whatever the locale.
+#pragma once
+
+#include <functional>
+#include <iosfwd>
+#include <string>
+
+namespace CNTK::detail {
+
+using Reading = std::function<void(std::istream&)>;
+using Writing = std::function<void(std::ostream&)>;
+
+/// Runs `read`. Whatever goes wrong is the input's fault, so it becomes a `std::runtime_error` that names the input.
+void ReadStream(std::istream& stream, const std::string& description, const Reading& read);
+void ReadFile(const std::wstring& path, const Reading& read);
+
+/// New contents for a file, safely on the disk under another name. They are discarded unless committed, so files that
+/// belong together can all be staged before any is replaced.
+class StagedFile {
+public:
+    /// Makes any missing folders. A link is followed, and an existing file's permissions are kept.
+    StagedFile(const std::wstring& path, const Writing& write);
+    StagedFile(const StagedFile&) = delete;
+    StagedFile& operator=(const StagedFile&) = delete;
+    ~StagedFile();
+
+    /// Replaces the file in one step.
+    void Commit();
+
+private:
+    StagedFile() = default;
+    void Stage(const Writing& write);
+    std::string Context() const;
+
+    std::string m_given, m_target, m_temporary;
+};
+
+}  // namespace CNTK::detail

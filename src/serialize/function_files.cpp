@@ -1,0 +1,105 @@
+// The members of Function that save and load.
+#include <istream>
+#include <sstream>
+
+#include "graph/function_state.h"
+#include "serialize/files.h"
+#include "serialize/model.h"
+#include "serialize/records.h"
+#include "serialize/wire.h"
+
+namespace CNTK {
+
+using namespace detail;
+using namespace std::string_view_literals;
+
+namespace {
+
+// "BCN" in UTF-16.
+constexpr std::string_view kLegacyMagic = "B\0C\0N\0\0\0"sv;
+constexpr const char* kLegacyRefusal =
+    "version 1 (BrainScript) models are not supported. Load and save it once with CNTK 2.7, which converts it.";
+
+// Lets a stream read memory in place.
+struct MemoryBuffer : std::streambuf {
+    MemoryBuffer(const char* bytes, size_t count) {
+        char* first = const_cast<char*>(bytes);
+        setg(first, first, first + count);
+    }
+};
+
+void RequireOwnFormat(ModelFormat format, const std::wstring& path) {
+    if (format != ModelFormat::CNTKv2)
+        Reject("'{}': ONNX is not supported. Only ModelFormat::CNTKv2 can be saved and loaded.", Utf8(path));
+}
+
+void RefuseLegacyModel(std::istream& stream) {
+    // A stream may not rewind, but no current model starts with this byte, so nothing is lost by reading on.
+    if (stream.peek() != kLegacyMagic[0]) return;
+    std::string start(kLegacyMagic.size(), ' ');
+    stream.read(start.data(), kLegacyMagic.size());
+    Fail("{}", start == kLegacyMagic ? kLegacyRefusal : "it is not a CNTK model.");
+}
+
+Reading ModelInto(FunctionPtr& model, const DeviceDescriptor& device) {
+    return [&model, device](std::istream& stream) {
+        RefuseLegacyModel(stream);
+        model = ReadModel(DecodeDictionary(stream), device);
+    };
+}
+
+}  // namespace
+
+void Function::Save(const std::wstring& path, ModelFormat format, bool /*externalParameterFiles*/) const {
+    RequireOwnFormat(format, path);
+    StagedFile(path, [&](std::ostream& file) { Encode(file, WriteModel(*this)); }).Commit();
+}
+
+void Function::Save(std::vector<unsigned char>& bytes) const {
+    std::ostringstream stream;
+    if (!(stream << WriteModel(*this))) Fail("Cannot save {} to a buffer: out of memory.", Describe(*this));
+    bytes.assign(stream.view().begin(), stream.view().end());
+}
+
+FunctionPtr Function::Load(const std::wstring& path, const DeviceDescriptor& device, ModelFormat format) {
+    RequireOwnFormat(format, path);
+    FunctionPtr model;
+    ReadFile(path, ModelInto(model, device));
+    return model;
+}
+
+FunctionPtr Function::Load(const char* bytes, size_t count, const DeviceDescriptor& device) {
+    if (bytes == nullptr || count == 0) Reject("Cannot load from the buffer: it is null or empty.");
+    if (std::string_view(bytes, count).starts_with(kLegacyMagic))
+        Reject("Cannot load from the buffer: {}", kLegacyRefusal);
+    MemoryBuffer buffer(bytes, count);
+    std::istream stream(&buffer);
+    FunctionPtr model;
+    ReadStream(stream, "from the buffer", ModelInto(model, device));
+    return model;
+}
+
+FunctionPtr Function::Load(std::istream& stream, const DeviceDescriptor& device) {
+    FunctionPtr model;
+    ReadStream(stream, "from the stream", ModelInto(model, device));
+    return model;
+}
+
+Dictionary Function::Serialize() const {
+    if (IsComposite()) return WriteModel(*this);
+    const std::scoped_lock lock(State().mutex);
+    return Attributes();
+}
+
+FunctionPtr Function::Deserialize(const Dictionary& model, const DeviceDescriptor& device) {
+    return WithContext([&] { return ReadModel(Dictionary(model), device); },
+                       [] { return "Cannot deserialize the dictionary"; });
+}
+
+size_t Function::CurrentVersion() const {
+    Throw<std::logic_error>("{} has no version: it does not override CurrentVersion.", Describe(*this));
+}
+
+size_t BuiltInFunction::CurrentVersion() const { return (IsComposite() ? kCompositeRecord : kPrimitiveRecord).version; }
+
+}  // namespace CNTK
