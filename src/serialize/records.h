@@ -63,6 +63,14 @@ inline Dictionary NewRecord(const RecordType& type, const std::wstring& uid, con
 
 /// Reads a dictionary from a file, in which any entry may be missing or of the wrong type.
 class Record {
+    // This comes first because its result type is deduced.
+    template <typename Convert>
+    decltype(auto) Read(const std::wstring& key, const Convert& convert) const {
+        if (!Has(key)) Fail("the entry '{}' is missing.", Utf8(key));
+        return WithContext([&]() -> decltype(auto) { return convert((*m_entries)[key]); },
+                           [&] { return fmt::format("the entry '{}'", Utf8(key)); });
+    }
+
 public:
     explicit Record(const Dictionary& entries) : m_entries(&entries) {}
 
@@ -91,13 +99,6 @@ public:
     std::wstring Name() const { return Has(key::kName) ? Get<std::wstring>(key::kName) : L""; }
 
 private:
-    template <typename Convert>
-    decltype(auto) Read(const std::wstring& key, const Convert& convert) const {
-        if (!Has(key)) Fail("the entry '{}' is missing.", Utf8(key));
-        return WithContext([&]() -> decltype(auto) { return convert((*m_entries)[key]); },
-                           [&] { return fmt::format("the entry '{}'", Utf8(key)); });
-    }
-
     const Dictionary* m_entries;
 };
 
