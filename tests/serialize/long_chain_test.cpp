@@ -1,0 +1,56 @@
+// Depth is no obstacle: nothing recurses over the graph, and nothing is quadratic in it.
+#include <pthread.h>
+
+#include <ctime>
+
+#include "fixtures.h"
+
+namespace CNTK::test {
+namespace {
+
+void OnSmallStack(std::function<void()> work) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, size_t{1} << 20);
+    const auto run = [](void* task) -> void* {
+        EXPECT_NO_THROW((*static_cast<std::function<void()>*>(task))());
+        return nullptr;
+    };
+    pthread_t thread{};
+    ASSERT_EQ(pthread_create(&thread, &attributes, run, &work), 0);
+    pthread_join(thread, nullptr);
+    pthread_attr_destroy(&attributes);
+}
+
+// Builds, clones, saves, loads, runs and frees a chain that adds 1 at each node. Returns the processor's seconds.
+double LifeOfChain(int length) {
+    const std::clock_t start = std::clock();
+    OnSmallStack([length] {
+        const Parameter one({2}, 1.0F);
+        FunctionPtr chain = Pairs();
+        for (int node = 0; node < length; ++node) chain = Plus(chain, one);
+        EXPECT_EQ(Outcome(Reloaded(chain->Clone())).back(), length + 6);
+    });
+    return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+}
+
+TEST(LongChain, LivesOnAOneMegabyteStackInLinearTime) {
+    const double tenth = LifeOfChain(10'000), whole = LifeOfChain(100'000);
+    // Quadratic time would make the ratio 100. Cache misses take it somewhat over 10.
+    EXPECT_LT(whole / tenth, 35);
+}
+
+TEST(LongChain, BlocksNestedToTheLimitLoadOnThatStack) {
+    OnSmallStack([] {
+        Variable argument = PlaceholderVariable();
+        FunctionPtr nest = Negate(argument);
+        for (int depth = 0; depth < 100; ++depth) {
+            const Variable inner = std::exchange(argument, PlaceholderVariable());
+            nest = AsBlock(std::move(nest), {{inner, argument}}, L"Shell");
+        }
+        EXPECT_EQ(Outcome(Reloaded(nest->ReplacePlaceholder(Pairs()))).back(), -6);
+    });
+}
+
+}  // namespace
+}  // namespace CNTK::test
