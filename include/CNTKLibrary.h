@@ -37,6 +37,7 @@
 
 #include "cntk/array.h"
 #include "cntk/axis.h"
+#include "cntk/comparison.h"
 #include "cntk/data_type.h"
 #include "cntk/device.h"
 #include "cntk/dictionary.h"

@@ -1,7 +1,7 @@
 #include <filesystem>
 
 #include "CNTKLibraryC.h"
-#include "support/support.h"
+#include "support/testing.h"
 
 extern "C" CNTK_StatusCode LastNumber(const char* path, float* number);
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "support/support.h"
+#include "support/testing.h"
 
 namespace CNTK::test {
 

@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "PrimitiveOpType.h"
-#include "cntk/comparison.h"
 #include "fixtures.h"
 
 namespace CNTK::test {
