@@ -43,7 +43,7 @@ public:
                                         double /*metric*/, size_t /*milliseconds*/) {}
     virtual void OnWriteTestSummary(size_t /*samples*/, size_t /*updates*/, size_t /*summaries*/, double /*metric*/,
                                     size_t /*milliseconds*/) {}
-    /// Reports a named number. Learners announce their rate and momentum this way, whenever those change.
+    /// Reports a named number. Learners announce their rate this way, and momentum SGD its momentum, on each change.
     virtual void Write(const std::wstring& /*key*/, double /*value*/) {}
 
     /// The number of updates ever counted, across summaries.

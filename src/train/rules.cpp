@@ -103,9 +103,8 @@ LearnerPtr AdamLearner(const std::vector<Parameter>& parameters, const LearningR
                        double epsilon, bool adamax, AdditionalLearningOptions options) {
     RequireNonNegative("epsilon", epsilon);
     const Momentum first(momentum, unitGain), second(varianceMomentum, true);
-    return MakeLearner(
-        parameters, rate, std::move(options),
-        {.stateCount = 2, .formula = (adamax ? Adamax : Adam)(first, second, epsilon), .momentum = momentum});
+    return MakeLearner(parameters, rate, std::move(options),
+                       {.stateCount = 2, .formula = (adamax ? Adamax : Adam)(first, second, epsilon)});
 }
 
 }  // namespace CNTK
