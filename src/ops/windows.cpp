@@ -78,6 +78,9 @@ void CheckFit(const OpContext& op, const Slides& slides) {
         if (!slide.autoPad && IsBelow(slide.size - slide.SizeFor(1), 0))
             op.Reject("along axis {}, its window spans {} cells, but its image has only {}, padding included.", axis,
                       slide.Span().Text(), (slide.size + slide.lowerPad + slide.upperPad).Text());
+        const bool hasPads = !slide.autoPad && slide.lowerPad + slide.upperPad > 0;
+        if (hasPads && IsBelow(slide.SizeFor(slide.positions) + slide.upperPad - slide.size, 0))
+            op.Reject("with its padding along axis {}, the last window must reach the image's last cell.", axis);
     }
 }
 
