@@ -13,6 +13,8 @@ namespace {
 
 constexpr size_t kCroppedAxes = 2;
 constexpr double kMaxOffset = 1 << 30;
+// Each is traced anew for every crop above it. Segmentation networks have a handful.
+constexpr size_t kMaxNestedCrops = 100;
 
 // Takes a coordinate along one axis of a variable to the one that lines up with it in another.
 struct Alignment {
@@ -36,11 +38,7 @@ public:
     OffsetFinder(const detail::FlatGraph& graph, size_t axis) : m_graph(graph), m_axis(axis) {}
 
     ir::Index Find(const OpContext& crop) {
-        // A path may lead through earlier crops, whose offsets must be found first.
-        if (!crop.Has(L"offset"))
-            for (const auto& group : m_graph.Beneath(crop.Operands()).groups)
-                for (Function* node : group.nodes)
-                    if (IsCrop(*node)) m_offsets[node] = OffsetOf(OpContext(*node));
+        if (!crop.Has(L"offset")) FindEarlierOffsets(crop);
         return static_cast<ir::Index>(OffsetOf(crop));
     }
 
@@ -52,6 +50,16 @@ private:
     };
 
     static bool IsCrop(const Function& node) { return node.State().def != nullptr && node.OpName() == L"Crop"; }
+
+    // A path may lead through other crops.
+    void FindEarlierOffsets(const OpContext& crop) {
+        for (const auto& group : m_graph.Beneath(crop.Operands()).groups) {
+            for (Function* node : group.nodes)
+                if (IsCrop(*node)) m_offsets[node] = OffsetOf(OpContext(*node));
+            if (m_offsets.size() > kMaxNestedCrops)
+                crop.Reject("offsets cannot be traced through more than {} other crops. Give them.", kMaxNestedCrops);
+        }
+    }
 
     double OffsetOf(const OpContext& crop) const {
         if (crop.Has(L"offset")) return static_cast<double>(crop.List<size_t>(L"offset")[m_axis]);

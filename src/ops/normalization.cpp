@@ -2,6 +2,7 @@
 // that can be worked out per statistic is, and the operand keeps its shape, and with that its order in memory.
 #include "cntk/ops/normalization.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/family.h"
@@ -26,6 +27,8 @@ double NonNegative(const OpContext& op, const wchar_t* key) {
 Shapes InferBatchNormalization(const InferContext& op) {
     NonNegative(op, L"epsilon");
     NonNegative(op, L"blendTimeConstant");
+    if (std::isnan(op.Get<double>(L"normalizationTimeConstant")))
+        op.Reject("its normalizationTimeConstant is not a number.");
     const NDShape& shape = op.Shape(kImage);
     const bool isSpatial = op.Get<bool>(L"spatial") && shape.Rank() > 0;
     const size_t elements = detail::SizeOrUnbound(shape), usual = isSpatial ? shape[shape.Rank() - 1] : elements;
@@ -74,13 +77,28 @@ std::pair<ir::Value, ir::Shape> LineUp(const LowerContext& op) {
     return {WithSample(x, {pixels, count}), {1, count, 1}};
 }
 
+// An operand, after any update by an earlier node: each use of a shared layer adds its minibatch to the statistics.
+ir::Value Latest(const LowerContext& op, size_t index) {
+    const Variable target = op.Whole().graph.Resolve(op.Operand(index));
+    const std::vector<Effect>& effects = op.Whole().effects;
+    const auto update = std::find_if(effects.rbegin(), effects.rend(), [&](const Effect& effect) {
+        return effect.target == target && !effect.waitsForBackward;
+    });
+    if (!op.IsTraining() || update == effects.rend()) return op.Input(index);
+    const auto output =
+        std::ranges::find(op.Program().instructions, ir::Operation(ir::OutputOp{update->output}), &ir::Instruction::op);
+    return ir::Convert(op.Program().Get(output->operands[0]), op.Element());
+}
+
 ir::Value Mix(const ir::Value& from, const ir::Value& to, const ir::Value& share) {
     return (1 - share) * from + share * to;
 }
 
 class Normalizer {
 public:
-    explicit Normalizer(const LowerContext& op) : m_op(op) { std::tie(m_x, m_shape) = LineUp(op); }
+    explicit Normalizer(const LowerContext& op) : m_op(op), m_seen(ir::Reshape(Latest(op, kRunningCount), {})) {
+        std::tie(m_x, m_shape) = LineUp(op);
+    }
 
     ir::Value Infer() const {
         return Apply(Vector(kRunningMean), Vector(kScale) * InverseDeviation(Vector(kRunningVariance)));
@@ -96,10 +114,10 @@ public:
         Store(kRunningMean, runningMean);
         Store(kRunningVariance, runningVariance);
         const bool isFrozen = std::isinf(m_timeConstant) && std::isinf(m_blendConstant);
-        Store(kRunningCount, isFrozen ? Select(Seen(), Seen(), Samples()) : Seen() + Samples());
+        Store(kRunningCount, isFrozen ? Select(m_seen, m_seen, Samples()) : m_seen + Samples());
 
         if (m_blendConstant == 0) return WithBatchGradient(mean, InverseDeviation(variance), 1);
-        const ir::Value blend = Select(Seen(), 1 / (1 + Samples() / m_blendConstant), 0);
+        const ir::Value blend = Select(m_seen, 1 / (1 + Samples() / m_blendConstant), 0);
         return WithBatchGradient(Mix(mean, runningMean, blend),
                                  Mix(InverseDeviation(variance), InverseDeviation(runningVariance), blend), 1 - blend);
     }
@@ -107,12 +125,11 @@ public:
 private:
     ir::Value Number(const ir::Dim& size) const { return ir::Number(m_op.Program(), m_op.Element(), size); }
     ir::Value Samples() const { return Number(m_x.Dims().back()); }
-    ir::Value Seen() const { return ir::Reshape(m_op.Input(kRunningCount), {}); }
     // How many values each statistic has.
     ir::Value Population() const { return Max(Number(FloorDivide(ir::Product(m_x.Dims()), ir::Product(m_shape))), 1); }
 
     ir::Value Vector(size_t index) const {
-        const ir::Value vector = m_op.Input(index);
+        const ir::Value vector = Latest(m_op, index);
         m_op.RequireEqual(ir::Product(vector.Dims()), ir::Product(m_shape),
                           "the size of " + Describe(m_op.Operand(index)));
         return ir::Reshape(vector, m_shape);
@@ -131,8 +148,8 @@ private:
         const ir::Value n = Samples();
         if (m_timeConstant == 0) return Select(n, 1, 0);
         const ir::Value rate =
-            m_timeConstant < 0 ? n / (n + Seen()) : -ir::Apply(ir::Scalar::Expm1, -n / m_timeConstant);
-        return Select(n, Select(Seen(), rate, 1), 0);
+            m_timeConstant < 0 ? n / (n + m_seen) : -ir::Apply(ir::Scalar::Expm1, -n / m_timeConstant);
+        return Select(n, Select(m_seen, rate, 1), 0);
     }
 
     ir::Value Apply(const ir::Value& mean, const ir::Value& gain) const {
@@ -156,7 +173,7 @@ private:
     const LowerContext& m_op;
     const double m_timeConstant = m_op.Get<double>(L"normalizationTimeConstant");
     const double m_blendConstant = m_op.Get<double>(L"blendTimeConstant");
-    ir::Value m_x;
+    ir::Value m_seen, m_x;
     ir::Shape m_shape;
 };
 

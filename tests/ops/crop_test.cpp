@@ -76,6 +76,11 @@ TEST(Crop, NamesBadArguments) {
         {"different resolutions", OnRow([](Bench&, const Variable& x) { return Crop(x, Narrowed(x, 1, 2)); })},
         {"begins outside",
          OnRow([](Bench&, const Variable& x) { return Crop(Narrowed(x, 3), Crop(x, Narrowed(x, 7), 0, 0)); })},
+        {"100 other crops", OnRow([](Bench&, const Variable& x) {
+             FunctionPtr y = Abs(x);
+             for (int i = 0; i < 102; ++i) y = Crop(y, x);
+             return y;
+         })},
         {"Give the offsets", OnRow([](Bench& b, const Variable& x) { return Crop(x, Ramp(b, {2, 1, 1})); })},
     });
 }

@@ -77,6 +77,13 @@ TEST(BatchNormalization, CountsSamplesButNotPixelsOrPadding) {
     ExpectNear(channel.Statistics(), {2, 1.2, 3});
 }
 
+TEST(BatchNormalization, EachUseOfASharedLayerUpdatesItsStatistics) {
+    Bench b;
+    const Channel channel(b, 0);
+    b.Train(channel.Normalize(b.Batch({1}, {1, 3}), -1) + channel.Normalize(b.Batch({1}, {4, 8}), -1));
+    ExpectNear(channel.Statistics(), {4, 5, 4});
+}
+
 TEST(BatchNormalization, OneValueHasNoVariance) {
     Bench b;
     const Channel channel(b, 0);
@@ -177,6 +184,7 @@ TEST(Normalizations, Gradients) {
 TEST(Normalizations, NameBadArguments) {
     ExpectRefusals({
         {"blendTimeConstant", [](Bench& b) { return Channel(b, 0).Normalize(Ramp(b, {1}), 0, -1); }},
+        {"normalizationTimeConstant", [](Bench& b) { return Channel(b, 0).Normalize(Ramp(b, {1}), std::nan("")); }},
         {"epsilon", [](Bench& b) { return Channel(b, 0).Normalize(Ramp(b, {1}), 0, 0, -1); }},
         {"must have 3 elements", [](Bench& b) { return Normalized(b, Ramp(b, {2, 3}), 4, true); }},
         {"must have 6 elements", [](Bench& b) { return Normalized(b, Ramp(b, {2, 3}), 3, false); }},
