@@ -20,10 +20,7 @@ constexpr OpDef kCast{
     .fileCode = 91,
     .arity = {1},
     .infer = SameShape,
-    .lower = [](LowerContext& op) -> Lowered {
-        const bool isHalf = op.Output().GetDataType() == DataType::Float16;
-        return isHalf ? Apply(ir::Scalar::RoundToHalf, op.Input(0)) : op.Input(0);
-    },
+    .lower = [](LowerContext& op) -> Lowered { return op.Input(0); },
     .dataType = NewDataType,
 };
 
