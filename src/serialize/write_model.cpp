@@ -47,8 +47,9 @@ public:
     Dictionary Write(const Function& function) {
         const Walk walk = WalkGraph(function, {.intoBlocks = true});
         for (const Variable& leaf : walk.leaves) AddLeaf(leaf);
-        for (Function* node : walk.postorder) NameNode(*node);
-        for (Function* node : walk.postorder) AddNode(*node);
+        for (Function* node : walk.preorder) NameNode(*node);
+        // CNTK's own order. Others are valid, but change the uids that it makes while loading, which can then clash.
+        std::for_each(walk.preorder.rbegin(), walk.preorder.rend(), [&](Function* node) { AddNode(*node); });
 
         Dictionary model = CompositeRecord(function);
         model[key::kInputs] = std::move(m_variableRecords);
@@ -72,15 +73,16 @@ private:
     // An output has a record only if it is used before its node is listed, and the record is then a placeholder's.
     void AddVariable(const Variable& variable) {
         if (!m_listed.insert(variable).second) return;
+        const VariableKind kind = variable.IsOutput() ? VariableKind::Placeholder : variable.Kind();
         Dictionary record = NewRecord(kVariableRecord, m_variableUids.at(variable), variable.Name());
         // This comes first because making the value may settle its data type.
         if (IsStored(variable)) record[key::kValue] = *variable.GetValue();
-        record[key::kKind] = static_cast<size_t>(variable.IsOutput() ? VariableKind::Placeholder : variable.Kind());
+        record[key::kKind] = static_cast<size_t>(kind);
         record[key::kDataType] = static_cast<size_t>(variable.GetDataType());
         record[key::kShape] = variable.Shape();
         record[key::kDynamicAxes] = ToList(variable.DynamicAxes());
-        record[key::kIsSparse] = variable.IsSparse();
-        record[key::kNeedsGradient] = variable.NeedsGradient();
+        record[key::kIsSparse] = variable.IsSparse() && !variable.IsOutput();
+        record[key::kNeedsGradient] = variable.NeedsGradient() && kind != VariableKind::Placeholder;
         m_variableRecords.emplace_back(std::move(record));
     }
 

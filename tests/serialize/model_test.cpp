@@ -113,8 +113,8 @@ TEST(Models, BlocksMayShareNodesAndIgnoreArguments) {
 }
 
 TEST(Models, AConstantArgumentOfABlockStillGivesWayInType) {
-    const FunctionPtr half = ElementDivide(InputVariable({2}, DataType::Double), Constant::Scalar(2.0F));
-    EXPECT_EQ(Reloaded(half)->Output().GetDataType(), DataType::Double);
+    const FunctionPtr larger = ElementMax(InputVariable({2}, DataType::Double), Constant::Scalar(2.0F), L"");
+    EXPECT_EQ(Reloaded(larger)->Output().GetDataType(), DataType::Double);
 }
 
 TEST(OldModels, BatchNormalizationGainsItsRunningCount) {
@@ -187,7 +187,7 @@ TEST(Comparison, ArraysAndValuesDifferOnlyBeyondTheTolerances) {
     EXPECT_TRUE(Internal::AreEqual(hundred, more, 0, 1));
     EXPECT_FALSE(Internal::AreEqual(hundred, NDArrayView(100.0, {2})));
 
-    const ValuePtr ragged = Value::Create<float>({1}, {{1.0F, 2.0F}, {3.0F}}, Cpu());
+    const ValuePtr ragged = Bench(DataType::Float).Padded({1}, {{1, 2}, {3}});
     const ValuePtr copy = ragged->DeepClone();
     copy->Data()->WritableDataBuffer<float>()[3] = 9;
     EXPECT_TRUE(Internal::AreEqual(*ragged, *copy));
