@@ -1,7 +1,6 @@
 #include "data/ctf_parser.h"
 
 #include <charconv>
-#include <cmath>
 #include <optional>
 
 #include "core/text.h"
@@ -68,9 +67,10 @@ std::optional<float> ParseNumber(std::string_view word) {
     // The format is narrower than from_chars: it has no "inf", ".5" or "5.e3".
     std::string_view tail = word;
     if (TakeWhile(tail, IsDigit).empty() || tail.starts_with(".e") || tail.starts_with(".E")) return std::nullopt;
-    // Through double, so that a number too small for a float is zero and not an error.
-    const auto magnitude = static_cast<float>(ParseWhole<double>(word).value_or(HUGE_VAL));
-    return std::isinf(magnitude) ? std::nullopt : std::optional(isNegative ? -magnitude : magnitude);
+    // Through double, so that a number beyond a float's range becomes zero or infinity, as in CNTK.
+    const std::optional<double> magnitude = ParseWhole<double>(word);
+    if (!magnitude) return std::nullopt;
+    return static_cast<float>(isNegative ? -*magnitude : *magnitude);
 }
 
 /// What is wrong, if anything.
@@ -78,7 +78,7 @@ using Fault = std::optional<std::string>;
 
 Fault AddValue(std::string_view word, Column& column) {
     const std::optional<float> value = ParseNumber(word);
-    if (!value) return Quote(word) + " is not a number that fits a float";
+    if (!value) return Quote(word) + " is not a number that the format allows";
     column.values.push_back(*value);
     return std::nullopt;
 }

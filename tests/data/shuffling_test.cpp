@@ -1,0 +1,101 @@
+// Shuffled sweeps, and the memory that they need.
+#include <numeric>
+
+#include "data/reading.h"
+
+namespace CNTK::test {
+namespace {
+
+class Shuffling : public Reading {
+protected:
+    MinibatchSourceConfig Config(const Sizes& lengths, size_t rowsPerChunk, size_t chunks, size_t samples = 0) {
+        MinibatchSourceConfig config({Counting(lengths)});
+        config.deserializers.front()[L"chunkSizeInBytes"] = rowsPerChunk * kRowBytes;
+        config.randomizationWindowInChunks = chunks;
+        config.randomizationWindowInSamples = samples;
+        config.randomizationSeed = 3;
+        return config;
+    }
+};
+
+Numbers NextNumbers(const MinibatchSourcePtr& source, size_t size, size_t workers = 1, size_t rank = 0) {
+    return NumbersOf(source->GetNextMinibatch(0, size, workers, rank, Cpu()).begin()->second.data);
+}
+
+TEST_F(Shuffling, GivesTheOrderThatCntkDoes) {
+    struct Case {
+        const char* name;
+        size_t rowsPerChunk, windowInChunks, windowInSamples;
+        Numbers firstSweep, secondSweep;
+    };
+    const std::vector<Case> cases = {
+        {"one chunk", 99, 128, 0, {6, 7, 0, 5, 4, 2, 1, 3}, {7, 5, 3, 1, 0, 6, 4, 2}},
+        {"window of one", 2, 1, 0, {11, 10, 7, 6, 8, 9, 4, 5, 0, 1, 3, 2}, {2, 3, 5, 4, 8, 9, 6, 7, 11, 10, 1, 0}},
+        {"in chunks", 2, 3, 0, {11, 6, 10, 7, 5, 9, 8, 0, 1, 3, 4, 2}, {3, 4, 2, 5, 8, 7, 6, 9, 0, 10, 1, 11}},
+        {"in samples", 2, 0, 10, {7, 11, 10, 6, 5, 9, 4, 0, 8, 2, 3, 1}, {4, 5, 2, 9, 3, 6, 10, 8, 0, 7, 1, 11}},
+    };
+    for (const Case& row : cases) {
+        const size_t count = row.firstSweep.size();
+        const MinibatchSourcePtr source = CreateCompositeMinibatchSource(
+            Config(Sizes(count, 1), row.rowsPerChunk, row.windowInChunks, row.windowInSamples));
+        EXPECT_EQ(NextNumbers(source, count), row.firstSweep) << row.name;
+        EXPECT_EQ(NextNumbers(source, count), row.secondSweep) << row.name;
+    }
+}
+
+TEST_F(Shuffling, TheShortFormTakesAWindowInSamples) {
+    const std::wstring path = Counting(Sizes(8, 1))[L"file"].Value<std::wstring>();
+    const auto open = [&](bool randomize, bool inSamples) {
+        return TextFormatMinibatchSource(path, {{L"n", 1}}, 8, randomize, 4, inSamples);
+    };
+    EXPECT_EQ(NextNumbers(open(true, true), 8), NextNumbers(open(true, false), 8));
+    EXPECT_NE(NextNumbers(open(true, true), 8), NextNumbers(open(false, true), 8));
+}
+
+TEST_F(Shuffling, ACheckpointReplaysFromAnywhere) {
+    const MinibatchSourceConfig config = Config({2, 1, 3, 1, 4, 1, 1, 2, 2, 5, 1}, 4, 3);
+    const MinibatchSourcePtr source = CreateCompositeMinibatchSource(config);
+    for (int step = 0; step < 30; ++step) {
+        const MinibatchSourcePtr resumed = CreateCompositeMinibatchSource(config);
+        resumed->RestoreFromCheckpoint(source->GetCheckpointState());
+        EXPECT_EQ(Read(resumed, {5}), Read(source, {5}));
+    }
+}
+
+TEST_F(Shuffling, WorkersTogetherReadEachSampleOncePerSweep) {
+    const MinibatchSourceConfig config = Config({2, 1, 3, 1, 4, 1, 1, 2, 2, 5, 1}, 4, 3);
+    Numbers seen, all(23);
+    for (size_t rank = 0; rank < 3; ++rank) {
+        const MinibatchSourcePtr source = CreateCompositeMinibatchSource(config);
+        for (bool sweepEnd = false; !sweepEnd;) {
+            const MinibatchData minibatch = source->GetNextMinibatch(0, 3, 3, rank, Cpu()).begin()->second;
+            std::ranges::copy(NumbersOf(minibatch.data), std::back_inserter(seen));
+            sweepEnd = minibatch.sweepEnd;
+        }
+    }
+    std::ranges::sort(seen);
+    std::iota(all.begin(), all.end(), 0);
+    EXPECT_EQ(seen, all);
+}
+
+TEST_F(Shuffling, AWorkerWithoutAChunkGetsNothing) {
+    EXPECT_EQ(Read(CreateCompositeMinibatchSource(Config({1, 1}, 99, 128)), {2}, L"n", 2, 1), Texts{"end"});
+}
+
+TEST_F(Shuffling, MemoryIsBoundedByTheWindow) {
+    constexpr size_t kChunks = 100, kRows = 1000, kParsedChunkBytes = kRows * (sizeof(float) + sizeof(size_t));
+    for (const auto& [chunks, samples] : {std::pair<size_t, size_t>{4, 0}, {0, 4 * kRows}, {0, 0}}) {
+        const MinibatchSourcePtr source =
+            CreateCompositeMinibatchSource(Config(Sizes(kChunks * 10, kRows / 10), kRows, chunks, samples));
+        const size_t before = AllocatedBytes();
+        size_t most = before;
+        for (size_t step = 0; step < 3 * kChunks; ++step) {
+            source->GetNextMinibatch(kRows - 300, Cpu());
+            most = std::max(most, AllocatedBytes());
+        }
+        EXPECT_LT(most - before, 10 * kParsedChunkBytes);
+    }
+}
+
+}  // namespace
+}  // namespace CNTK::test
