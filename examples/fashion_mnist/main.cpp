@@ -1,0 +1,103 @@
+// Trains a convolutional network to name pictures of clothes, saves it, and tests the model that it loads back.
+#include <random>
+
+#include "fashion_mnist/images.h"
+#include "support/command.h"
+#include "support/layers.h"
+#include "support/progress_bar.h"
+#include "support/training.h"
+
+using namespace CNTK;
+using namespace examples;
+
+namespace {
+
+/// A 5 x 5 convolution that keeps the image's size, and a pooling that halves it.
+Variable ConvolveAndPool(const Variable& image, size_t maps) {
+    const size_t channels = image.Shape()[2];
+    const Parameter kernel({5, 5, channels, maps}, DataType::Float,
+                           GlorotUniformInitializer(1, /*outputRank=*/-1, /*filterRank=*/2));
+    const Parameter bias({1, 1, maps}, 0.0F);
+    return Pooling(ReLU(Convolution(kernel, image, {1, 1, channels}) + bias), PoolingType::Max, {2, 2}, {2, 2});
+}
+
+FunctionPtr ConvNet() {
+    const Variable image = InputVariable({kSide, kSide, 1}, DataType::Float, L"image", {Axis::DefaultBatchAxis()});
+    const Variable features = ConvolveAndPool(ConvolveAndPool(image, 32), 64);
+    const Variable hidden = Dropout(ReLU(Dense(features.Shape(), 1024)(features)), 0.4);
+    return Dense({1024}, kClasses)(hidden);
+}
+
+ValuePtr Pixels(std::span<const Image> images) {
+    std::vector<float> pixels;
+    for (const Image& image : images)
+        for (const float pixel : image.pixels) pixels.push_back(pixel / 255);
+    return Value::CreateBatch({kSide, kSide, 1}, pixels, DeviceDescriptor::UseDefaultDevice());
+}
+
+ValuePtr Labels(std::span<const Image> images) {
+    std::vector<size_t> labels;
+    for (const Image& image : images) labels.push_back(image.label);
+    return Value::CreateBatch<float>(kClasses, labels, DeviceDescriptor::UseDefaultDevice());
+}
+
+void Train(const FunctionPtr& model, std::vector<Image> images, size_t epochs) {
+    const Variable pixels = model->Arguments().front();
+    const Variable labels = InputVariable({kClasses}, /*isSparse=*/true, DataType::Float, {Axis::DefaultBatchAxis()});
+    const TrainerPtr trainer = ClassifierTrainer(model, labels, 0.0015, epochs * images.size());
+
+    for (size_t epoch = 1; epoch <= epochs; ++epoch) {
+        std::ranges::shuffle(images, std::mt19937(epoch));
+        ProgressBar bar(fmt::format("epoch {}/{}", epoch, epochs), images.size(), "images");
+        ForEachMinibatch(images, 64, [&](std::span<const Image> minibatch) {
+            trainer->TrainMinibatch({{pixels, Pixels(minibatch)}, {labels, Labels(minibatch)}}, /*sweepEnd=*/false);
+            bar.Advance(minibatch.size(), trainer->PreviousMinibatchLossAverage());
+        });
+    }
+}
+
+/// Each image's score for each class.
+std::vector<std::vector<float>> Scores(const FunctionPtr& model, const std::vector<Image>& images) {
+    std::vector<std::vector<float>> scores;
+    ForEachMinibatch(images, 100, [&](std::span<const Image> minibatch) {
+        std::ranges::move(Predict<float>(model, {{model->Arguments().front(), Pixels(minibatch)}}),
+                          std::back_inserter(scores));
+    });
+    return scores;
+}
+
+double Accuracy(const std::vector<std::vector<float>>& scores, const std::vector<Image>& images) {
+    size_t correct = 0;
+    for (size_t i = 0; i < images.size(); ++i)
+        if (std::ranges::max_element(scores[i]) - scores[i].begin() == images[i].label) ++correct;
+    return Percent(correct, images.size());
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    std::filesystem::path data = "/usr/share/datasets/fashion-mnist", file = "fashion-mnist.model";
+    int epochs = 2, limit = 60000;
+    CLI::App app("Trains a convolutional network on Fashion-MNIST, saves it, reloads it and tests it.");
+    app.option_defaults()->always_capture_default();
+    app.add_option("--epochs", epochs, "Passes over the training images")->check(kPositive);
+    app.add_option("--images", limit, "Train on at most this many images")->check(kPositive);
+    app.add_option("--data", data, "The folder of the four gzipped IDX files");
+    app.add_option("--model", file, "Where to save the model");
+
+    return Run(app, argc, argv, [&] {
+        std::vector<Image> training = ReadImages(data, "train");
+        training.resize(std::min<size_t>(training.size(), limit));
+        const std::vector<Image> test = ReadImages(data, "t10k");
+
+        const FunctionPtr model = ConvNet();
+        Train(model, std::move(training), epochs);
+        model->Save(file.wstring());
+        fmt::print("saved {}\n", file.string());
+
+        const std::vector<std::vector<float>> scores = Scores(Function::Load(file.wstring()), test);
+        if (scores != Scores(model, test)) throw std::runtime_error("the reloaded model gives other outputs.");
+        fmt::print("the reloaded model gives identical outputs\n");
+        fmt::print("test accuracy: {:.2f}%\n", Accuracy(scores, test));
+    });
+}
