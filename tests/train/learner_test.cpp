@@ -94,6 +94,30 @@ TEST(Learner, CompilesOnceForAllShapesAndRates) {
     for (const Parameter& parameter : all) ExpectNear(NumbersOf(parameter.Value()), {0.6});
 }
 
+TEST(Learner, UpdatesInPlace) {
+    const struct {
+        MakeLearner make;
+        StorageFormat format;
+        size_t keptArrays;
+    } rows[] = {
+        {Sgd(), StorageFormat::Dense, 0},
+        {Sgd(), StorageFormat::SparseBlockCol, 0},
+        {Momentum(), StorageFormat::Dense, 1},
+        {Momentum(), StorageFormat::SparseBlockCol, 1},
+        {Adam(1), StorageFormat::Dense, 2},
+        {Adam(1), StorageFormat::SparseBlockCol, 3},  // One holds the gradient in dense form.
+    };
+    Numbers gradient(size_t{512} * 512);
+    gradient[0] = 1;
+    const size_t arrayBytes = gradient.size() * sizeof(double);
+    for (const auto& row : rows) {
+        const LearnerPtr learner = row.make({Parameter(Array({512, 512}, gradient))});
+        const size_t before = AllocatedBytes();
+        Update(learner, gradient, row.format);
+        EXPECT_LT(AllocatedBytes(), before + row.keptArrays * arrayBytes + arrayBytes / 2);
+    }
+}
+
 TEST(Learner, RefusesBadSettings) {
     const Parameter w = One();
     ExpectThrows([] { Sgd()({}); }, {"at least one parameter"});
