@@ -10,8 +10,7 @@ using std::exp, std::log;
 
 constexpr size_t kFree = NDShape::FreeDimension, kInferred = NDShape::InferredDimension;
 
-class EverydayGraphs : public testing::TestWithParam<DataType> {
-protected:
+struct EverydayGraphs : testing::TestWithParam<DataType> {
     Bench b{GetParam()};
 };
 

@@ -161,6 +161,7 @@ TEST(RandomDistributions, ThreadsNeverShareADraw) {
     std::vector<Numbers> draws(4);
     {
         std::vector<std::jthread> threads;
+        threads.reserve(draws.size());
         for (Numbers& draw : draws) threads.emplace_back([&] { draw = NumbersOf(b.Evaluate(y)); });
     }
     EXPECT_EQ(std::set(draws.begin(), draws.end()).size(), draws.size());
