@@ -129,6 +129,7 @@ private:
     FunctionPtr Build(const Node& node, Promises& promises) {
         const Record& record = node.record;
         std::vector<Variable> operands;
+        operands.reserve(node.operandUids.size());
         for (const std::wstring& uid : node.operandUids) operands.push_back(Operand(uid, promises));
         if (record.Is(kUserFunctionRecord)) return ReadUserFunction(record, operands);
         if (!record.Is(kPrimitiveRecord)) Fail("it is not the record of a Function.");

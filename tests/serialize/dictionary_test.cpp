@@ -116,7 +116,7 @@ TEST(Wire, AStreamMayThrowOnFailure) {
     EXPECT_TRUE(copy == Holding(1));
 }
 
-// It needs 9 GB of memory, so it runs only under --gtest_also_run_disabled_tests.
+// It needs 7 GB of memory, so it runs only under --gtest_also_run_disabled_tests.
 TEST(Wire, DISABLED_ArraysAbove2GBUseTheLargeForm) {
     const Folder folder;
     const size_t count = (size_t{1} << 29) + 1;
