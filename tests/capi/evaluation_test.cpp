@@ -30,7 +30,7 @@ FunctionPtr RunningSum(DataType type = DataType::Float) {
 }
 
 class CApi : public testing::Test {
-protected:
+public:
     ~CApi() override { CNTK_ReleaseModel(model); }
 
     void Load(const FunctionPtr& function) {

@@ -44,7 +44,7 @@ TEST(Models, ComeBackByEveryRoute) {
 // Users keep files like these. If this fails, mend the reader: never write the files again.
 TEST(Models, ThoseOfTheFirstReleaseStillLoad) {
     for (const auto& [name, build, outcome] : kModels) {
-        const std::filesystem::path path = CNTK_TESTS_FOLDER "/data/" + name + ".model";
+        const std::filesystem::path path = CNTK_TESTS_FOLDER "/serialize/models/" + name + ".model";
         ExpectNear(Outcome(Function::Load(path.wstring())), outcome);
     }
 }
