@@ -117,37 +117,25 @@ constexpr OpDef kSumAll{
     .dynamicAxes = NoDynamicAxes,
 };
 
-constexpr OpDef kSoftmax{
-    .name = L"Softmax",
-    .fileCode = 10,
-    .arity = {1},
-    .infer = SameShape,
-    .lower = [](LowerContext& op) -> Lowered { return ops::Softmax(op.Input(0), op.StaticAxesOf(0)); },
-};
+// The softmax primitives work on the columns of CNTK's matrix: whole samples or, with no dynamic axes, runs of axis 0.
+template <ir::Value (*Formula)(const ir::Value&)>
+constexpr OpDef ByColumn(const wchar_t* name, unsigned fileCode) {
+    const auto lower = [](LowerContext& op) -> Lowered {
+        const ir::Value x = op.Input(0);
+        return ir::Reshape(Formula(op.Operand(0).DynamicAxes().empty() ? x : AsColumns(x)), x.Dims());
+    };
+    return {name, fileCode, {1}, SameShape, lower};
+}
 
-// Only files from early releases have it.
-constexpr OpDef kLogSoftmax{
-    .name = L"LogSoftmax",
-    .fileCode = 51,
-    .arity = {1},
-    .infer = SameShape,
-    .lower = [](LowerContext& op) -> Lowered {
-        return op.Input(0) - Reduce(ir::Reduction::LogSumExp, op.Input(0), op.StaticAxesOf(0));
-    },
-};
+ir::Value Probabilities(const ir::Value& x) { return ops::Softmax(x, {0}); }
+ir::Value LogProbabilities(const ir::Value& x) { return x - Reduce(ir::Reduction::LogSumExp, x, {0}); }
+ir::Value IsFirstLargest(const ir::Value& x) {
+    return Equal(ir::PositionsAlong(x.Owner(), x.GetElement(), 0, x[0]), Reduce(ir::Reduction::ArgMax, x, {0}));
+}
 
-constexpr OpDef kHardmax{
-    .name = L"Hardmax",
-    .fileCode = 11,
-    .arity = {1},
-    .infer = SameShape,
-    .lower = [](LowerContext& op) -> Lowered {
-        const ir::Value x = ir::AsColumns(op.Input(0));
-        return ir::Reshape(
-            Equal(ir::PositionsAlong(op.Program(), op.Element(), 0, x[0]), Reduce(ir::Reduction::ArgMax, x, {0})),
-            op.Raw(0).Dims());
-    },
-};
+constexpr OpDef kSoftmax = ByColumn<Probabilities>(L"Softmax", 10);
+constexpr OpDef kHardmax = ByColumn<IsFirstLargest>(L"Hardmax", 11);
+constexpr OpDef kLogSoftmax = ByColumn<LogProbabilities>(L"LogSoftmax", 51);  // Only early files have it.
 
 Dictionary ReductionAttributes(const std::wstring& reduction, const wchar_t* axisKey, const DictionaryValue& axes,
                                bool keepDimensions) {

@@ -102,7 +102,8 @@ inline FunctionPtr Argmin(const Variable& operand, const Axis& axis, const std::
     return Internal::ReduceElements(operand, L"Argmin", axis, name);
 }
 
-/// exp(x) over its sum: along all the static axes together, or along one.
+/// exp(x) over its sum: along all the static axes together, or along one. As in CNTK, an operand with no dynamic axes
+/// counts as a batch of its runs along axis 0, here and for Hardmax.
 CNTK_API FunctionPtr Softmax(const Variable& operand, const std::wstring& name = L"");
 CNTK_API FunctionPtr Softmax(const Variable& operand, const Axis& axis, const std::wstring& name = L"");
 /// The logarithm of Softmax. Unlike that, it works along axis 0 by default.
