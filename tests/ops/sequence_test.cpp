@@ -41,7 +41,8 @@ TEST_F(SequenceOps, ConditionsAreWeights) {
     Check(Sequence::Where(flags), {{0, 2, 2}, {}, {0, 2}});
     Check(Sequence::Gather(x, flags), {{1, 3, 3}, {}, {5, 7}});
     Check(Sequence::Scatter(Sequence::Gather(x, flags), flags), {{1, 0, 6}, {0}, {5, 0, 7, 0}});
-    Check(Sequence::Scatter(perSequence, Sequence::IsLast(x), {0, 1}), {{0, 0, 10}, {20}, {0, 0, 0, 30}});
+    Check(Sequence::Scatter(perSequence, Sequence::IsLast(x), std::pair<size_t, int>(0, 1)),
+          {{0, 0, 10}, {20}, {0, 0, 0, 30}});
     ExpectThrows([&] { Evaluate(Sequence::Where(GivenSteps({}, {{1e30}}, other))); }, {"Where", "more than"});
 }
 
@@ -58,7 +59,8 @@ TEST_F(SequenceOps, Broadcasts) {
     Check(x + perSequence, {{11, 12, 13}, {24}, {35, 36, 37, 38}});
     Check(ReconcileDynamicAxes(Weights({1}, {9}), x), {{9, 9, 9}, {9}, {9, 9, 9, 9}});
     Check(ReconcileDynamicAxes(Steps({1}, {{3, 2, 1}, {0}, {9}}, other), x) + x, {{4, 4, 4}, {4}, {14, 15, 16, 17}});
-    ExpectThrows([&] { Plus(x, InputVariable({1}, type, L"z", {other, Axis::DefaultBatchAxis()})); }, {"'z'", "ReconcileDynamicAxes"});
+    ExpectThrows([&] { Plus(x, InputVariable({1}, type, L"z", {other, Axis::DefaultBatchAxis()})); },
+                 {"'z'", "ReconcileDynamicAxes"});
 }
 
 TEST_F(SequenceOps, ToStaticAxesAndBack) {
@@ -92,7 +94,7 @@ TEST_F(SequenceOps, PaddingReachesNothing) {
 
 TEST_F(SequenceOps, LengthsMustAgree) {
     ExpectThrows([&] { Evaluate(x + Steps({1}, {{1}, {2, 3, 4}, {5, 6, 7, 8}})); }, {"differ in the lengths"});
-    ExpectThrows([&] { Evaluate(Sequence::Gather(x, flags, {1, 0}) + x); }, {"Plus", "length"});
+    ExpectThrows([&] { Evaluate(Sequence::Gather(x, flags, std::pair<size_t, int>(1, 0)) + x); }, {"Plus", "length"});
     ExpectThrows([&] { Evaluate(x + Batch({1}, {1, 2})); }, {"batch size", "is 2", "be 3"});
 }
 

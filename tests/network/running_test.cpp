@@ -1,0 +1,153 @@
+// The contract of Forward and Backward.
+#include <thread>
+
+#include "network/random_graph.h"
+
+namespace CNTK::test {
+namespace {
+
+class Running : public testing::Test, public Bench {
+protected:
+    static ValuePtr Holding(const NDShape& shape, const Numbers& numbers) {
+        return std::make_shared<Value>(Array(shape, numbers));
+    }
+
+    BackPropStatePtr Forward(const Numbers& numbers, const std::unordered_set<Variable>& excluded = {}) {
+        outputs[y] = nullptr;
+        return y->Forward({{x, Holding({2, numbers.size() / 2}, numbers)}}, outputs, Cpu(), {y}, excluded);
+    }
+
+    Numbers Backward(const BackPropStatePtr& state, const Numbers& root, const Variable& leaf) const {
+        Values gradients = {{leaf, nullptr}};
+        y->Backward(state, {{y, Holding({1, root.size()}, root)}}, gradients);
+        return NumbersOf(gradients.at(leaf));
+    }
+
+    const Variable x = InputVariable({2}, type, L"x", BatchAxis());
+    const Parameter w{Array({1, 2}, {1, 10}), L"W"};
+    const FunctionPtr product = Times(w, x, L"product"), y = Square(product, L"y");
+    Values outputs;
+};
+
+TEST_F(Running, ReturnedValuesOutliveTheNextCallAndTheFunction) {
+    Forward({1, 0});
+    const ValuePtr first = outputs.at(y);
+    Forward({0, 1});
+    ExpectNear(NumbersOf(first), {1});
+    ExpectNear(NumbersOf(Evaluate(Exp(Batch({1}, {0})))), {1});
+}
+
+TEST_F(Running, SeveralStatesLiveAtOnceAndEachServesTwice) {
+    const BackPropStatePtr first = Forward({1, 2}), second = Forward({1, 0, 0, 1});
+    ExpectNear(Backward(first, {1}, w), {42, 84});
+    ExpectNear(Backward(second, {1, 2}, w), {2, 40});
+    ExpectNear(Backward(first, {0.5}, w), {21, 42});
+}
+
+TEST_F(Running, AnArgumentMayChangeBeforeBackward) {
+    const ValuePtr value = Holding({2}, {1, 2});
+    const BackPropStatePtr state = y->Forward({{x, value}}, outputs, Cpu(), {y});
+    value->Data()->SetValue(0.0);
+    ExpectNear(Backward(state, {1}, w), {42, 84});
+}
+
+TEST_F(Running, GivenValuesAreFilledInPlace) {
+    const ValuePtr inner = Holding({1, 1, 2}, {7, 7}), gradient = Holding({1, 2}, {7, 7});
+    Values wanted = {{product, inner}}, gradients = {{w, gradient}};
+    y->Gradients({{x, Holding({2, 2}, {1, 0, 0, 1})}}, gradients, wanted, Cpu());
+    ExpectNear(NumbersOf(inner), {1, 10});
+    ExpectNear(NumbersOf(gradient), {2, 20});
+    ExpectThrows([&] { y->Evaluate({{x, Holding({2}, {1, 0})}}, wanted, Cpu()); },
+                 {"'product'", "[1 x 1]", "[1 x 1 x 2]"});
+}
+
+TEST_F(Running, SeesEveryChangeOfAParameter) {
+    Feed(x, Holding({2}, {1, 1}));
+    for (const double weight : {1.0, 1.0, 1.0, 2.0, 2.0, 2.0, 3.0}) {
+        if (w.Value()->DataBuffer<double>()[0] != weight) w.Value()->WritableDataBuffer<double>()[0] = weight;
+        outputs = {{product, nullptr}};
+        product->Evaluate(arguments, outputs, Cpu());
+        ExpectNear(NumbersOf(outputs.at(product)), {10 + weight});
+    }
+}
+
+TEST_F(Running, SeveralRootsAddUpAndAnIdleParameterGetsZeros) {
+    const Parameter idle = Weights({1}, {5});
+    const FunctionPtr all = Combine({y, product, Exp(idle)});
+    const BackPropStatePtr state = all->Forward({{x, Holding({2}, {1, 0})}}, outputs, Cpu(), {y, product});
+    Values gradients = {{w, nullptr}, {idle, nullptr}};
+    all->Backward(state, {{y, Holding({1}, {1})}, {product, Holding({1}, {100})}}, gradients);
+    ExpectNear(NumbersOf(gradients.at(w)), {102, 0});
+    ExpectNear(NumbersOf(gradients.at(idle)), {0});
+}
+
+TEST_F(Running, TheFirstDataFixesAnInferredInput) {
+    const Variable open = InputVariable({NDShape::InferredDimension}, type, L"open", BatchAxis());
+    const Parameter weights({1, NDShape::InferredDimension}, type, 2.0);
+    const FunctionPtr sum = Times(weights, Feed(open, Holding({3}, {1, 2, 3})));
+    ExpectValues(sum, {1}, {12});
+    EXPECT_EQ(weights.Shape(), NDShape({1, 3}));
+    Feed(open, Holding({2}, {1, 2}));
+    ExpectThrows([&] { Evaluate(sum); }, {"'open' [3]"});
+}
+
+TEST_F(Running, NamesWhatIsWrong) {
+    outputs[y] = nullptr;
+    const auto feed = [&](const ValuePtr& value) { return [&, value] { y->Evaluate({{x, value}}, outputs, Cpu()); }; };
+    ExpectThrows([&] { y->Evaluate({}, outputs, Cpu()); }, {"no Value", "Input 'x'"});
+    ExpectThrows(feed(Holding({3}, {1, 2, 3})), {"Input 'x' [2]", "[3]"});
+    ExpectThrows(feed(std::make_shared<Value>(Array({2}, {1, 2}, DataType::Float))), {"Input 'x'", "Float", "Double"});
+    ExpectThrows([&] { product->Evaluate({}, outputs, Cpu()); }, {"'y'", "not in its graph"});
+    ExpectThrows([&] { Backward(nullptr, {1}, w); }, {"needs the state"});
+    ExpectThrows([&] { Backward(Forward({1, 2}), {1, 2}, w); }, {"gradient of Output 'y'", "[1 x 2]"});
+    ExpectThrows([&] { Backward(Forward({1, 2}), {1}, x); }, {"'x'", "needsGradient"});
+    ExpectThrows([&] { Backward(Forward({1, 2}), {1}, product); }, {"'product'", "only inputs and parameters"});
+    ExpectThrows([&] { Backward(Forward({1, 2}, {w}), {1}, w); }, {"'W'", "excluded"});
+}
+
+TEST(Threads, ShareOneFunction) {
+    for (const unsigned seed : {3, 4, 5}) {
+        const RandomGraph graph(seed);
+        const RandomGraph::Results expected = graph.Run(Combine({graph.output}), graph.sequences);
+        const FunctionPtr shared = graph.output;
+        std::vector<std::jthread> threads(8);
+        for (std::jthread& thread : threads)
+            thread = std::jthread([&] {
+                for (int round = 0; round < 3; ++round) ExpectNear(graph.Run(shared, graph.sequences), expected, 1e-12);
+            });
+    }
+}
+
+TEST(SteadyState, NewLengthsNeitherCompileNorGrowMemory) {
+    Bench bench(DataType::Float);
+    const Variable words = InputVariable({50}, true, DataType::Float),
+                   labels = InputVariable({5}, true, DataType::Float);
+    const Parameter stack(NDShape(2), DataType::Float, UniformInitializer(0.1));
+    const Variable states = OptimizedRNNStack(Times(bench.RandomWeights({4, 50}), words), stack, 4, 1, true);
+    const FunctionPtr model = Times(bench.RandomWeights({5, 8}), states + Sequence::Last(states));
+    const TrainerPtr trainer =
+        CreateTrainer(model, CrossEntropyWithSoftmax(model, labels), {AdamLearner(model->Parameters(), 0.01, 0.9)});
+    const auto train = [&](int minibatches) {
+        for (int i = 0; i < minibatches; ++i) {
+            std::vector<std::vector<size_t>> indices(1 + bench.random() % 8);
+            for (std::vector<size_t>& sequence : indices) sequence.assign(1 + bench.random() % 12, bench.random() % 5);
+            trainer->TrainMinibatch(Values{{words, Value::Create<float>(50, indices, Cpu())},
+                                           {labels, Value::Create<float>(5, indices, Cpu())}},
+                                    false, Cpu());
+        }
+    };
+    const size_t threads = GetMaxNumCPUThreads();
+    SetMaxNumCPUThreads(1);
+    train(1);
+    const size_t programs = CompiledProgramCount();
+    train(1000);
+    const size_t bytes = AllocatedBytes();
+    train(10'000);
+    SetMaxNumCPUThreads(threads);
+    EXPECT_EQ(CompiledProgramCount(), programs);
+    EXPECT_LT(AllocatedBytes(), bytes + 50'000);
+    EXPECT_LT(trainer->PreviousMinibatchLossAverage(), 0.1);
+}
+
+}  // namespace
+}  // namespace CNTK::test
