@@ -1,10 +1,12 @@
 // Learners: the rules that turn gradients into new parameter values. docs/training.md has their formulas.
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "cntk/dictionary.h"
@@ -50,6 +52,13 @@ public:
     /// parameter. The base class throws `std::logic_error`.
     virtual void SetNeedToUpdateMasterParameter();
 
+    /// The counts, the rate's schedule and the rule's state. The base class stores nothing.
+    virtual Dictionary CreateCheckpoint() { return {}; }
+    /// Goes back to a checkpoint of a learner of the same kind, whose parameters had the same shapes in the same order.
+    virtual void RestoreFromCheckpoint(const Dictionary& checkpoint);
+    /// The version of a checkpoint's form. In the base class, these two throw `std::logic_error`.
+    virtual size_t CurrentVersion() const;
+
     /// The parameters that it updates.
     virtual const std::vector<Parameter>& Parameters() const { return m_parameters; }
 
@@ -67,7 +76,7 @@ public:
     size_t TotalNumberOfSweepsSeen() const { return m_sweepCount; }
 
     /// Adds writers to tell of changes in the rate. A Trainer adds its own.
-    void AddProgressWriters(const std::vector<ProgressWriterPtr>& writers);
+    virtual void AddProgressWriters(const std::vector<ProgressWriterPtr>& writers);
 
     /// The `dictOptions`.
     Dictionary& GetOptions() { return m_additionalOptions.dictOptions; }
@@ -127,4 +136,44 @@ CNTK_API LearnerPtr AdamLearner(const std::vector<Parameter>& parameters, const 
                                 double epsilon = 1e-8, bool adamax = false,
                                 AdditionalLearningOptions options = AdditionalLearningOptions());
 
+/// Duchi's AdaGrad, which divides by the root of the summed squared gradients. `needAveMultiplier` rescales those
+/// factors so that they average 1 over each parameter.
+CNTK_API LearnerPtr AdaGradLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
+                                   bool needAveMultiplier = true,
+                                   AdditionalLearningOptions options = AdditionalLearningOptions());
+
+/// Seide's variant of AdaGrad, which forgets old squares and has momentum.
+CNTK_API LearnerPtr FSAdaGradLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
+                                     const MomentumSchedule& momentum, bool unitGain = DefaultUnitGainValue(),
+                                     const MomentumSchedule& varianceMomentum = DefaultVarianceMomentum,
+                                     AdditionalLearningOptions options = AdditionalLearningOptions());
+
+/// RMSProp, whose mean square decays by `gamma`. Each weight has its own step size, which is multiplied by `increase`
+/// while its gradient keeps its sign and by `decrease` otherwise, within `max` and `min`.
+CNTK_API LearnerPtr RMSPropLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
+                                   double gamma, double increase, double decrease, double max, double min,
+                                   bool needAveMultiplier = true,
+                                   AdditionalLearningOptions options = AdditionalLearningOptions());
+
+/// Zeiler's AdaDelta, whose mean squares decay by `rho`.
+CNTK_API LearnerPtr AdaDeltaLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
+                                    double rho = 0.95, double epsilon = 1e-8,
+                                    AdditionalLearningOptions options = AdditionalLearningOptions());
+
+/// Given a parameter and a variable that will hold its gradient, builds a graph whose Assigns update it.
+using ParameterUpdateFunctor = std::function<FunctionPtr(Parameter, Variable)>;
+
+/// A rule written as a graph. It gets summed gradients, and no rate or option applies.
+CNTK_API LearnerPtr UniversalLearner(const std::vector<Parameter>& parameters, const ParameterUpdateFunctor& rule);
+/// The same, from one graph for all the parameters. `gradients` has a Constant for each.
+CNTK_API LearnerPtr UniversalLearner(const std::vector<Parameter>& parameters, const std::vector<Variable>& gradients,
+                                     FunctionPtr update);
+
+namespace Internal {
+
+/// The same, from each parameter's gradient and graph.
+CNTK_API LearnerPtr UniversalLearner(const std::vector<Parameter>& parameters,
+                                     const std::vector<std::pair<Variable, FunctionPtr>>& updates);
+
+}  // namespace Internal
 }  // namespace CNTK

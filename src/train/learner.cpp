@@ -27,6 +27,14 @@ void Learner::SetNeedToUpdateMasterParameter() {
     Throw<std::logic_error>("Learner: this one keeps no float copies of its parameters.");
 }
 
+void Learner::RestoreFromCheckpoint(const Dictionary& /*checkpoint*/) {
+    Throw<std::logic_error>("Learner: this one cannot be restored, since it does not override RestoreFromCheckpoint.");
+}
+
+size_t Learner::CurrentVersion() const {
+    Throw<std::logic_error>("Learner: this one has no version, since it does not override CurrentVersion.");
+}
+
 void Learner::ResetLearningRate(const LearningRateSchedule& schedule) {
     m_learningRateSchedule = schedule.Delayed(schedule.IsSweepBased() ? m_sweepCount : m_sampleCount);
 }
