@@ -103,8 +103,7 @@ Plan MakePlan(const OpContext& op, const ir::Shape& kernel, const ir::Shape& ope
     const size_t rank = operand.size();
     ir::Shape window(kernel.begin(), kernel.begin() + std::ssize(operand));
     const auto groups = static_cast<ir::Index>(GroupCount(op));
-    if (groups > 1 && window.back().Typical() > INT32_MAX)
-        op.Reject("{} has too many channels.", Describe(op.Operand(0)));
+
     window.back() = window.back() * groups;
 
     Plan plan{ReadSlides(op, operand, window, windowRank), Extended(op.List<bool>(L"sharing"), windowRank, rank, true),
@@ -126,10 +125,7 @@ Plan MakePlan(const OpContext& op, const ir::Shape& kernel, const ir::Shape& ope
 // The kernel's shape, with its channels taken from the image, and a transposed one's maps from the operand.
 NDShape SettledKernel(const InferContext& op, const NDShape& operand) {
     NDShape kernel = op.Shape(0);
-    const size_t rank = operand.Rank(), channels = rank > 0 ? operand[rank - 1] : 0;
-    if (rank == 0 || kernel.Rank() < rank)
-        op.Reject("{} needs a window axis for each of the axes {}, of which there must be at least one.",
-                  Describe(op.Operand(0)), operand);
+    const size_t rank = operand.Rank(), channels = operand[rank - 1];
     const auto fill = [&](size_t axis, size_t size, size_t divisor) {
         if (kernel[axis] == NDShape::InferredDimension) kernel[axis] = IsBound(size) ? size / divisor : size;
     };
@@ -158,10 +154,14 @@ void StoreLists(const InferContext& op, const Plan& plan) {
 NDShape InferResult(const InferContext& op, const NDShape& operand) {
     RequireDynamicAxes(op, 0, 0);
     const size_t rank = operand.Rank();
-    const NDShape given = op.Shape(0), kernel = SettledKernel(op, operand);
+    if (rank == 0) op.Reject("{} has no axes to slide along.", Describe(op.Operand(1)));
+    if (op.Rank(0) < rank)
+        op.Reject("{} needs a window axis for each of the axes {}.", Describe(op.Operand(0)), operand);
+    const bool infersChannels = op.Shape(0)[rank - 1] == NDShape::InferredDimension;
+    const NDShape kernel = SettledKernel(op, operand);
     // The lists leave out the channel axis if the kernel does, or if nothing else says how many channels result.
     const bool isOpen = op.Get<bool>(L"transpose") && WantedImage(op) == NDShape(rank);
-    const size_t windowRank = given[rank - 1] == NDShape::InferredDimension || isOpen ? rank - 1 : rank;
+    const size_t windowRank = infersChannels || isOpen ? rank - 1 : rank;
     const Plan plan = MakePlan(op, Symbolic(kernel, rank), Symbolic(operand), windowRank);
     if (kernel[rank - 1] != NDShape::InferredDimension) StoreLists(op, plan);
     return Concrete(plan.Result(), kernel.HasInferredDimension() ? NDShape(rank) : operand);

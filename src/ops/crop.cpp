@@ -70,7 +70,7 @@ private:
             crop.Reject("{} and {} have different resolutions along axis {}.", Describe(crop.Operand(0)),
                         Describe(crop.Operand(1)), m_axis);
         const double offset = std::floor(way.shift + 1e-6);
-        if (!(offset >= 0 && offset <= kMaxOffset))
+        if (std::isnan(offset) || offset < 0 || offset > kMaxOffset)
             crop.Reject("along axis {}, {} begins outside {}.", m_axis, Describe(crop.Operand(1)),
                         Describe(crop.Operand(0)));
         return offset;

@@ -14,6 +14,11 @@ namespace {
 
 constexpr size_t kMaxDepthRadius = 1 << 16;
 
+// Constants that meet only each other cannot wait for a placeholder's type.
+DataType ConstantType(const Variable& x) {
+    return x.GetDataType() == DataType::Unknown ? DataType::Float : x.GetDataType();
+}
+
 void RequireImage(const Variable& x) {
     if (!x.Shape().IsUnknown() && x.Shape().Rank() != 3)
         detail::Reject("{} must be [width x height x channels].", Describe(x));
@@ -27,8 +32,9 @@ FunctionPtr LocalResponseNormalization(const Variable& operand, size_t depthRadi
         RequireImage(x);
         if (depthRadius > kMaxDepthRadius) detail::Reject("its depthRadius may be at most {}.", kMaxDepthRadius);
         const size_t depth = 2 * depthRadius + 1;
-        const DataType type = x.GetDataType() == DataType::Unknown ? DataType::Float : x.GetDataType();
-        const Constant box({1, 1, depth, 1}, type, alpha / static_cast<double>(depth), DeviceDescriptor::CPUDevice());
+
+        const Constant box({1, 1, depth, 1}, ConstantType(x), alpha / static_cast<double>(depth),
+                           DeviceDescriptor::CPUDevice());
 
         const Variable squares = Reshape(Square(x), {NDShape::InferredDimension, 1}, Axis(2), Axis(3));
         const Variable sums = Reshape(Convolution(box, squares), {NDShape::InferredDimension}, Axis(2), Axis(4));
@@ -75,7 +81,7 @@ FunctionPtr ImageScaler(const Variable& operand, float scale, std::vector<float>
         const Variable scaled = ElementTimes(x, ScalarLike(x, scale));
         std::vector<Variable> perChannel;
         perChannel.reserve(biases.size());
-        for (const float bias : biases) perChannel.push_back(ScalarLike(x, bias));
+        for (const float bias : biases) perChannel.push_back(Constant::Scalar(ConstantType(x), bias));
         return Plus(scaled, Reshape(Splice(perChannel, Axis(0)), {1, 1, biases.size()}), name);
     };
     return BlockOf({L"ImageScaler", name, Attributes(L"Scaler", scale, L"Biases", ToList(biases))}, body, operand);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cntk/ops/convolution.h"
+#include "ops/picks.h"
 #include "ops/windows.h"
 
 namespace CNTK {
@@ -125,19 +126,18 @@ void FindSources(ir::HostCall& call) {
         for (const ir::Index cell : windows[element % windows.Outputs()])
             if (cell != backend::Windows::kPadding && (best < 0 || images[image + cell] > images[best]))
                 best = image + cell;
-        if (best >= 0) sources[best] = element;
+        if (best >= 0) sources[best] = element % windows.Outputs();
     }
 }
 
 Lowered LowerUnpooling(LowerContext& op) {
     const Slides slides = LoweredSlides(op);
-    const ir::Value pooled = op.Input(0), images = ir::Convert(op.Input(1), ir::Element::Double);
+    const ir::Value pooled = op.Input(0), images = op.Input(1);
     for (size_t axis = 0; axis < slides.size(); ++axis)
         op.RequireEqual(pooled[axis], slides[axis].positions,
                         fmt::format("the size of axis {} of the pooled image", axis));
     op.RequireEqual(pooled.Dims().back(), images.Dims().back(), "the number of pooled images");
-    return PickElements(
-        pooled, ir::Table(op.Program(), "unpooling", images.Dims(), {images}, GeometrySizes(slides), FindSources));
+    return PickElements(pooled, images.Dims(), {"unpooling", {images}, GeometrySizes(slides), FindSources});
 }
 
 constexpr OpDef kUnpooling{

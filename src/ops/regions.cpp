@@ -3,7 +3,8 @@
 #include <cmath>
 
 #include "cntk/ops/convolution.h"
-#include "ops/windows.h"
+#include "ops/family.h"
+#include "ops/picks.h"
 
 namespace CNTK {
 
@@ -50,17 +51,16 @@ std::vector<Interval> Bins(double first, double last, ir::Index count, ir::Index
 }
 
 // The first maximum in a rectangle of the plane that starts at `plane`, or -1 if the rectangle is empty.
-ir::Index FirstMaximum(std::span<const double> images, ir::Index plane, ir::Index width, Interval columns,
+ir::Index FirstMaximum(std::span<const double> image, ir::Index plane, ir::Index width, Interval columns,
                        Interval rows) {
     ir::Index best = -1;
     for (ir::Index row = rows.begin; row < rows.end; ++row)
         for (ir::Index column = columns.begin; column < columns.end; ++column)
-            if (const ir::Index cell = plane + row * width + column; best < 0 || images[cell] > images[best])
-                best = cell;
+            if (const ir::Index cell = plane + row * width + column; best < 0 || image[cell] > image[best]) best = cell;
     return best;
 }
 
-// From the images and the regions' corners in pixels, to the element of the images that each bin takes.
+// From the images and the regions' corners in pixels, to the element of its image that each bin takes.
 void FindMaxima(ir::HostCall& call) {
     const std::span<const double> images = call.In<double>(0), corners = call.In<double>(1);
     if (std::ranges::any_of(corners, [](double corner) { return std::isnan(corner); }))
@@ -74,11 +74,11 @@ void FindMaxima(ir::HostCall& call) {
         const std::span<const double> box = corners.subspan(region * kCorners, kCorners);
         const std::vector<Interval> across = Bins(box[0], box[2], resultSizes[0], width),
                                     down = Bins(box[1], box[3], resultSizes[1], height);
-        const ir::Index firstPlane = region / resultSizes[3] * channels;
-        for (ir::Index plane = firstPlane; plane < firstPlane + channels; ++plane)
+        const std::span<const double> image = images.subspan(region / resultSizes[3] * channels * height * width);
+        for (ir::Index channel = 0; channel < channels; ++channel)
             for (const Interval rows : down)
                 for (const Interval columns : across)
-                    *next++ = FirstMaximum(images, plane * width * height, width, columns, rows);
+                    *next++ = FirstMaximum(image, channel * height * width, width, columns, rows);
     }
 }
 
@@ -89,9 +89,8 @@ Lowered LowerRoiPooling(LowerContext& op) {
     op.RequireEqual(corners[0], kCorners, "the number of coordinates of a region");
     const ir::Shape result =
         ir::Join(DimsOf(op.Get<NDShape>(L"roiOutputShape")), ir::Shape{images[2], corners[1], rows});
-    const auto exact = [](const ir::Value& x) { return ir::Convert(x, ir::Element::Double); };
-    return PickElements(
-        images, ir::Table(op.Program(), "region-maxima", result, {exact(images), exact(corners)}, {}, FindMaxima));
+
+    return PickElements(images, result, {"region-maxima", {images, corners}, {}, FindMaxima});
 }
 
 constexpr OpDef kRoiPooling{

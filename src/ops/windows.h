@@ -59,12 +59,6 @@ NDShape Concrete(const ir::Shape& sizes, const NDShape& source);
 ir::Shape GeometrySizes(const Slides& slides);
 backend::Windows WindowsOf(const ir::HostCall& call, size_t rank);
 
-/// For each entry of the table, the element of `x` with that number, or 0 for -1.
-inline ir::Value PickElements(const ir::Value& x, const ir::Value& table) {
-    const ir::Value numbers = ir::Reshape(table, {ir::Product(table.Dims())});
-    return ir::Reshape(ir::Gather(ir::Reshape(x, {ir::Product(x.Dims())}), numbers), table.Dims());
-}
-
 /// A node's slides, with symbols for unbound dimensions. They run over the result of a transposed convolution or of an
 /// unpooling.
 Slides ConvolutionSlides(const detail::OpContext& op);

@@ -162,6 +162,13 @@ TEST(Normalizations, Values) {
     });
 }
 
+TEST(Normalizations, TakePlaceholders) {
+    Bench b;
+    const FunctionPtr y = LocalResponseNormalization(ImageScaler(PlaceholderVariable(), 2, {-1, -2}, L""), 0, 1, 1, 1);
+    y->ReplacePlaceholder(Ramp(b, {1, 1, 2}));
+    b.ExpectValues(y, {1, 1, 2}, {0.5, 0.4});
+}
+
 TEST(Normalizations, Gradients) {
     ExpectGradients({
         {"per channel", [](Bench& b) { return Normalized(b, b.RandomBatch({2, 3, 2}), 2, true); }},

@@ -140,6 +140,18 @@ TEST(Pooling, Gradients) {
     });
 }
 
+TEST(Pooling, AllKindsRunInsideARecurrence) {
+    Bench b;
+    const Variable x = b.Steps({2, 1, 1}, {{1, 2, 4, 3, 5, 7}, {9, 8}}),
+                   state = PlaceholderVariable({2, 1, 1}, x.DynamicAxes());
+    const Variable moved = Unpooling(Pooling(PastValue(state), kMax, {2}), x, kMax, {2});
+    const FunctionPtr y =
+        Plus(x, Reshape(ROIPooling(moved, b.Fixed({4, 1}, {0, 0, 1, 0}), kMax, {2, 1}, 1, L""), {2, 1, 1}));
+    y->ReplacePlaceholders({{state, y}});
+    b.ExpectValues(y, {2, 1, 1}, {1, 2, 6, 3, 5, 13, 9, 8});
+    b.ExpectGradientsMatchFiniteDifferences(y);
+}
+
 TEST(Pooling, NamesBadArguments) {
     ExpectRefusals({
         {"window has size 0", Pooled({4, 1}, kMax, {0})},
