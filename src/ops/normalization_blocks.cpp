@@ -14,9 +14,14 @@ namespace {
 
 constexpr size_t kMaxDepthRadius = 1 << 16;
 
-// Constants that meet only each other cannot wait for a placeholder's type.
-DataType ConstantType(const Variable& x) {
-    return x.GetDataType() == DataType::Unknown ? DataType::Float : x.GetDataType();
+// As [1 x 1 x channels]. CNTK splices scalars, which fixes the type; a single constant suits any that x may get later.
+Variable PerChannel(const Variable& x, const std::vector<float>& numbers) {
+    const NDShape shape{1, 1, numbers.size()};
+    if (x.GetDataType() == DataType::Unknown) return Constant(NDArrayView(shape, numbers).DeepClone());
+    std::vector<Variable> scalars;
+    scalars.reserve(numbers.size());
+    for (const float number : numbers) scalars.push_back(ScalarLike(x, number));
+    return Reshape(Splice(scalars, Axis(0)), shape);
 }
 
 void RequireImage(const Variable& x) {
@@ -33,8 +38,8 @@ FunctionPtr LocalResponseNormalization(const Variable& operand, size_t depthRadi
         if (depthRadius > kMaxDepthRadius) detail::Reject("its depthRadius may be at most {}.", kMaxDepthRadius);
         const size_t depth = 2 * depthRadius + 1;
 
-        const Constant box({1, 1, depth, 1}, ConstantType(x), alpha / static_cast<double>(depth),
-                           DeviceDescriptor::CPUDevice());
+        const DataType type = x.GetDataType() == DataType::Unknown ? DataType::Float : x.GetDataType();
+        const Constant box({1, 1, depth, 1}, type, alpha / static_cast<double>(depth), DeviceDescriptor::CPUDevice());
 
         const Variable squares = Reshape(Square(x), {NDShape::InferredDimension, 1}, Axis(2), Axis(3));
         const Variable sums = Reshape(Convolution(box, squares), {NDShape::InferredDimension}, Axis(2), Axis(4));
@@ -53,7 +58,9 @@ FunctionPtr MeanVarianceNormalization(const Variable& operand, double epsilon, b
         if (rank == 0 || x.Shape().IsUnknown())
             detail::Reject("it needs to know the axes of {}, and at least one.", Describe(operand));
         std::vector<Axis> axes;
-        for (int axis = 0; axis < (acrossChannels || rank == 1 ? rank : rank - 1); ++axis) axes.emplace_back(axis);
+        axes.reserve(rank);
+        for (int axis = 0; axis < rank; ++axis) axes.emplace_back(axis);
+        if (!acrossChannels && rank > 1) axes.pop_back();
 
         FunctionPtr centred = Minus(x, ReduceMean(x, axes));
         if (!scaleVariance) return centred;
@@ -79,10 +86,7 @@ FunctionPtr ImageScaler(const Variable& operand, float scale, std::vector<float>
         if (!x.Shape().IsUnknown() && IsBound(x.Shape()[2]) && x.Shape()[2] != biases.size())
             detail::Reject("it has {} biases, but needs one for each channel of {}.", biases.size(), Describe(operand));
         const Variable scaled = ElementTimes(x, ScalarLike(x, scale));
-        std::vector<Variable> perChannel;
-        perChannel.reserve(biases.size());
-        for (const float bias : biases) perChannel.push_back(Constant::Scalar(ConstantType(x), bias));
-        return Plus(scaled, Reshape(Splice(perChannel, Axis(0)), {1, 1, biases.size()}), name);
+        return Plus(scaled, PerChannel(x, biases), name);
     };
     return BlockOf({L"ImageScaler", name, Attributes(L"Scaler", scale, L"Biases", ToList(biases))}, body, operand);
 }
