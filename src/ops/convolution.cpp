@@ -4,121 +4,14 @@
 
 #include <algorithm>
 
-#include "ops/windows.h"
+#include "ops/convolution_plan.h"
 
 namespace CNTK {
 
 using namespace ops;
-using detail::OpContext;
 using Pass = ir::ConvolutionOp::Pass;
 
 namespace {
-
-// A convolution from an image [sizes...] to [positions... x maps], whose last two axes are stored as one. A transposed
-// convolution goes the other way.
-struct Plan {
-    Slides slides;
-    std::vector<bool> sharing;
-    ir::Index groups;
-    bool isTransposed;
-    ir::Dim maps;
-
-    ir::Shape Image() const { return Each(slides, &Slide::size); }
-    ir::Shape Responses() const {
-        ir::Shape shape = Each(slides, &Slide::positions);
-        shape.back() = shape.back() * maps;
-        return shape;
-    }
-    ir::Shape Result() const { return isTransposed ? Image() : Responses(); }
-
-    // How many sets of weights each axis has.
-    ir::Shape WeightSets() const {
-        ir::Shape counts = Each(slides, &Slide::positions);
-        for (size_t axis = 0; axis < counts.size(); ++axis)
-            if (sharing[axis]) counts[axis] = 1;
-        return counts;
-    }
-    bool IsShared() const { return ir::Product(WeightSets()) == 1; }
-
-    // Whether the window takes in all the channels at once, as in the textbook.
-    bool CoversChannels() const {
-        const Slide& last = slides.back();
-        return last.positions == 1 && last.Lower() == 0 && last.window == last.size && last.Span() == last.size;
-    }
-};
-
-bool Differ(const ir::Dim& a, const ir::Dim& b) { return a.IsConstant() && b.IsConstant() && a != b; }
-
-size_t GroupCount(const OpContext& op) {
-    const size_t groups = op.Get(L"groups", size_t{1});
-    if (groups == 0 || groups > INT32_MAX) op.Reject("it cannot have {} groups.", groups);
-    return groups;
-}
-
-// What was asked for as a transposed convolution's result. Sizes that were not asked for are inferred.
-NDShape WantedImage(const OpContext& op) {
-    const NDShape wanted = op.Get(L"outputShape", NDShape{0});
-    if (!op.Get<bool>(L"transpose") || wanted == NDShape{0}) return NDShape(op.Rank(1));
-    if (wanted.Rank() != op.Rank(1) || wanted.IsUnknown())
-        op.Reject("its outputShape {} needs as many axes as {}.", wanted, Describe(op.Operand(1)));
-    return wanted;
-}
-
-// Makes the operand's sizes the positions, and finds the image that has them.
-void Transpose(const OpContext& op, const ir::Shape& operand, Plan& plan) {
-    const NDShape wanted = WantedImage(op);
-    for (size_t axis = 0; axis < operand.size(); ++axis) {
-        Slide& slide = plan.slides[axis];
-        slide.positions = axis + 1 < operand.size() ? operand[axis] : FloorDivide(operand[axis], plan.maps);
-        slide.size = IsBound(wanted[axis]) ? wanted[axis] : slide.SizeFor(slide.positions);
-        if (Differ(slide.PositionsOver(slide.size), slide.positions))
-            op.Reject("along axis {}, its outputShape {} does not convolve back to {}.", axis, wanted,
-                      Describe(op.Operand(1)));
-    }
-    if (Differ(plan.Responses().back(), operand.back()))
-        op.Reject("the maps of {} do not match the channels of {}.", Describe(op.Operand(0)), Describe(op.Operand(1)));
-}
-
-// Divides the kernel's maps among the positions that do not share their weights.
-void Unshare(const OpContext& op, Plan& plan) {
-    if (plan.isTransposed || plan.groups > 1)
-        op.Reject("a transposed or grouped convolution needs sharing on every axis.");
-    const ir::Dim sets = ir::Product(plan.WeightSets()), total = plan.maps;
-    plan.maps = FloorDivide(total, sets);
-    if (!sets.IsConstant() || Differ(plan.maps * sets, total))
-        op.Reject("without sharing, the window of {} must be followed by its positions {}, then its maps.",
-                  Describe(op.Operand(0)), Concrete(plan.WeightSets(), NDShape(plan.slides.size())));
-}
-
-void CheckGroups(const OpContext& op, const Plan& plan) {
-    if (!plan.CoversChannels() || FloorDivide(plan.maps, plan.groups) * plan.groups != plan.maps)
-        op.Reject(
-            "with {} groups, {} must have one group's share of the channels of {}, must not slide along them, "
-            "and needs equally many maps for each group.",
-            plan.groups, Describe(op.Operand(0)), Describe(op.Operand(1)));
-}
-
-// The attributes' last entries repeat up to `windowRank`.
-Plan MakePlan(const OpContext& op, const ir::Shape& kernel, const ir::Shape& operand, size_t windowRank) {
-    const size_t rank = operand.size();
-    ir::Shape window(kernel.begin(), kernel.begin() + std::ssize(operand));
-    const auto groups = static_cast<ir::Index>(GroupCount(op));
-
-    window.back() = window.back() * groups;
-
-    Plan plan{ReadSlides(op, operand, window, windowRank), Extended(op.List<bool>(L"sharing"), windowRank, rank, true),
-              groups, op.Get<bool>(L"transpose"), ir::Product(std::span(kernel).subspan(rank))};
-    if (plan.maps == 0) op.Reject("{} has no maps.", Describe(op.Operand(0)));
-    if (Slide& last = plan.slides.back(); windowRank < rank && op.Get<NDShape>(L"strides").Rank() < rank) {
-        last.stride = last.size.IsConstant() ? last.size.Constant() : 1;
-        last.positions = last.PositionsOver(last.size);
-    }
-    if (plan.isTransposed) Transpose(op, operand, plan);
-    CheckFit(op, plan.slides);
-    if (!plan.IsShared()) Unshare(op, plan);
-    if (groups > 1) CheckGroups(op, plan);
-    return plan;
-}
 
 // ---- Inference ----
 
@@ -137,7 +30,7 @@ NDShape SettledKernel(const InferContext& op, const NDShape& operand) {
 }
 
 // Files hold the lists with an entry for every axis.
-void StoreLists(const InferContext& op, const Plan& plan) {
+void StoreLists(const InferContext& op, const ConvolutionPlan& plan) {
     const auto shapeOf = [&](ir::Index Slide::* property) {
         const std::vector<ir::Index> values = Each(plan.slides, property);
         return NDShape(std::vector<size_t>(values.begin(), values.end()));
@@ -162,19 +55,19 @@ NDShape InferResult(const InferContext& op, const NDShape& operand) {
     // The lists leave out the channel axis if the kernel does, or if nothing else says how many channels result.
     const bool isOpen = op.Get<bool>(L"transpose") && WantedImage(op) == NDShape(rank);
     const size_t windowRank = infersChannels || isOpen ? rank - 1 : rank;
-    const Plan plan = MakePlan(op, Symbolic(kernel, rank), Symbolic(operand), windowRank);
+    const ConvolutionPlan plan = PlanConvolution(op, Symbolic(kernel, rank), Symbolic(operand), windowRank);
     if (kernel[rank - 1] != NDShape::InferredDimension) StoreLists(op, plan);
     return Concrete(plan.Result(), kernel.HasInferredDimension() ? NDShape(rank) : operand);
 }
 
 // ---- Lowering ----
 
-Plan LoweredPlan(const LowerContext& op, const ir::Shape& operand) {
-    return MakePlan(op, ir::Leading(op.Raw(0).Dims()), operand, operand.size());
+ConvolutionPlan LoweredPlan(const LowerContext& op, const ir::Shape& operand) {
+    return PlanConvolution(op, ir::Leading(op.Raw(0).Dims()), operand, operand.size());
 }
 
 // Collects the cells of every window, and multiplies each position's by its own weights.
-ir::Value ConvolveUnshared(const Plan& plan, const ir::Value& kernel, const ir::Value& x) {
+ir::Value ConvolveUnshared(const ConvolutionPlan& plan, const ir::Value& kernel, const ir::Value& x) {
     const ir::Shape positions = Each(plan.slides, &Slide::positions);
     const ir::Dim taps = ir::Product(Each(plan.slides, &Slide::window)), count = ir::Product(positions);
     const auto listCells = [rank = positions.size()](ir::HostCall& call) {
@@ -194,7 +87,7 @@ ir::Value ConvolveUnshared(const Plan& plan, const ir::Value& kernel, const ir::
     return ir::SwapAxes(ir::MatMul(windows, ir::SwapAxes(ir::Reshape(weights, perPosition({count})), 1, 2)), 0, 2);
 }
 
-ir::Value ConvolveShared(Plan plan, const ir::Value& kernel, const ir::Value& operand) {
+ir::Value ConvolveShared(ConvolutionPlan plan, const ir::Value& kernel, const ir::Value& operand) {
     // A window that slides along the channels too sees them as a spatial axis of an image with one channel.
     if (plan.slides.size() == 1 || !plan.CoversChannels()) plan.slides.emplace_back();
     const ir::Shape image = plan.Image(), responses = plan.Responses();
@@ -212,7 +105,7 @@ ir::Value ConvolveShared(Plan plan, const ir::Value& kernel, const ir::Value& op
 
 Lowered LowerConvolution(LowerContext& op) {
     const ir::Value kernel = op.Input(0), x = op.Input(1);
-    const Plan plan = LoweredPlan(op, ir::Leading(x.Dims()));
+    const ConvolutionPlan plan = LoweredPlan(op, ir::Leading(x.Dims()));
     RequireFit(op, plan.slides);
     for (size_t axis = 0; axis < plan.slides.size() && plan.isTransposed; ++axis) {
         const Slide& slide = plan.slides[axis];
@@ -274,10 +167,6 @@ constexpr OpDef kConvolutionSequenceShape{
 }  // namespace
 
 Family ops::ConvolutionOps() { return {&kConvolution, &kConvolutionSequenceShape}; }
-
-Slides ops::ConvolutionSlides(const OpContext& op) {
-    return MakePlan(op, Symbolic(op.Shape(0), op.Rank(1)), Symbolic(op.Shape(1)), op.Rank(1)).slides;
-}
 
 FunctionPtr ops::ConvolutionPrimitive(const Variable& kernel, const Variable& operand, const Dictionary& attributes,
                                       const std::wstring& name) {
