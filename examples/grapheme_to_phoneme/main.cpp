@@ -89,7 +89,7 @@ void ReportErrors(const std::vector<Word>& words, const std::vector<Symbols>& gu
 
 int main(int argc, char** argv) {
     std::filesystem::path dictionary = "/usr/share/pocketsphinx/model/en-us/cmudict-en-us.dict";
-    int epochs = 2, limit = 1000000;
+    int epochs = 3, limit = 1000000;
     CLI::App app("Trains an attention model to pronounce words, and tests it on held-out ones.");
     app.option_defaults()->always_capture_default();
     app.add_option("--epochs", epochs, "Passes over the training words")->check(kPositive);
