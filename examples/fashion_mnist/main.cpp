@@ -92,10 +92,10 @@ int main(int argc, char** argv) {
 
         const FunctionPtr model = ConvNet();
         Train(model, std::move(training), epochs);
-        model->Save(file.wstring());
+        model->Save(Wide(file));
         fmt::print("saved {}\n", file.string());
 
-        const std::vector<std::vector<float>> scores = Scores(Function::Load(file.wstring()), test);
+        const std::vector<std::vector<float>> scores = Scores(Function::Load(Wide(file)), test);
         if (scores != Scores(model, test)) throw std::runtime_error("the reloaded model gives other outputs.");
         fmt::print("the reloaded model gives identical outputs\n");
         fmt::print("test accuracy: {:.2f}%\n", Accuracy(scores, test));

@@ -36,6 +36,7 @@ Lexicon ReadLexicon(const std::filesystem::path& path) {
             throw std::runtime_error(fmt::format("{}, line {}: the word has no phonemes.", path.string(), number));
         lexicon.words.push_back(std::move(word));
     }
+    if (file.bad()) throw std::runtime_error(fmt::format("cannot read {}.", path.string()));
     return lexicon;
 }
 

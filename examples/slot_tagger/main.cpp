@@ -98,8 +98,8 @@ int main(int argc, char** argv) {
 
     return Run(app, argc, argv, [&] {
         const Tagger tagger = BuildTagger(options);
-        const MinibatchSourcePtr training = TextFormatMinibatchSource(options.training.wstring(), Streams(tagger));
-        const MinibatchSourcePtr test = TextFormatMinibatchSource(options.test.wstring(), Streams(tagger),
+        const MinibatchSourcePtr training = TextFormatMinibatchSource(Wide(options.training), Streams(tagger));
+        const MinibatchSourcePtr test = TextFormatMinibatchSource(Wide(options.test), Streams(tagger),
                                                                   MinibatchSource::FullDataSweep, /*randomize=*/false);
         Train(tagger, *training, options);
         Test(tagger, *test);

@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 
 #include <exception>
+#include <filesystem>
 #include <functional>
 #include <limits>
+#include <string>
 
 // CLI11 has a class by the name of one of CNTK's macros.
 #pragma push_macro("RuntimeError")
@@ -17,6 +19,12 @@ namespace examples {
 
 /// Checks an option that counts something.
 inline const CLI::Range kPositive(1, std::numeric_limits<int>::max(), "POSITIVE");
+
+/// The library takes paths as wide text. `path.wstring()` would refuse names outside ASCII in the C locale.
+inline std::wstring Wide(const std::filesystem::path& path) {
+    const std::u32string codePoints = path.u32string();
+    return {codePoints.begin(), codePoints.end()};
+}
 
 /// Parses the command line, does the job, and returns the exit status.
 inline int Run(CLI::App& app, int argc, char** argv, const std::function<void()>& job) {
