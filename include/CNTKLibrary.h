@@ -63,6 +63,7 @@
 #include "cntk/schedule.h"
 #include "cntk/settings.h"
 #include "cntk/shape.h"
+#include "cntk/timing.h"
 #include "cntk/trainer.h"
 #include "cntk/value.h"
 #include "cntk/variable.h"

@@ -12,21 +12,25 @@ namespace CNTK {
 template <typename E>
 [[noreturn]] CNTK_API void ThrowFormatted(const char* format, ...);
 
-}  // namespace CNTK
-
-// These are macros so that they work with and without `CNTK::`, inside the namespace or not.
-#ifndef RuntimeError
 /// Throws `std::runtime_error`.
-#define RuntimeError ThrowFormatted<std::runtime_error>
-#endif
-#ifndef LogicError
+template <typename... Arguments>
+[[noreturn]] void RuntimeError(const char* format, Arguments... arguments) {
+    ThrowFormatted<std::runtime_error>(format, arguments...);
+}
+
 /// Throws `std::logic_error`.
-#define LogicError ThrowFormatted<std::logic_error>
-#endif
-#ifndef InvalidArgument
+template <typename... Arguments>
+[[noreturn]] void LogicError(const char* format, Arguments... arguments) {
+    ThrowFormatted<std::logic_error>(format, arguments...);
+}
+
 /// Throws `std::invalid_argument`.
-#define InvalidArgument ThrowFormatted<std::invalid_argument>
-#endif
+template <typename... Arguments>
+[[noreturn]] void InvalidArgument(const char* format, Arguments... arguments) {
+    ThrowFormatted<std::invalid_argument>(format, arguments...);
+}
+
+}  // namespace CNTK
 
 #ifndef NOT_IMPLEMENTED
 /// A statement that throws `std::logic_error`, naming its place in the source.

@@ -93,6 +93,9 @@ public:
                    std::unordered_map<Variable, ValuePtr>& gradients,
                    const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
 
+    /// Writes the table of `TakeKernelTimes` to standard error.
+    virtual void PrintNodeTiming();
+
     // ---- Looking ----
 
     const std::wstring& Name() const;

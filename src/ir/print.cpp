@@ -28,6 +28,16 @@ std::string Detail(const Instruction& instruction) {
 
 }  // namespace
 
+std::string Summary(const Program& program, const Instruction& instruction) {
+    const Origin& origin = instruction.origin;
+    const std::vector<ValueId>& sized =
+        instruction.Is<MapOp>() || instruction.results.empty() ? instruction.operands : instruction.results;
+    return fmt::format("{}, {}{}: {}{} {}", program.labels[origin.label],
+                       origin.phase == Phase::Forward ? "forward" : "backward", origin.loop == kNone ? "" : " loop",
+                       kOperationNames[instruction.op.index()], Detail(instruction),
+                       Text(program.TypeOf(sized[0]).shape));
+}
+
 std::string Print(const Program& program) {
     std::string text;
     for (const Instruction& instruction : program.instructions) {

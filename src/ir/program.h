@@ -152,6 +152,9 @@ inline const Type& Value::GetType() const { return m_program->TypeOf(m_id); }
 /// The program as text, an instruction to a line.
 std::string Print(const Program& program);
 
+/// One instruction for a reader of the graph: its node, its phase, its kind and the shape that it works on.
+std::string Summary(const Program& program, const Instruction& instruction);
+
 /// Throws if the program breaks a rule that passes and kernels rely on.
 void Verify(const Program& program);
 

@@ -199,9 +199,13 @@ void Execution::RunSteps(Phase phase) {
 }
 
 void Execution::Launch(const Step& step, std::span<const Tensor> tensors, int threads) {
-    if (step.kernel) return step.kernel->Run(step.LaunchOn(tensors, threads));
-    Call call(*this, step, tensors);
-    std::get<HostOp>(step.instruction->op).call(call);
+    const auto run = [&] {
+        if (step.kernel) return step.kernel->Run(step.LaunchOn(tensors, threads));
+        Call call(*this, step, tensors);
+        std::get<HostOp>(step.instruction->op).call(call);
+    };
+    if (step.clock == nullptr) return run();
+    step.clock->Time(run);
 }
 
 void Execution::Describe(ValueId value, Tensor& tensor) const {
@@ -239,6 +243,8 @@ void Execution::Allocate(ValueId result) {
 
 void Execution::Locate(Step& step) {
     if (step.binding != m_binding) Measure(step);
+    if (IsTimingKernels() != (step.clock != nullptr))
+        step.clock = step.clock == nullptr ? &ClockFor(m_program, *step.instruction) : nullptr;
     for (size_t i = 0; i < step.tensors.size(); ++i) {
         const ValueId buffer = m_executable.placements[step.ValueAt(i)].buffer;
         step.tensors[i].data = m_addresses[buffer] + step.offsets[i];

@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "ir/sequence_layout.h"
 #include "network/executable.h"
+#include "network/timing.h"
 
 namespace CNTK::network {
 
@@ -56,6 +57,7 @@ private:
         std::vector<ir::Index> offsets;   // In bytes, from the start of each tensor's buffer.
         std::vector<ir::Index> sizes;
         size_t binding = 0;
+        KernelClock* clock = nullptr;  // Null unless kernels are being timed.
 
         ir::ValueId ValueAt(size_t tensor) const;
         backend::Launch LaunchOn(std::span<const ir::Tensor> given, int threads) const;

@@ -1,0 +1,57 @@
+#include "network/timing.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <mutex>
+
+#include "cntk/function.h"
+#include "cntk/timing.h"
+
+namespace CNTK {
+namespace {
+
+std::atomic<bool> g_isTiming = false;
+std::mutex g_clocksMutex;
+std::map<std::string, network::KernelClock> g_clocks;
+
+}  // namespace
+
+bool network::IsTimingKernels() { return g_isTiming; }
+
+network::KernelClock& network::ClockFor(const ir::Program& program, const ir::Instruction& instruction) {
+    const std::scoped_lock lock(g_clocksMutex);
+    return g_clocks[ir::Summary(program, instruction)];
+}
+
+void Internal::EnableNodeTiming() { g_isTiming = true; }
+void Internal::DisableNodeTimeing() { g_isTiming = false; }
+
+std::string TakeKernelTimes() {
+    struct Row {
+        double milliseconds;
+        std::int64_t calls;
+        const std::string* kernel;
+    };
+    const std::scoped_lock lock(g_clocksMutex);
+    std::vector<Row> rows;
+    double total = 0;
+    for (auto& [kernel, clock] : g_clocks) {
+        if (clock.calls == 0) continue;
+        rows.push_back({static_cast<double>(clock.nanoseconds.exchange(0)) / 1e6, clock.calls.exchange(0), &kernel});
+        total += rows.back().milliseconds;
+    }
+    std::ranges::stable_sort(rows, std::greater(), &Row::milliseconds);
+
+    std::string table = fmt::format("{:>10} {:>6} {:>8}  kernel\n", "ms", "share", "calls");
+    for (const Row& row : rows)
+        table += fmt::format("{:10.3f} {:5.1f}% {:8}  {}\n", row.milliseconds, 100 * row.milliseconds / total,
+                             row.calls, *row.kernel);
+    return table + fmt::format("{:10.3f} in all\n", total);
+}
+
+void Function::PrintNodeTiming() { std::fputs(TakeKernelTimes().c_str(), stderr); }
+
+}  // namespace CNTK
