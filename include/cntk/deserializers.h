@@ -1,6 +1,7 @@
 // The descriptions of data files that a MinibatchSourceConfig lists.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -32,5 +33,76 @@ struct StreamConfiguration {
 
 /// Describes a file in the CNTK text format. The file is opened when a source is created.
 CNTK_API Deserializer CTFDeserializer(const std::wstring& path, const std::vector<StreamConfiguration>& streams);
+
+/// Describes a file in the CNTK binary format. All its streams are delivered: `streams` serves only to rename them.
+CNTK_API Deserializer CBFDeserializer(const std::wstring& path, const std::vector<StreamConfiguration>& streams = {});
+
+/// One step in preparing an image. Programs may edit it, like a Deserializer.
+using ImageTransform = Dictionary;
+
+/// Cuts out a rectangle. `type` is `center`, `randomside`, `randomarea` or `multiview10`. The size is given in pixels
+/// (width, height), or as a ratio to the shorter side or to the area. With the `jitter` `uniratio`, each ratio is
+/// drawn from its range; with `none` it is the lower bound.
+CNTK_API ImageTransform ReaderCrop(const wchar_t* type = L"center", std::pair<int, int> size = {0, 0},
+                                   std::pair<float, float> sideRatio = {0.0F, 0.0F},
+                                   std::pair<float, float> areaRatio = {0.0F, 0.0F},
+                                   std::pair<float, float> aspectRatio = {1.0F, 1.0F}, const wchar_t* jitter = L"none");
+
+/// Resizes by `nearest`, `linear`, `cubic` or `lanczos` interpolation. The `mode` `fill` stretches the image; `crop`
+/// and `pad` keep its proportions. A `padValue` of -1 repeats the border.
+CNTK_API ImageTransform ReaderScale(int width, int height, int channels, const wchar_t* interpolation = L"linear",
+                                    const wchar_t* mode = L"fill", int padValue = -1);
+
+/// Subtracts the image in an OpenCV XML file.
+CNTK_API ImageTransform ReaderMean(const wchar_t* path);
+
+/// Changes brightness, contrast and saturation at random, each by up to its fraction, which is from 0 to 1.
+CNTK_API ImageTransform ReaderColor(float brightness = 0, float contrast = 0, float saturation = 0);
+
+/// Describes a map file, whose rows name an image and its class. Images arrive as [width x height x channels] in
+/// blue, green, red order, and classes as sparse one-hot vectors of the dimension `classes`.
+CNTK_API Deserializer ImageDeserializer(const std::wstring& path, const std::wstring& labelStream, size_t classes,
+                                        const std::wstring& imageStream,
+                                        const std::vector<ImageTransform>& transforms = {});
+
+/// The same, for a file whose rows hold a class and an image file in base64.
+CNTK_API Deserializer Base64ImageDeserializer(const std::wstring& path, const std::wstring& labelStream, size_t classes,
+                                              const std::wstring& imageStream,
+                                              const std::vector<ImageTransform>& transforms = {});
+
+/// Declares one stream of speech features.
+struct HTKFeatureConfiguration {
+    /// Takes the fields in their order.
+    HTKFeatureConfiguration(std::wstring name, std::wstring scp, size_t dimension, size_t left, size_t right,
+                            bool broadcast, bool definesMbSize = false, size_t maxSequenceLength = SIZE_MAX)
+        : m_streamName(std::move(name)),
+          m_scp(std::move(scp)),
+          m_dim(dimension),
+          m_left(left),
+          m_right(right),
+          m_broadcast(broadcast),
+          m_definesMbSize(definesMbSize),
+          m_maxSequenceLength(maxSequenceLength) {}
+
+    std::wstring m_streamName;   ///< What the program calls the stream.
+    std::wstring m_scp;          ///< The file that lists the utterances.
+    size_t m_dim;                ///< The number of elements in a frame.
+    size_t m_left, m_right;      ///< The frames of context on each side.
+    bool m_broadcast;            ///< Whether one frame serves a whole utterance.
+    bool m_definesMbSize;        ///< Whether only this stream counts toward a minibatch's size.
+    size_t m_maxSequenceLength;  ///< Longer utterances are left out.
+};
+
+/// Speech features in HTK's format are not supported: this throws `std::runtime_error`.
+CNTK_API Deserializer HTKFeatureDeserializer(const std::vector<HTKFeatureConfiguration>& streams);
+/// HTK's label files are not supported: this throws `std::runtime_error`.
+CNTK_API Deserializer HTKMLFDeserializer(const std::wstring& stream, const std::wstring& labelMappingPath,
+                                         size_t dimension, const std::vector<std::wstring>& mlfPaths,
+                                         bool phoneBoundaries = false);
+/// Nor is their binary form: this throws `std::runtime_error`.
+CNTK_API Deserializer HTKMLFBinaryDeserializer(const std::wstring& stream, const std::vector<std::wstring>& mlfPaths,
+                                               size_t dimension);
+/// Speech lattices are not supported: this throws `std::runtime_error`.
+CNTK_API Deserializer LatticeDeserializer(const std::wstring& stream, const std::wstring& indexPath);
 
 }  // namespace CNTK

@@ -1,6 +1,7 @@
 // MinibatchSource, and the built-in source that reads, shuffles and batches files.
 #pragma once
 
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -77,7 +78,7 @@ struct CNTK_API MinibatchSourceConfig {
     size_t truncationLength = 0;
     /// Requires every sequence to be a single sample. It cannot be combined with truncation.
     bool isFrameModeEnabled = false;
-    /// Allows a deserializer to decode on several threads. The one for text has no use for them.
+    /// Whether chunks are read ahead on several threads, rather than on one. Unless set, only images are.
     Internal::Optional<bool> isMultithreaded;
     /// The first gives the order. The others add their streams to the sequences with the same ids.
     std::vector<Deserializer> deserializers;
@@ -94,6 +95,16 @@ CNTK_API MinibatchSourcePtr TextFormatMinibatchSource(
     size_t maxSamples = MinibatchSource::InfinitelyRepeat, bool randomize = true,
     size_t window = MinibatchSource::DefaultRandomizationWindowInChunks, bool windowInSamples = false);
 
+/// Makes the built-in source for data in memory, which it copies. Each named Value is a stream, shaped
+/// [sample x steps x sequences] as `Value::Create` and its kin make them. All have the same number of sequences.
+CNTK_API MinibatchSourcePtr InMemoryMinibatchSource(const std::map<std::wstring, ValuePtr>& streams,
+                                                    size_t maxSamples = MinibatchSource::InfinitelyRepeat,
+                                                    bool randomize = true);
+/// The same, with every setting. The configuration need not list files; if it does, the Values' sequences are joined
+/// to theirs, with the ids 0, 1 and so on.
+CNTK_API MinibatchSourcePtr InMemoryMinibatchSource(const std::map<std::wstring, ValuePtr>& streams,
+                                                    const MinibatchSourceConfig& configuration);
+
 /// Reads a finite source to its end. For each stream that is a key of `statistics`, gives the mean of every element
 /// of a sample, and 1 over its standard deviation. Arrays that are there already are filled in place.
 CNTK_API void ComputeInputPerDimMeansAndInvStdDevs(
@@ -101,4 +112,10 @@ CNTK_API void ComputeInputPerDimMeansAndInvStdDevs(
     std::unordered_map<StreamInformation, std::pair<NDArrayViewPtr, NDArrayViewPtr>>& statistics,
     const DeviceDescriptor& device = DeviceDescriptor::CPUDevice());
 
+namespace Internal {
+
+/// The configuration in the form that CNTK hands to its readers. The limits on samples and sweeps are not in it.
+CNTK_API Dictionary ToDictionary(const MinibatchSourceConfig& configuration);
+
+}  // namespace Internal
 }  // namespace CNTK

@@ -4,7 +4,9 @@
 #include <optional>
 
 #include "core/error.h"
+#include "data/cbf_corpus.h"
 #include "data/ctf_corpus.h"
+#include "data/formats.h"
 #include "data/joined_corpus.h"
 #include "data/options.h"
 #include "data/packing.h"
@@ -28,9 +30,9 @@ struct Format {
     std::unique_ptr<Corpus> (*open)(const Deserializer&, const MinibatchSourceConfig&);
 };
 
-constexpr std::array kFormats = {Format{kCtfType, OpenCtf}};
+constexpr std::array kFormats = {Format{kCtfType, OpenCtf}, Format{kCbfType, OpenCbf}};
 
-std::unique_ptr<Corpus> Open(const Deserializer& deserializer, const MinibatchSourceConfig& configuration) {
+std::unique_ptr<Corpus> OpenFile(const Deserializer& deserializer, const MinibatchSourceConfig& configuration) {
     const std::wstring& type = TextOption(deserializer, L"type");
     for (const Format& format : kFormats)
         if (format.type == type) return format.open(deserializer, configuration);
@@ -49,7 +51,7 @@ std::unique_ptr<Corpus> OpenAll(const MinibatchSourceConfig& configuration) {
     std::vector<std::unique_ptr<Corpus>> parts;
     parts.reserve(configuration.deserializers.size());
     for (const Deserializer& deserializer : configuration.deserializers)
-        parts.push_back(Open(deserializer, configuration));
+        parts.push_back(OpenFile(deserializer, configuration));
     std::unique_ptr<Corpus> corpus = Join(std::move(parts), configuration.traceLevel);
     CheckStreams(corpus->Streams());
     return corpus;

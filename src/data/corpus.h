@@ -32,6 +32,12 @@ struct SequenceEntry {
     size_t length;      ///< What it counts toward a minibatch's size: at least 1.
 };
 
+struct ChunkSize {
+    size_t sequences, samples;
+};
+
+constexpr size_t kMaxDimension = INT32_MAX;
+
 /// The sequences of each chunk. There is at least one chunk, and none is empty.
 using CorpusIndex = std::vector<std::vector<SequenceEntry>>;
 

@@ -18,7 +18,6 @@ using detail::Reject;
 using detail::Utf8;
 
 constexpr size_t kDefaultChunkBytes = size_t{32} << 20;
-constexpr size_t kMaxDimension = std::numeric_limits<SparseIndexType>::max();
 
 CtfStream ReadStream(const std::wstring& name, const Dictionary& options) {
     const std::wstring& format = TextOption(options, L"format");
@@ -120,21 +119,5 @@ std::unique_ptr<Corpus> OpenCtf(const Deserializer& options, const MinibatchSour
 }
 
 }  // namespace data
-
-Deserializer CTFDeserializer(const std::wstring& path, const std::vector<StreamConfiguration>& streams) {
-    Dictionary inputs;
-    for (const StreamConfiguration& stream : streams) {
-        if (inputs.Contains(stream.m_streamName))
-            detail::Reject("CTFDeserializer: the stream '{}' is declared twice.", detail::Utf8(stream.m_streamName));
-        Dictionary input;
-        input.Add(L"dim", stream.m_dim, L"format", stream.m_isSparse ? L"sparse" : L"dense", L"definesMBSize",
-                  stream.m_definesMbSize);
-        if (!stream.m_streamAlias.empty()) input[L"alias"] = stream.m_streamAlias;
-        inputs[stream.m_streamName] = input;
-    }
-    Deserializer deserializer;
-    deserializer.Add(L"type", std::wstring(data::kCtfType), L"file", path, L"input", inputs);
-    return deserializer;
-}
 
 }  // namespace CNTK

@@ -6,9 +6,6 @@
 
 namespace CNTK::data {
 
-/// The `type` of a Deserializer that CTFDeserializer makes.
-constexpr std::wstring_view kCtfType = L"CNTKTextFormatDeserializer";
-
 /// Opens and indexes the file.
 std::unique_ptr<Corpus> OpenCtf(const Deserializer& options, const MinibatchSourceConfig& source);
 
