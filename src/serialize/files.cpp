@@ -41,6 +41,8 @@ void ReadStream(std::istream& stream, const std::string& description, const Read
         std::istream own(stream.rdbuf());
         own.exceptions(std::ios::badbit);
         read(own);
+    } catch (const UnsupportedInput& error) {
+        Reject("Cannot load {}: {}", description, error.what());
     } catch (const std::exception& error) {
         Fail("Cannot load {}: {}", description, error.what());
     }

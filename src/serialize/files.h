@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <iosfwd>
+#include <stdexcept>
 #include <string>
 
 namespace CNTK::detail {
@@ -10,7 +11,12 @@ namespace CNTK::detail {
 using Reading = std::function<void(std::istream&)>;
 using Writing = std::function<void(std::ostream&)>;
 
-/// Runs `read`. Whatever goes wrong is the input's fault, so it becomes a `std::runtime_error` that names the input.
+/// An input that is sound, but that the library has no use for.
+struct UnsupportedInput : std::invalid_argument {
+    using invalid_argument::invalid_argument;
+};
+
+/// Runs `read`. Whatever else goes wrong is damage, so it becomes a `std::runtime_error` that names the input.
 void ReadStream(std::istream& stream, const std::string& description, const Reading& read);
 void ReadFile(const std::wstring& path, const Reading& read);
 

@@ -4,6 +4,7 @@
 
 #include "graph/function_state.h"
 #include "serialize/files.h"
+#include "serialize/legacy/network.h"
 #include "serialize/model.h"
 #include "serialize/records.h"
 #include "serialize/wire.h"
@@ -17,8 +18,6 @@ namespace {
 
 // "BCN" in UTF-16.
 constexpr std::string_view kLegacyMagic = "B\0C\0N\0\0\0"sv;
-constexpr const char* kLegacyRefusal =
-    "version 1 (BrainScript) models are not supported. Load and save it once with CNTK 2.7, which converts it.";
 
 // Lets a stream read memory in place.
 struct MemoryBuffer : std::streambuf {
@@ -33,18 +32,10 @@ void RequireOwnFormat(ModelFormat format, const std::wstring& path) {
         Reject("'{}': ONNX is not supported. Only ModelFormat::CNTKv2 can be saved and loaded.", Utf8(path));
 }
 
-void RefuseLegacyModel(std::istream& stream) {
-    // A stream may not rewind, but no current model starts with this byte, so nothing is lost by reading on.
-    if (stream.peek() != kLegacyMagic[0]) return;
-    std::string start(kLegacyMagic.size(), ' ');
-    stream.read(start.data(), kLegacyMagic.size());
-    Fail("{}", start == kLegacyMagic ? kLegacyRefusal : "it is not a CNTK model.");
-}
-
 Reading ModelInto(FunctionPtr& model, const DeviceDescriptor& device) {
     return [&model, device](std::istream& stream) {
-        RefuseLegacyModel(stream);
-        model = ReadModel(DecodeDictionary(stream), device);
+        model = legacy::BeginsNetwork(stream) ? legacy::Convert(legacy::ReadNetwork(stream), device)
+                                              : ReadModel(DecodeDictionary(stream), device);
     };
 }
 
@@ -71,7 +62,7 @@ FunctionPtr Function::Load(const std::wstring& path, const DeviceDescriptor& dev
 FunctionPtr Function::Load(const char* bytes, size_t count, const DeviceDescriptor& device) {
     if (bytes == nullptr || count == 0) Reject("Cannot load from the buffer: it is null or empty.");
     if (std::string_view(bytes, count).starts_with(kLegacyMagic))
-        Reject("Cannot load from the buffer: {}", kLegacyRefusal);
+        Reject("Cannot load from the buffer: it holds a version 1 (BrainScript) model, which loads from a file.");
     MemoryBuffer buffer(bytes, count);
     std::istream stream(&buffer);
     FunctionPtr model;

@@ -1,9 +1,13 @@
-// Function::Restore. Uids differ from run to run, so the saved model is matched by position.
+// Function::Restore. Uids differ from run to run, so the saved model is matched by position. The exception
+// is a version 1 model that was made from this very graph.
 #include <algorithm>
 
 #include "cntk/comparison.h"
 #include "graph/walk.h"
+#include "serialize/files.h"
+#include "serialize/legacy/network.h"
 #include "serialize/records.h"
+#include "tensor/array_state.h"
 
 namespace CNTK {
 
@@ -55,7 +59,36 @@ void CopyRandomState(const Function& from, const Function& to) {
         if (from.Attributes().Contains(attribute)) to.State().attributes[attribute] = from.Attributes()[attribute];
 }
 
-void RestoreFrom(const Function& saved, const Function& function) {
+void CopyValues(const std::vector<Variable>& from, const std::vector<Variable>& to) {
+    for (const size_t position : LeavesToCopy(to, from)) {
+        to[position].GetValue()->CopyFrom(*from[position].GetValue());
+        RecordUpdate(to[position]);
+    }
+}
+
+// Version 1 dissolves blocks and reorders outputs, but keeps uids. False if the two share none.
+bool RestoreByUid(const Function& saved, const Function& function) {
+    std::unordered_map<std::wstring, Variable> byUid;
+    for (const Variable& leaf : WalkGraph(saved).leaves) byUid.emplace(leaf.Uid(), leaf);
+    const std::vector<Variable> leaves = WalkGraph(function).leaves;
+    if (std::ranges::none_of(leaves, [&](const Variable& leaf) { return byUid.contains(leaf.Uid()); })) return false;
+
+    std::vector<Variable> from, to;
+    for (const Variable& leaf : leaves) {
+        const auto found = byUid.find(leaf.Uid());
+        if (leaf.IsParameter() && found == byUid.end()) Reject("the file has no value for {}.", Describe(leaf));
+        if (!IsStored(leaf) || found == byUid.end()) continue;
+        const NDArrayViewPtr value = found->second.GetValue();
+        if (value->Shape().TotalSize() != leaf.Shape().TotalSize())
+            Reject("the graph has {}, where the file has {}.", Describe(leaf), Describe(found->second));
+        from.push_back(Constant(ConvertedArray(*value, leaf.GetValue()->GetDataType())->AsShape(leaf.Shape())));
+        to.push_back(leaf);
+    }
+    CopyValues(from, to);
+    return true;
+}
+
+void RestoreByPosition(const Function& saved, const Function& function) {
     if (function.Name() != saved.Name())
         Reject("the graph is named '{}', but the file's is named '{}'.", Utf8(function.Name()), Utf8(saved.Name()));
     const std::vector<Variable> leaves = WalkGraph(function).leaves, savedLeaves = WalkGraph(saved).leaves;
@@ -66,10 +99,7 @@ void RestoreFrom(const Function& saved, const Function& function) {
         Throw<std::logic_error>("the graph has {} random operators, but the file has {}.", random.size(),
                                 savedRandom.size());
 
-    for (const size_t position : LeavesToCopy(leaves, savedLeaves)) {
-        leaves[position].GetValue()->CopyFrom(*savedLeaves[position].GetValue());
-        RecordUpdate(leaves[position]);
-    }
+    CopyValues(savedLeaves, leaves);
     for (size_t i = 0; i < random.size(); ++i) CopyRandomState(*savedRandom[i], *random[i]);
 }
 
@@ -77,7 +107,12 @@ void RestoreFrom(const Function& saved, const Function& function) {
 
 void Function::Restore(const std::wstring& path) {
     const FunctionPtr saved = Load(path, DeviceDescriptor::CPUDevice());
-    WithContext([&] { RestoreFrom(*saved, *this); }, [&] { return fmt::format("Cannot restore '{}'", Utf8(path)); });
+    bool isLegacy = false;
+    ReadFile(path, [&](std::istream& file) { isLegacy = legacy::BeginsNetwork(file); });
+    const auto restore = [&] {
+        if (!isLegacy || !RestoreByUid(*saved, *this)) RestoreByPosition(*saved, *this);
+    };
+    WithContext(restore, [&] { return fmt::format("Cannot restore '{}'", Utf8(path)); });
 }
 
 }  // namespace CNTK
