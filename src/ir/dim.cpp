@@ -118,6 +118,17 @@ std::string Dim::Text() const {
     return sum.empty() ? "0" : sum;
 }
 
+Dim::Formula Dim::Split() const {
+    detail::Assert(!IsConstant() && !AsSymbol());
+    Term first = m_terms->front();
+    if (const Dim part = FromTerms({first}); part != *this) return {Formula::Kind::Sum, part, *this - part};
+    const Factor last = first.factors.back();
+    first.factors.pop_back();
+    if (const Dim rest = FromTerms({first}); rest != 1)
+        return {Formula::Kind::Product, rest, FromTerms({Term{{last}}})};
+    return {last.kind == Factor::Kind::Quotient ? Formula::Kind::Quotient : Formula::Kind::Stretch, last.a, last.b};
+}
+
 Dim operator+(const Dim& a, const Dim& b) {
     if (a.IsConstant() && b.IsConstant()) return a.m_constant + b.m_constant;
     std::vector<Dim::Term> terms = a.Terms();

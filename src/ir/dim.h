@@ -34,6 +34,10 @@ public:
     void AppendSymbols(std::vector<size_t>& symbols) const;
     std::string Text() const;
 
+    struct Formula;
+    /// The outermost operation of a size that is neither a constant nor a symbol.
+    Formula Split() const;
+
     friend Dim operator+(const Dim& a, const Dim& b);
     friend Dim operator*(const Dim& a, const Dim& b);
     friend std::strong_ordering operator<=>(const Dim& a, const Dim& b);
@@ -54,6 +58,13 @@ private:
 
     Index m_constant = 0;
     std::shared_ptr<const std::vector<Term>> m_terms;  // Sorted, and without the constant.
+};
+
+struct Dim::Formula {
+    enum class Kind { Sum, Product, Quotient, Stretch };
+
+    Kind kind;
+    Dim a, b;
 };
 
 Dim operator+(const Dim& a, const Dim& b);

@@ -25,10 +25,6 @@ struct Cache {
     ops::Memories memories;
 };
 
-// Compiling may finish the inference of nodes that other Functions share, so only one thread does it at a time.
-// A user-defined Function's InferOutputs may itself evaluate something.
-std::recursive_mutex g_compileMutex;
-
 Cache& CacheOf(const Function& function) {
     FunctionState& state = function.State();
     const std::scoped_lock lock(state.mutex);

@@ -32,10 +32,11 @@ ir::ValueId IdOf(const ir::Value& value) { return value ? value.Id() : ir::kNone
 class GraphLowerer {
 public:
     GraphLowerer(const FlatGraph& graph, const Request& request, const Assumptions& assumptions,
-                 ops::Memories& memories, ir::Program& program)
+                 ops::Memories& memories, ir::Program& program, decltype(&LowerNode) lowerNode)
         : m_request(request),
           m_assumptions(assumptions),
           m_program(program),
+          m_lowerNode(lowerNode),
           m_lowering{program, graph, !request.roots.empty(), assumptions.mayContinue, memories} {}
 
     Ports Run(const FlatGraph::Part& part) && {
@@ -132,8 +133,7 @@ private:
             if (output.Shape().IsUnknown() || output.GetDataType() == DataType::Unknown || !HasKnownAxes(output))
                 op.Reject("the shape, data type or dynamic axes of its output cannot be inferred.");
 
-        std::vector<ops::Operand> results =
-            (IsUserDefined(node) ? LowerUserFunction(op) : node.State().def->lower(op)).outputs;
+        std::vector<ops::Operand> results = m_lowerNode(op).outputs;
         for (size_t i = 0; i < results.size(); ++i) {
             ops::Operand& result = results[i];
             if (op.Output(i).DynamicAxes().size() == 2 && !result.layout) result.layout = op.Layout();
@@ -184,6 +184,7 @@ private:
     const Request& m_request;
     const Assumptions& m_assumptions;
     ir::Program& m_program;
+    decltype(&LowerNode) m_lowerNode;
     ops::Lowering m_lowering;
     std::vector<Learnable> m_learnables;
     Ports m_ports;
@@ -203,12 +204,16 @@ std::vector<Variable> ArgumentsFor(const Function& function, const Request& requ
     return arguments;
 }
 
+ops::Lowered LowerNode(ops::LowerContext& op) {
+    return IsUserDefined(op.Node()) ? LowerUserFunction(op) : op.Node().State().def->lower(op);
+}
+
 Ports Lower(const Function& function, const Request& request, const Assumptions& assumptions, ops::Memories& memories,
-            ir::Program& program) {
+            ir::Program& program, decltype(&LowerNode) lowerNode) {
     const FlatGraph graph(function);
     FlatGraph::Part part = PartFor(graph, function, request);
     if (!request.roots.empty()) AddIdleParameters(function, part.leaves);
-    return GraphLowerer(graph, request, assumptions, memories, program).Run(part);
+    return GraphLowerer(graph, request, assumptions, memories, program, lowerNode).Run(part);
 }
 
 }  // namespace CNTK::network

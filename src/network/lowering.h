@@ -63,8 +63,15 @@ struct Ports {
 /// The inputs that the request depends on, in the order of Assumptions and Ports. Throws if it cannot be computed.
 std::vector<Variable> ArgumentsFor(const Function& function, const Request& request);
 
+/// Compiling may finish the inference of nodes that other Functions share, so only one thread does it at a time.
+/// A user-defined Function's InferOutputs may itself evaluate something.
+inline std::recursive_mutex g_compileMutex;
+
+/// Lowers a node by its own rule. An exporter may put another function in its place.
+ops::Lowered LowerNode(ops::LowerContext& op);
+
 /// Fills an empty program with the forward pass and, if there are roots, the backward one.
 Ports Lower(const Function& function, const Request& request, const Assumptions& assumptions, ops::Memories& memories,
-            ir::Program& program);
+            ir::Program& program, decltype(&LowerNode) lowerNode = LowerNode);
 
 }  // namespace CNTK::network
