@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "cntk/distributed.h"
 #include "cntk/function.h"
 #include "cntk/minibatch.h"
 #include "cntk/progress_writer.h"
@@ -24,19 +25,31 @@ public:
 
     /// The metric's mean per sample, in inference mode. `fetched` names other variables of the graph to compute, as
     /// the outputs of Function::Forward do.
+    ///
+    /// If `distributed`, every worker must call it, with no arguments if it has no data, and the mean is over all their
+    /// samples. It is 0 if there are none.
     double TestMinibatch(const std::unordered_map<Variable, ValuePtr>& arguments,
                          std::unordered_map<Variable, ValuePtr>& fetched,
-                         const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+                         const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
+                         bool distributed = false);
     double TestMinibatch(const std::unordered_map<Variable, ValuePtr>& arguments,
-                         const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+                         const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
+                         bool distributed = false);
     double TestMinibatch(const std::unordered_map<Variable, MinibatchData>& arguments,
                          std::unordered_map<Variable, ValuePtr>& fetched,
-                         const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+                         const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
+                         bool distributed = false);
     double TestMinibatch(const std::unordered_map<Variable, MinibatchData>& arguments,
-                         const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+                         const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
+                         bool distributed = false);
+
+    /// The number of samples that the last test's mean was over.
+    size_t PreviousTestSampleCount() const { return m_previousTestSamples; }
 
     /// Has the writers report all the tests since the last summary.
     void SummarizeTestProgress();
+    /// Calls the Function::PrintNodeTiming of the graph that it runs.
+    virtual void PrintNodeTiming();
 
     /// The metric. It is null for a Trainer that was given none.
     FunctionPtr EvaluationFunction() const { return m_evaluationFunction; }
@@ -48,11 +61,13 @@ protected:
     Evaluator(const FunctionPtr& metric, const std::vector<ProgressWriterPtr>& writers = {}, bool makeGraph = true);
 
     std::unique_ptr<train::Criterion> m_metric;
-    FunctionPtr m_graph;  ///< Everything that is computed or may be fetched.
+    FunctionPtr m_graph;                        ///< Everything that is computed or may be fetched.
+    DistributedCommunicatorPtr m_communicator;  ///< For distributed tests. If null, the first one opens MPI's.
 
 private:
     FunctionPtr m_evaluationFunction;
     std::unordered_set<ProgressWriterPtr> m_progressWriters;
+    size_t m_previousTestSamples = 0;
     double m_testedMetric = 0;  // Summed since the last summary.
 };
 

@@ -2,14 +2,17 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "cntk/evaluator.h"
 #include "cntk/learner.h"
 
 namespace CNTK {
+namespace train {
+class LearnerGroup;
+}
 
 /// What the length of training is counted in.
 enum class DataUnit : unsigned { Sweep = 0, Sample = 1, Minibatch = 2 };
@@ -24,6 +27,8 @@ public:
 
     /// Runs forward and backward, and updates the parameters. `fetched` names other variables of the graph to compute
     /// before the update. Returns false if the minibatch is empty or every learner has ended.
+    ///
+    /// With distributed learners, a worker that has no data still calls it, with no arguments, until it returns false.
     bool TrainMinibatch(const std::unordered_map<Variable, ValuePtr>& arguments, bool sweepEnd,
                         std::unordered_map<Variable, ValuePtr>& fetched,
                         const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
@@ -35,6 +40,14 @@ public:
                         const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
     bool TrainMinibatch(const std::unordered_map<Variable, MinibatchData>& arguments,
                         const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
+
+    /// Writes the graph, with its values and random state, to `path`, and the learners' and the caller's state to
+    /// `path.ckp`. Whenever it fails or is killed, either the old checkpoint or the new one can still be restored.
+    ///
+    /// With distributed learners, every worker calls it, and the main one writes.
+    void SaveCheckpoint(const std::wstring& path, Dictionary externalState = Dictionary());
+    /// Goes back to a checkpoint of a trainer that was built the same way, and returns the caller's state.
+    Dictionary RestoreFromCheckpoint(const std::wstring& path);
 
     /// The last minibatch's loss, or metric, per sample of the loss and before its update. They throw
     /// `std::runtime_error` if it had no samples.
@@ -52,7 +65,7 @@ public:
     /// What it was made with.
     FunctionPtr Model() const { return m_model; }
     FunctionPtr LossFunction() const { return m_lossFunction; }
-    const std::vector<LearnerPtr>& ParameterLearners() const { return m_learners; }
+    const std::vector<LearnerPtr>& ParameterLearners() const;
 
 protected:
     Trainer(const FunctionPtr& model, const FunctionPtr& loss, const FunctionPtr& metric,
@@ -64,23 +77,21 @@ private:
         double loss = 0, metric = 0;
     };
 
-    void ClaimParameters();
     Sums ComputeGradients(const std::unordered_map<Variable, ValuePtr>& arguments,
                           std::unordered_map<Variable, ValuePtr>& fetched, const DeviceDescriptor& device);
-    bool UpdateParameters(size_t samples, bool sweepEnd);
+    bool UpdateWithOtherWorkers(bool hasData, bool sweepEnd);
     double PerPreviousSample(double sum) const;
+    FunctionPtr StoredGraph() const;
 
     FunctionPtr m_model, m_lossFunction;
-    std::vector<LearnerPtr> m_learners;
     std::unique_ptr<train::Criterion> m_loss;
-    std::unordered_map<Variable, ValuePtr> m_gradients;
-    std::unordered_set<Variable> m_untrained;
+    std::unique_ptr<train::LearnerGroup> m_learners;
     Sums m_previous;
     double m_lossSinceSummary = 0, m_metricSinceSummary = 0;
 };
 
 /// A trainer. The loss and the metric have one output each; the model and the metric may be null. Each parameter may
-/// have one learner, and those with none stay as they are.
+/// have one learner, and those with none stay as they are. Either all the learners are distributed, or none.
 CNTK_API TrainerPtr CreateTrainer(const FunctionPtr& model, const FunctionPtr& loss, const FunctionPtr& metric,
                                   const std::vector<LearnerPtr>& learners,
                                   const std::vector<ProgressWriterPtr>& writers = {});

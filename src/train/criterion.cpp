@@ -1,6 +1,9 @@
 #include "train/criterion.h"
 
+#include <algorithm>
+
 #include "cntk/ops/reductions.h"
+#include "cntk/ops/storage.h"
 #include "core/error.h"
 #include "graph/variable_fields.h"
 
@@ -33,21 +36,25 @@ Variable FirstWithDynamicAxes(const Variable& loss) {
     Reject("The loss, {}, depends on nothing with a batch axis, so its samples cannot be counted.", Describe(loss));
 }
 
+Variable Widened(const Variable& output) {
+    return output.GetDataType() == DataType::Float16 ? Cast(output, DataType::Float)->Output() : output;
+}
+
 }  // namespace
 
-Criterion::Criterion(const Variable& output, Variable counted, const std::wstring& sumName)
-    : m_output(output), m_sum(ReduceSum(output, Axis::AllAxes(), sumName)), m_counted(std::move(counted)) {}
+Criterion::Criterion(const Variable& output, Variable counted)
+    : m_output(output), m_sum(ReduceSum(Widened(output), Axis::AllAxes())), m_counted(std::move(counted)) {}
 
 Criterion Criterion::ForLoss(const FunctionPtr& loss) {
     const Variable output = OnlyOutput(loss, "loss");
-    return {output, FirstWithDynamicAxes(output), L"aggregateLoss"};
+    return {output, FirstWithDynamicAxes(output)};
 }
 
 Criterion Criterion::ForMetric(const FunctionPtr& metric) {
     const Variable output = OnlyOutput(metric, "metric");
     const std::vector<Variable> operands = metric->RootFunction()->Inputs();
     const bool countsOperand = output.DynamicAxes().empty() && !operands.empty();
-    return {output, countsOperand ? operands[0] : output, L"aggregateEvalMetric"};
+    return {output, countsOperand ? operands[0] : output};
 }
 
 size_t Criterion::SamplesIn(const Values& outputs) const {
@@ -70,9 +77,14 @@ Values ValuesOf(const std::unordered_map<Variable, MinibatchData>& minibatch) {
     return values;
 }
 
-ValuePtr ScalarValue(double sum) {
-    return std::make_shared<Value>(
-        std::make_shared<NDArrayView>(sum, DataType::Double, NDShape(), DeviceDescriptor::CPUDevice()));
+bool HasData(const Values& arguments) {
+    return std::ranges::any_of(arguments, [](const auto& argument) { return argument.second != nullptr; });
 }
+
+NDArrayViewPtr ScalarArray(double sum) {
+    return std::make_shared<NDArrayView>(sum, DataType::Double, NDShape(), DeviceDescriptor::CPUDevice());
+}
+
+ValuePtr ScalarValue(double sum) { return std::make_shared<Value>(ScalarArray(sum)); }
 
 }  // namespace CNTK::train

@@ -1,7 +1,6 @@
 // What Evaluator and Trainer share: losses and metrics, and the Values that go in and out.
 #pragma once
 
-#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -18,17 +17,19 @@ public:
     static Criterion ForLoss(const FunctionPtr& loss);
     static Criterion ForMetric(const FunctionPtr& metric);
 
+    /// In Float or Double, since a sum of halves soon overflows.
     const Variable& Sum() const { return m_sum; }
     const Variable& Counted() const { return m_counted; }
     /// What a graph must combine in order to compute both.
     std::vector<Variable> Roots() const { return {m_output, m_sum}; }
+    const Variable& Output() const { return m_output; }
 
     /// Read the results of a Forward that was asked for Sum(), and for Counted().
     double SumIn(const Values& outputs) const { return outputs.at(m_sum)->AsScalar<double>(); }
     size_t SamplesIn(const Values& outputs) const;
 
 private:
-    Criterion(const Variable& output, Variable counted, const std::wstring& sumName);
+    Criterion(const Variable& output, Variable counted);
 
     Variable m_output, m_sum, m_counted;
 };
@@ -40,7 +41,11 @@ void Deliver(const Values& outputs, Values& fetched);
 
 Values ValuesOf(const std::unordered_map<Variable, MinibatchData>& minibatch);
 
-/// A sum in the form that progress writers take.
+/// Whether there is anything to run on.
+bool HasData(const Values& arguments);
+
+/// A sum in the forms that distributed learners and progress writers take.
+NDArrayViewPtr ScalarArray(double sum);
 ValuePtr ScalarValue(double sum);
 
 }  // namespace CNTK::train

@@ -9,6 +9,21 @@ namespace CNTK {
 using namespace detail;
 using namespace train;
 
+namespace {
+
+struct Measurement {
+    double sum = 0;
+    size_t samples = 0;
+};
+
+Measurement SumOverWorkers(const Measurement& mine, DistributedCommunicator& communicator) {
+    const NDArrayViewPtr sum = ScalarArray(mine.sum), samples = ScalarArray(static_cast<double>(mine.samples));
+    communicator.AggregateInPlace({sum, samples}, communicator.Workers());
+    return {sum->AsScalar<double>(), static_cast<size_t>(samples->AsScalar<double>())};
+}
+
+}  // namespace
+
 Evaluator::Evaluator(const FunctionPtr& metric, const std::vector<ProgressWriterPtr>& writers, bool makeGraph)
     : m_evaluationFunction(metric), m_progressWriters(writers.begin(), writers.end()) {
     if (m_progressWriters.contains(nullptr)) Reject("A progress writer is null.");
@@ -18,33 +33,47 @@ Evaluator::Evaluator(const FunctionPtr& metric, const std::vector<ProgressWriter
 
 Evaluator::~Evaluator() = default;
 
-double Evaluator::TestMinibatch(const Values& arguments, Values& fetched, const DeviceDescriptor& device) {
+double Evaluator::TestMinibatch(const Values& arguments, Values& fetched, const DeviceDescriptor& device,
+                                bool distributed) {
     if (!m_metric || !m_graph) Reject("TestMinibatch: there is no metric to test. Give one to CreateTrainer.");
-    Values outputs = Request(fetched, {m_metric->Sum(), m_metric->Counted()});
-    m_graph->Evaluate(arguments, outputs, device);
-    const size_t samples = m_metric->SamplesIn(outputs);
-    if (samples == 0) Reject("TestMinibatch: the minibatch has no samples.");
-    Deliver(outputs, fetched);
+    Measurement measured;
+    if (!distributed || HasData(arguments)) {
+        Values outputs = Request(fetched, {m_metric->Sum(), m_metric->Counted()});
+        m_graph->Evaluate(arguments, outputs, device);
+        measured = {m_metric->SumIn(outputs), m_metric->SamplesIn(outputs)};
+        if (measured.samples == 0 && !distributed) Reject("TestMinibatch: the minibatch has no samples.");
+        Deliver(outputs, fetched);
+    }
+    if (distributed) {
+        if (!m_communicator) Reject("TestMinibatch: a distributed test needs a Trainer with distributed learners.");
+        measured = SumOverWorkers(measured, *m_communicator);
+    }
 
-    const double sum = m_metric->SumIn(outputs);
-    m_testedMetric += sum;
-    for (const ProgressWriterPtr& writer : m_progressWriters) writer->UpdateTest(samples, ScalarValue(m_testedMetric));
-    return sum / static_cast<double>(samples);
+    m_previousTestSamples = measured.samples;
+    if (measured.samples == 0) return 0;
+    m_testedMetric += measured.sum;
+    for (const ProgressWriterPtr& writer : m_progressWriters)
+        writer->UpdateTest(measured.samples, ScalarValue(m_testedMetric));
+    return measured.sum / static_cast<double>(measured.samples);
 }
 
-double Evaluator::TestMinibatch(const Values& arguments, const DeviceDescriptor& device) {
+double Evaluator::TestMinibatch(const Values& arguments, const DeviceDescriptor& device, bool distributed) {
     Values nothing;
-    return TestMinibatch(arguments, nothing, device);
+    return TestMinibatch(arguments, nothing, device, distributed);
 }
 
 double Evaluator::TestMinibatch(const std::unordered_map<Variable, MinibatchData>& arguments, Values& fetched,
-                                const DeviceDescriptor& device) {
-    return TestMinibatch(ValuesOf(arguments), fetched, device);
+                                const DeviceDescriptor& device, bool distributed) {
+    return TestMinibatch(ValuesOf(arguments), fetched, device, distributed);
 }
 
 double Evaluator::TestMinibatch(const std::unordered_map<Variable, MinibatchData>& arguments,
-                                const DeviceDescriptor& device) {
-    return TestMinibatch(ValuesOf(arguments), device);
+                                const DeviceDescriptor& device, bool distributed) {
+    return TestMinibatch(ValuesOf(arguments), device, distributed);
+}
+
+void Evaluator::PrintNodeTiming() {
+    if (m_graph) m_graph->PrintNodeTiming();
 }
 
 void Evaluator::SummarizeTestProgress() {

@@ -1,5 +1,6 @@
 #include "cntk/schedule.h"
 
+#include <charconv>
 #include <cmath>
 #include <string>
 
@@ -18,6 +19,15 @@ std::vector<std::pair<size_t, T>> OneEpochEach(const std::vector<T>& values) {
     stages.reserve(values.size());
     for (const T& value : values) stages.emplace_back(1, value);
     return stages;
+}
+
+size_t StoredCount(const std::wstring& key) {
+    const std::string digits = Utf8(key);
+    size_t count = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
+    if (error != std::errc() || *end != '\0')
+        Reject("A stored schedule has the key '{}', which is not a count.", digits);
+    return count;
 }
 
 }  // namespace
@@ -94,7 +104,7 @@ TrainingParameterSchedule<T> TrainingParameterSchedule<T>::Deserialize(const Dic
     schedule.m_epochSize = stored[L"epoch_size"].Value<size_t>();
     schedule.m_schedule.clear();
     for (const auto& [end, value] : stored[L"schedule"].Value<Dictionary>())
-        schedule.m_schedule[std::stoull(end)] = value.template Value<T>();
+        schedule.m_schedule[StoredCount(end)] = value.template Value<T>();
     if (schedule.m_schedule.empty()) Reject("A stored schedule has no values.");
     return schedule;
 }

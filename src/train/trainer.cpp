@@ -4,8 +4,8 @@
 
 #include "cntk/ops/structure.h"
 #include "core/error.h"
-#include "graph/variable_fields.h"
 #include "train/criterion.h"
+#include "train/learner_group.h"
 
 namespace CNTK {
 
@@ -21,6 +21,8 @@ FunctionPtr CombineAll(const FunctionPtr& model, const Criterion& loss, const Cr
     return Combine(roots);
 }
 
+double SumOrZero(const NDArrayViewPtr& sum) { return sum ? sum->AsScalar<double>() : 0; }
+
 }  // namespace
 
 Trainer::Trainer(const FunctionPtr& model, const FunctionPtr& loss, const FunctionPtr& metric,
@@ -28,62 +30,47 @@ Trainer::Trainer(const FunctionPtr& model, const FunctionPtr& loss, const Functi
     : Evaluator(metric, writers, false),
       m_model(model),
       m_lossFunction(loss),
-      m_learners(learners),
       m_loss(std::make_unique<Criterion>(Criterion::ForLoss(loss))) {
     m_graph = CombineAll(model, *m_loss, m_metric.get());
-    ClaimParameters();
-    for (const LearnerPtr& learner : m_learners) learner->AddProgressWriters(writers);
+    m_learners = std::make_unique<LearnerGroup>(learners, *m_graph);
+    m_communicator = m_learners->Communicator();
+    for (const LearnerPtr& learner : learners) learner->AddProgressWriters(writers);
 }
 
 Trainer::~Trainer() = default;
 
-void Trainer::ClaimParameters() {
-    if (m_learners.empty()) Reject("Trainer: it needs at least one learner.");
-    const std::vector<Parameter> all = m_graph->Parameters();
-    m_untrained.insert(all.begin(), all.end());
-    for (const LearnerPtr& learner : m_learners) {
-        if (!learner) Reject("Trainer: a learner is null.");
-        for (const Parameter& parameter : learner->Parameters()) {
-            if (!m_gradients.try_emplace(parameter).second)
-                Reject("Trainer: {} has two learners.", Describe(parameter));
-            if (m_untrained.erase(parameter) == 0)
-                Reject("Trainer: {} has a learner, but is not part of the model.", Describe(parameter));
-        }
-    }
-}
+const std::vector<LearnerPtr>& Trainer::ParameterLearners() const { return m_learners->All(); }
 
 Trainer::Sums Trainer::ComputeGradients(const Values& arguments, Values& fetched, const DeviceDescriptor& device) {
     const Variable& objective = m_loss->Sum();
     Values outputs = Request(fetched, {objective, m_loss->Counted()});
     if (m_metric) outputs.try_emplace(m_metric->Sum());
-    const BackPropStatePtr state = m_graph->Forward(arguments, outputs, device, {objective}, m_untrained);
+    const BackPropStatePtr state = m_graph->Forward(arguments, outputs, device, {objective}, m_learners->Untrained());
     Deliver(outputs, fetched);
 
-    // Dense gradients are overwritten from step to step. A sparse one changes size, so Backward makes it anew.
-    for (auto& [parameter, gradient] : m_gradients)
-        if (gradient && gradient->IsSparse()) gradient = nullptr;
     const auto one = std::make_shared<NDArrayView>(1.0, objective.GetDataType(), objective.Shape(), device);
-    m_graph->Backward(state, {{objective, std::make_shared<Value>(one)}}, m_gradients);
+    m_graph->Backward(state, {{objective, std::make_shared<Value>(one)}}, m_learners->GradientsFor(arguments));
     return {m_loss->SamplesIn(outputs), m_loss->SumIn(outputs), m_metric ? m_metric->SumIn(outputs) : 0};
 }
 
-bool Trainer::UpdateParameters(size_t samples, bool sweepEnd) {
-    bool anyUpdated = false;
-    for (const LearnerPtr& learner : m_learners) {
-        std::unordered_map<Parameter, NDArrayViewPtr> gradients;
-        for (const Parameter& parameter : learner->Parameters())
-            gradients.emplace(parameter, m_gradients.at(parameter)->Data());
-        anyUpdated |= learner->Update(gradients, samples, sweepEnd);
-    }
-    return anyUpdated;
+bool Trainer::UpdateWithOtherWorkers(bool hasData, bool sweepEnd) {
+    MinibatchInfo minibatch = {.atEndOfData = !hasData,
+                               .atEndOfSweep = sweepEnd,
+                               .numberOfSamples = m_previous.samples,
+                               .trainingLossValue = ScalarArray(m_previous.loss),
+                               .evalCriterionValue = ScalarArray(m_previous.metric)};
+    const bool updated = m_learners->Update(minibatch);
+    m_previous = {minibatch.numberOfSamples, SumOrZero(minibatch.trainingLossValue),
+                  SumOrZero(minibatch.evalCriterionValue)};
+    return updated;
 }
 
 bool Trainer::TrainMinibatch(const Values& arguments, bool sweepEnd, Values& fetched, const DeviceDescriptor& device) {
-    const bool hasData =
-        std::ranges::any_of(arguments, [](const auto& argument) { return argument.second != nullptr; });
+    const bool hasData = HasData(arguments);
     m_previous = hasData ? ComputeGradients(arguments, fetched, device) : Sums();
-    if (m_previous.samples == 0) return false;
-    const bool updated = UpdateParameters(m_previous.samples, sweepEnd);
+    const bool updated = m_learners->AreDistributed() ? UpdateWithOtherWorkers(hasData, sweepEnd)
+                                                      : m_learners->Update(m_previous.samples, sweepEnd);
+    if (m_previous.samples == 0) return updated;
 
     m_lossSinceSummary += m_previous.loss;
     m_metricSinceSummary += m_previous.metric;
@@ -123,7 +110,7 @@ double Trainer::PreviousMinibatchEvaluationAverage() const {
 }
 
 size_t Trainer::TotalNumberOfUnitsSeen(DataUnit unit) const {
-    const Learner& first = *m_learners[0];
+    const Learner& first = *ParameterLearners()[0];
     switch (unit) {
         case DataUnit::Sweep: return first.TotalNumberOfSweepsSeen();
         case DataUnit::Sample: return first.TotalNumberOfSamplesSeen();
@@ -133,9 +120,11 @@ size_t Trainer::TotalNumberOfUnitsSeen(DataUnit unit) const {
 }
 
 void Trainer::SummarizeTrainingProgress() {
-    const ValuePtr loss = ScalarValue(std::exchange(m_lossSinceSummary, 0));
-    const ValuePtr metric = ScalarValue(std::exchange(m_metricSinceSummary, 0));
-    for (const ProgressWriterPtr& writer : ProgressWriters()) writer->WriteTrainingSummary(loss, metric);
+    NDArrayViewPtr loss = ScalarArray(std::exchange(m_lossSinceSummary, 0));
+    NDArrayViewPtr metric = ScalarArray(std::exchange(m_metricSinceSummary, 0));
+    if (m_learners->AreDistributed()) m_learners->MetricAggregator().DoAggregateMetricsIfNeeded(loss, metric);
+    for (const ProgressWriterPtr& writer : ProgressWriters())
+        writer->WriteTrainingSummary(ScalarValue(SumOrZero(loss)), ScalarValue(SumOrZero(metric)));
 }
 
 TrainerPtr CreateTrainer(const FunctionPtr& model, const FunctionPtr& loss, const FunctionPtr& metric,

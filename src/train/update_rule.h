@@ -14,7 +14,7 @@ namespace CNTK::train {
 
 /// Where learning stands at one update.
 struct Step {
-    size_t number;           ///< From 1, since the rule's state was last cleared.
+    double count;            ///< The rule's own count, with this update included.
     double samples;          ///< In this minibatch.
     double gradientSamples;  ///< What the gradient that the rule sees is a sum over: `samples`, or 1 for a mean.
     double rate;             ///< For that gradient.
@@ -47,6 +47,9 @@ struct Update {
     ir::Value Rate() { return Number(&Step::rate); }
 };
 
+/// When CNTK's form of a rule works in one more array per parameter. Checkpoints leave room for it.
+enum class Scratch { Never, ForFloat16, OnGpu };
+
 /// What tells one kind of learner from another.
 struct UpdateRule {
     using Formula = std::function<void(Update&)>;
@@ -55,7 +58,10 @@ struct UpdateRule {
     Formula formula;
     /// For a sparse gradient, on the columns that it has. Without this, the other columns get a gradient of zero.
     Formula sparseFormula;
+    /// Advances a number that all the parameters share, and that starts at zero, if the rule needs one.
+    std::function<double(double count, const Step&)> count;
     std::optional<MomentumSchedule> momentum;  ///< For progress writers.
+    Scratch scratch = Scratch::Never;
 };
 
 /// Throws `std::invalid_argument`, naming the setting, for a negative number or NaN.

@@ -1,0 +1,45 @@
+// A Trainer's learners, and the gradients that pass to them.
+#pragma once
+
+#include <unordered_set>
+#include <vector>
+
+#include "cntk/distributed.h"
+#include "train/criterion.h"
+
+namespace CNTK::train {
+
+class LearnerGroup {
+public:
+    /// Each learner's parameters must belong to the graph, and to no other learner.
+    LearnerGroup(std::vector<LearnerPtr> learners, const Function& graph);
+
+    const std::vector<LearnerPtr>& All() const { return m_learners; }
+    /// The graph's parameters that have no learner.
+    const std::unordered_set<Variable>& Untrained() const { return m_untrained; }
+
+    bool AreDistributed() const { return !m_distributed.empty(); }
+    /// Null unless they are distributed.
+    DistributedCommunicatorPtr Communicator() const;
+    /// The distributed learner whose loss, metric and sample count are reported.
+    DistributedLearner& MetricAggregator() const;
+
+    /// The map for Backward to fill, after a Forward on these arguments.
+    Values& GradientsFor(const Values& arguments);
+    /// Hand those gradients to plain learners, or to distributed ones. True if any has not ended.
+    bool Update(size_t samples, bool sweepEnd);
+    bool Update(MinibatchInfo& minibatch);
+
+private:
+    void Claim(const Parameter& parameter);
+    std::unordered_map<Parameter, NDArrayViewPtr>& ShareOf(size_t learner, bool hasGradients);
+
+    std::vector<LearnerPtr> m_learners;
+    std::vector<DistributedLearnerPtr> m_distributed;  // The same learners, or none.
+    std::unordered_set<Variable> m_untrained;
+    Values m_gradients;
+    std::vector<std::unordered_map<Parameter, NDArrayViewPtr>> m_shares;  // Kept, so that a step builds no map.
+    std::unordered_set<Variable> m_sparseArguments;
+};
+
+}  // namespace CNTK::train

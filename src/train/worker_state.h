@@ -1,0 +1,16 @@
+// What a checkpoint keeps for each worker of a distributed run: its random streams, and its caller's state.
+#pragma once
+
+#include "cntk/distributed.h"
+#include "cntk/function.h"
+
+namespace CNTK::train {
+
+/// Every worker's state, under its rank. All workers call it.
+Dictionary GatherWorkerStates(DistributedCommunicator& communicator, const Function& graph,
+                              const Dictionary& externalState);
+
+/// Restores the graph's random streams from one entry of that dictionary, and returns the caller's state.
+Dictionary RestoreWorkerState(const Dictionary& workerState, const Function& graph);
+
+}  // namespace CNTK::train
