@@ -1,6 +1,7 @@
 # The folders here are the layers of one library; scripts/check-layers keeps them in order.
 
-protobuf_generate_cpp(wire_source wire_header serialize/wire.proto)
+# ONNX's classes are generated afresh, since its own library would bring in protobuf's full runtime.
+protobuf_generate_cpp(wire_source wire_header serialize/wire.proto "${CNTK_ONNX_SCHEMA}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(cntkcore SHARED ${sources} ${wire_source} ${wire_header})
 add_library(cntk::core ALIAS cntkcore)
@@ -26,5 +27,5 @@ file(GLOB kernels CONFIGURE_DEPENDS backend/cpu/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno")
 
 # Generated code is not ours to lint, hence a system folder.
-set_source_files_properties(serialize/decode.cpp serialize/encode.cpp PROPERTIES
+set_source_files_properties(serialize/decode.cpp serialize/encode.cpp serialize/onnx/model.cpp PROPERTIES
     COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")

@@ -6,6 +6,7 @@
 #include "serialize/files.h"
 #include "serialize/legacy/network.h"
 #include "serialize/model.h"
+#include "serialize/onnx/export.h"
 #include "serialize/records.h"
 #include "serialize/wire.h"
 
@@ -27,11 +28,6 @@ struct MemoryBuffer : std::streambuf {
     }
 };
 
-void RequireOwnFormat(ModelFormat format, const std::wstring& path) {
-    if (format != ModelFormat::CNTKv2)
-        Reject("'{}': ONNX is not supported. Only ModelFormat::CNTKv2 can be saved and loaded.", Utf8(path));
-}
-
 Reading ModelInto(FunctionPtr& model, const DeviceDescriptor& device) {
     return [&model, device](std::istream& stream) {
         model = legacy::BeginsNetwork(stream) ? legacy::Convert(legacy::ReadNetwork(stream), device)
@@ -41,8 +37,8 @@ Reading ModelInto(FunctionPtr& model, const DeviceDescriptor& device) {
 
 }  // namespace
 
-void Function::Save(const std::wstring& path, ModelFormat format, bool /*externalParameterFiles*/) const {
-    RequireOwnFormat(format, path);
+void Function::Save(const std::wstring& path, ModelFormat format, bool externalParameterFiles) const {
+    if (format == ModelFormat::ONNX) return onnx::Export(*this, path, externalParameterFiles);
     StagedFile(path, [&](std::ostream& file) { Encode(file, WriteModel(*this)); }).Commit();
 }
 
@@ -53,7 +49,7 @@ void Function::Save(std::vector<unsigned char>& bytes) const {
 }
 
 FunctionPtr Function::Load(const std::wstring& path, const DeviceDescriptor& device, ModelFormat format) {
-    RequireOwnFormat(format, path);
+    if (format != ModelFormat::CNTKv2) Reject("'{}': loading ONNX is not supported, only saving it.", Utf8(path));
     FunctionPtr model;
     ReadFile(path, ModelInto(model, device));
     return model;

@@ -40,7 +40,6 @@ TEST(BadFiles, TheMessageNamesTheFileAndTheCause) {
 
 TEST(BadFiles, OtherFormatsAreRefused) {
     const Folder folder;
-    ExpectThrows([&] { FeedForward()->Save(folder.Path("a"), ModelFormat::ONNX); }, {"not supported"});
     ExpectThrows([&] { Function::Load(folder.Path("a"), Cpu(), ModelFormat::ONNX); }, {"not supported"});
     ExpectThrows([] { FromBytes("B\0C\0N\0\0\0"s); }, {"not supported"});
     EXPECT_THROW(Function::Load(nullptr, 5), std::invalid_argument);

@@ -1,0 +1,167 @@
+#include "serialize/onnx/export.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "graph/inference.h"
+#include "network/lowering.h"
+#include "network/passes/passes.h"
+#include "serialize/onnx/rules.h"
+#include "tensor/array_state.h"
+
+namespace CNTK::onnx {
+namespace {
+
+using detail::Utf8;
+
+// ---- The program ----
+
+ops::Lowered LowerNode(ops::LowerContext& op) {
+    const auto refuse = [&](const char* reason) {
+        detail::Reject("{} has no ONNX form: {}.", detail::Describe(op.Node()), reason);
+    };
+    if (detail::IsUserDefined(op.Node())) refuse("it is user-defined");
+    // An ONNX layer cannot run one step at a time.
+    if (op.Node().OpName() == L"OptimizedRNNStack" && !op.InLoop()) return LowerToRnnLayers(op);
+    ops::Lowered lowered = network::LowerNode(op);
+    if (!op.Whole().effects.empty()) refuse("it changes a stored value");
+    return lowered;
+}
+
+// Checks, and what is remembered for the next minibatch, are the host calls without results.
+void DropSideEffects(ir::Program& program) {
+    for (ir::Instruction& instruction : program.TakeInstructions())
+        if (!instruction.Is<ir::HostOp>() || !instruction.results.empty()) program.Append(std::move(instruction));
+}
+
+network::Ports LowerForExport(const Function& function, ir::Program& program) {
+    const std::scoped_lock compiling(network::g_compileMutex);
+    detail::InferGraph(function);
+    const network::Request request{.outputs = function.Outputs()};
+    const network::Assumptions allDense{std::vector<bool>(ArgumentsFor(function, request).size())};
+    ops::Memories memories;
+    network::Ports ports = network::Lower(function, request, allDense, memories, program, LowerNode);
+    DropSideEffects(program);
+    network::Simplify(program, true);
+    network::RemoveDeadCode(program);
+    network::FindLoops(program);
+    network::Schedule(program);
+    return ports;
+}
+
+// ---- The graph ----
+
+class Exporter {
+public:
+    Exporter(ir::Program& program, const network::Ports& ports)
+        : m_program(program), m_ports(ports), m_translation(program), m_batch(program.NewSymbol()) {}
+
+    Graph Run(const std::vector<Variable>& arguments) && {
+        for (const Variable& argument : arguments)
+            if (const auto port = std::ranges::find(m_ports.arguments, argument, &network::ArgumentPort::variable);
+                port != m_ports.arguments.end())
+                AddArgument(*port);
+        std::vector<std::string> names;
+        names.reserve(m_ports.outputs.size());
+        for (const network::ResultPort& port : m_ports.outputs) names.push_back(NameFor(port.variable));
+        for (const auto& [port, name] : m_sequenceAxes) AddLengths(*port, name);
+        for (const network::StoredPort& port : m_ports.stored) AddStored(port);
+        AddInstructions();
+        AddOutputs(names);
+        return std::move(m_translation.builder).Finish();
+    }
+
+private:
+    Builder& Nodes() { return m_translation.builder; }
+
+    std::string NameFor(const Variable& variable) {
+        return Nodes().UniqueName(Utf8(variable.Name().empty() ? variable.Uid() : variable.Name()));
+    }
+
+    // All inputs share the batch axis, and those with one sequence axis are padded alike.
+    void AddArgument(const network::ArgumentPort& port) {
+        const std::string name = NameFor(port.variable);
+        const size_t rank = port.variable.Shape().Rank();
+        if (port.dims.size() > rank) m_translation.Alias(port.dims.back(), m_batch);
+        if (port.layout != ir::kNone) {
+            m_translation.Alias(port.dims[rank], m_program.TypeOf(port.layout).shape[1]);
+            if (std::ranges::none_of(m_sequenceAxes,
+                                     [&](const auto& axis) { return axis.first->layout == port.layout; }))
+                m_sequenceAxes.emplace_back(&port, name);
+        }
+
+        const ir::ValueId value = m_program.inputs[port.input];
+        const Form form{TypeOf(m_program.TypeOf(value).element), m_translation.ShapeOf(value)};
+        const Tensor input{form, &Nodes(), name, form};
+        for (size_t axis = 0; axis < input.Rank(); ++axis) {
+            const std::string dimName = input[axis] == m_batch ? "batch"
+                                        : axis == rank         ? name + "_steps"
+                                                               : fmt::format("{}_{}", name, input.Axis(axis));
+            if (!input[axis].IsConstant()) Nodes().Bind(input[axis], Measure(input, axis), dimName);
+        }
+        m_translation.Define(value, Nodes().Input(name, form));
+    }
+
+    // By default every sequence has all the steps.
+    void AddLengths(const network::ArgumentPort& port, const std::string& name) {
+        const Dim& steps = m_program.TypeOf(port.layout).shape[1];
+        const Tensor given = Nodes().Input(Nodes().UniqueName(name + "_lengths"), {Type::Int64, {m_batch}});
+        Nodes().SetDefault(given, Nodes().List({INT_MAX}));
+        m_translation.DefineLayout(port.layout, Min(given, Expand(Nodes().Size(steps), {m_batch})), steps);
+    }
+
+    void AddStored(const network::StoredPort& port) {
+        const ir::ValueId value = m_program.inputs[port.input];
+        const NDArrayViewPtr array = detail::InFormat(*port.variable.GetValue(), StorageFormat::Dense);
+        const detail::ArrayState& state = array->State();
+        const Form form{TypeOf(m_program.TypeOf(value).element), m_translation.ShapeOf(value)};
+        const Variable& variable = port.variable;
+        m_translation.Define(value,
+                             Nodes().Constant(form, {reinterpret_cast<const char*>(state.Dense()), state.DenseBytes()},
+                                              Utf8(variable.Name().empty() ? variable.Uid() : variable.Name())));
+    }
+
+    void AddInstructions() {
+        const detail::Edges users = m_program.Users();
+        for (auto next = m_program.instructions.begin(); next != m_program.instructions.end();) {
+            Nodes().SetOrigin(m_program.labels[next->origin.label]);
+            std::vector<const ir::Instruction*> loop;
+            for (const size_t number = next->origin.loop;
+                 number != ir::kNone && next != m_program.instructions.end() && next->origin.loop == number; ++next)
+                loop.push_back(&*next);
+            loop.empty() ? Translate({m_translation, *next++}) : TranslateLoop(m_translation, loop, users);
+        }
+    }
+
+    void AddOutputs(const std::vector<std::string>& names) {
+        std::vector<ir::ValueId> values(m_program.outputCount);
+        for (const ir::Instruction& instruction : m_program.instructions)
+            if (const auto* output = std::get_if<ir::OutputOp>(&instruction.op))
+                values[output->index] = instruction.operands[0];
+        for (size_t i = 0; i < names.size(); ++i)
+            Nodes().Output(names[i], m_translation.Whole(values[m_ports.outputs[i].output]));
+
+        for (size_t i = 0; i < names.size(); ++i) {
+            const ir::ValueId layout = m_ports.outputs[i].layout;
+            if (layout == ir::kNone || std::ranges::count(m_program.inputs, layout) > 0) continue;
+            const Sequences& sequences = m_translation.Layout(layout);
+            Nodes().Output(Nodes().UniqueName(names[i] + "_lengths"), Reshape(sequences.lengths, {sequences.count}));
+        }
+    }
+
+    ir::Program& m_program;
+    const network::Ports& m_ports;
+    Translation m_translation;
+    Dim m_batch;
+    std::vector<std::pair<const network::ArgumentPort*, std::string>> m_sequenceAxes;  // The first input of each.
+};
+
+}  // namespace
+
+void Export(const Function& function, const std::wstring& path, bool externalData) {
+    ir::Program program;
+    const network::Ports ports = LowerForExport(function, program);
+    WriteFile(Exporter(program, ports).Run(function.Arguments()), path, externalData);
+}
+
+}  // namespace CNTK::onnx

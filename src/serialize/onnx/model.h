@@ -1,0 +1,57 @@
+// An ONNX graph as plain data, and its file.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace CNTK::onnx {
+
+using Integers = std::vector<std::int64_t>;
+
+/// The numbers are those of the format.
+enum class Type { Float = 1, Int8 = 3, Int16 = 5, Int32 = 6, Int64 = 7, Bool = 9, Float16 = 10, Double = 11 };
+
+struct Graph;
+
+using Attribute =
+    std::variant<std::int64_t, float, std::string, Integers, std::vector<std::string>, std::shared_ptr<Graph>>;
+using Attributes = std::map<std::string, Attribute>;
+
+struct Node {
+    std::string op;
+    std::vector<std::string> inputs, outputs;
+    Attributes attributes;
+    std::string origin;  ///< The Function that it is part of.
+};
+
+/// An input or output. Each dimension is a number, a name, or an empty name if nothing is known of it.
+struct Declaration {
+    std::string name;
+    Type type;
+    std::vector<std::variant<std::int64_t, std::string>> dims;
+};
+
+struct Initializer {
+    Type type;
+    Integers dims;
+    std::shared_ptr<const std::string> bytes;
+};
+
+struct Graph {
+    std::string name;
+    std::vector<Declaration> inputs, outputs;
+    std::map<std::string, Initializer> initializers;
+    std::vector<Node> nodes;  ///< Each follows those that it reads.
+};
+
+/// Drops the nodes and initializers that no output needs.
+void Prune(Graph& graph);
+
+/// Replaces the file whole or not at all. With `externalData`, large initializers go to a second file beside it.
+void WriteFile(const Graph& graph, const std::wstring& path, bool externalData);
+
+}  // namespace CNTK::onnx
