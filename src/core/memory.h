@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <new>
 
 namespace CNTK::detail {
 
@@ -22,10 +21,8 @@ public:
     }
 
 private:
-    static constexpr std::align_val_t kAlignment{64};
-
     struct Release {
-        void operator()(std::byte* data) const { ::operator delete(data, kAlignment); }
+        void operator()(std::byte* data) const;
     };
 
     void Grow(size_t bytes);
