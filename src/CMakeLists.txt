@@ -3,6 +3,7 @@
 # ONNX's classes are generated afresh, since its own library would bring in protobuf's full runtime.
 protobuf_generate_cpp(wire_source wire_header serialize/wire.proto "${CNTK_ONNX_SCHEMA}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/distributed/mpi/[^/]*$")
 add_library(cntkcore SHARED ${sources} ${wire_source} ${wire_header})
 add_library(cntk::core ALIAS cntkcore)
 
@@ -29,3 +30,7 @@ set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Re
 # Generated code is not ours to lint, hence a system folder.
 set_source_files_properties(serialize/decode.cpp serialize/encode.cpp serialize/onnx/model.cpp PROPERTIES
     COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")
+
+if(MPI_CXX_FOUND)
+    add_subdirectory(distributed/mpi)
+endif()

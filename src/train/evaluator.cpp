@@ -45,7 +45,7 @@ double Evaluator::TestMinibatch(const Values& arguments, Values& fetched, const 
         Deliver(outputs, fetched);
     }
     if (distributed) {
-        if (!m_communicator) Reject("TestMinibatch: a distributed test needs a Trainer with distributed learners.");
+        if (!m_communicator) m_communicator = MPICommunicator();
         measured = SumOverWorkers(measured, *m_communicator);
     }
 
