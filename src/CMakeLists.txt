@@ -1,7 +1,7 @@
 # The folders here are the layers of one library; scripts/check-layers keeps them in order.
 
 # ONNX's classes are generated afresh, since its own library would bring in protobuf's full runtime.
-protobuf_generate_cpp(wire_source wire_header serialize/wire.proto "${CNTK_ONNX_SCHEMA}")
+protobuf_generate_cpp(wire_source wire_header serialize/wire.proto train/events.proto "${CNTK_ONNX_SCHEMA}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/distributed/mpi/[^/]*$")
 add_library(cntkcore SHARED ${sources} ${wire_source} ${wire_header})
@@ -20,7 +20,7 @@ target_include_directories(cntkcore
     PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(cntkcore PRIVATE
     OpenMP::OpenMP_CXX Eigen3::Eigen fmt::fmt protobuf::libprotobuf-lite "${CNTK_HIGHWAY_LIBRARY}" "${CNTK_ONEDNN_LIBRARY}"
-    ${CMAKE_DL_LIBS})
+    "${CNTK_STB_LIBRARY}" ${CMAKE_DL_LIBS})
 target_link_options(cntkcore PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")
 
@@ -28,8 +28,8 @@ file(GLOB kernels CONFIGURE_DEPENDS backend/cpu/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno")
 
 # Generated code is not ours to lint, hence a system folder.
-set_source_files_properties(serialize/decode.cpp serialize/encode.cpp serialize/onnx/model.cpp PROPERTIES
-    COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")
+set_source_files_properties(serialize/decode.cpp serialize/encode.cpp serialize/onnx/model.cpp train/tensorboard_file.cpp
+    PROPERTIES COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")
 
 if(MPI_CXX_FOUND)
     add_subdirectory(distributed/mpi)

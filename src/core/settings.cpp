@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <mutex>
 
 namespace CNTK {
@@ -21,6 +22,11 @@ std::atomic<bool> g_seedIsFixed = false;
 
 std::mutex g_compilerOptionsMutex;
 CompilerOptions g_compilerOptions;
+
+size_t FromEnvironment(const char* name, size_t fallback) {
+    const char* text = std::getenv(name);
+    return text == nullptr ? fallback : std::strtoul(text, nullptr, 10);
+}
 
 }  // namespace
 
@@ -65,7 +71,15 @@ void SetFixedRandomSeed(unsigned long seed) {
 
 bool IsRandomSeedFixed() { return g_seedIsFixed; }
 unsigned long GetRandomSeed() { return g_nextSeed; }
-size_t GenerateRandomSeed(bool /*perWorker*/) { return g_seedIsFixed ? g_nextSeed.load() : g_nextSeed++; }
+
+size_t GenerateRandomSeed(bool perWorker) {
+    if (g_seedIsFixed) return g_nextSeed;
+    // Graphs are often built before MPI is opened, so the worker's place comes from what mpirun tells its processes.
+    static const size_t workers = FromEnvironment("OMPI_COMM_WORLD_SIZE", 1);
+    static const size_t rank = FromEnvironment("OMPI_COMM_WORLD_RANK", 0);
+    return perWorker ? g_nextSeed++ * workers + rank : g_nextSeed++;
+}
+
 size_t NewUniqueId() { return g_nextId++; }
 
 }  // namespace Internal

@@ -1,16 +1,17 @@
 #include "ops/random_state.h"
 
-#include "core/random_stream.h"
+#include "cntk/settings.h"
 
 namespace CNTK::ops {
 
 Dictionary WithStream(Dictionary attributes, unsigned long seed) {
-    attributes.Add(L"rngSeed", size_t{detail::ResolveSeed(seed)}, L"rngOffset", size_t{0});
+    if (seed == SentinelValueForAutoSelectRandomSeed) seed = Internal::GenerateRandomSeed(/*perWorker=*/true);
+    attributes.Add(L"rngSeed", size_t{seed}, L"rngOffset", size_t{0});
     return attributes;
 }
 
 void InferStream(const InferContext& op) {
-    if (!op.Has(L"rngSeed")) op.Set(L"rngSeed", Internal::GenerateRandomSeed());
+    if (!op.Has(L"rngSeed")) op.Set(L"rngSeed", Internal::GenerateRandomSeed(/*perWorker=*/true));
     if (!op.Has(L"rngOffset")) op.Set(L"rngOffset", size_t{0});
     for (const wchar_t* key : {L"rngSeed", L"rngOffset"}) op.Get<size_t>(key);
 }

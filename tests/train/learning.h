@@ -51,6 +51,18 @@ inline MakeLearner Adam(double epsilon) {
 inline MakeLearner Adamax(double epsilon) {
     return [=](const Parameters& all) { return AdamLearner(all, kRate, 0.5, true, 0.5, epsilon, true); };
 }
+inline MakeLearner AdaGrad(bool averaged) {
+    return [=](const Parameters& all) { return AdaGradLearner(all, kRate, averaged); };
+}
+inline MakeLearner FsAdaGrad(double momentum) {
+    return [=](const Parameters& all) { return FSAdaGradLearner(all, kRate, momentum, true, 0.5); };
+}
+inline MakeLearner RmsProp(bool averaged) {
+    return [=](const Parameters& all) { return RMSPropLearner(all, kRate, 0.5, 3, 0.5, 0.02, 0.008, averaged); };
+}
+inline MakeLearner AdaDelta() {
+    return [=](const Parameters& all) { return AdaDeltaLearner(all, kRate, 0.5, 1); };
+}
 
 inline MakeLearner OnMeans(const MakeLearner& make) {
     return [=](const Parameters& all) {

@@ -49,6 +49,41 @@ TEST(Rules, MatchHandWorkedUpdates) {
     ExpectLearned(rows, {2}, {1, 2}, StorageFormat::Dense);
 }
 
+TEST(Rules, AdaptToTheGradientsSize) {
+    const MakeLearner halving = [](const Parameters& all) {
+        return UniversalLearner(all, [](const Parameter& w, const Variable& g) {
+            return Assign(w, w - ElementTimes(Constant::Scalar(w.GetDataType(), 0.5), g));
+        });
+    };
+    const double root2 = std::sqrt(2);
+    // clang-format off
+    const std::vector<RuleCase> rows = {
+        {"AdaGrad",                  AdaGrad(false), {{3, -4}, {4, 3}},          {0.82, 2.04}},
+        {"AdaGrad's mean factor",    AdaGrad(true),  {{1, -4}},                  {0.84, 2.16}},
+        {"FSAdaGrad",                FsAdaGrad(0),   {{2, -4}, {2, -4}},         {1 - 0.2 * root2, 2 + 0.2 * root2}},
+        {"FSAdaGrad's momentum",     FsAdaGrad(0.5), {{2, -4}, {0, 0}},          {1 - 0.075 * root2, 2 + 0.075 * root2}},
+        {"FSAdaGrad's limit",        FsAdaGrad(0),   {{0.01, 0}},                {0.99, 2}},
+        {"RMSProp's steps",          RmsProp(false), {{2, 4}, {2, -4}, {2, -4}}, {0.995, 2.0018}},
+        {"RMSProp's mean factor",    RmsProp(true),  {{1, -4}},                  {0.84, 2.16}},
+        {"AdaDelta",                 AdaDelta(),     {{4, 0}, {0, -4}},          {1 - 0.4 / 3, 2 + 0.4 / 3}},
+        {"a graph, on the raw sums", halving,        {{2, -4}, {2, -4}},         {-1, 6}},
+    };
+    // clang-format on
+    ExpectLearned(rows, {2}, {1, 2}, StorageFormat::Dense);
+}
+
+TEST(Rules, RefuseBadSettings) {
+    const Parameter w(Array({2}, {1, 2}));
+    const Variable input = InputVariable({2}, DataType::Double, L"stray", std::vector<Axis>());
+    const Constant gradient(Array({2}, {0, 0}));
+    ExpectThrows([&] { RMSPropLearner({w}, 1, 1.5, 2, 0.5, 1, 0); }, {"gamma", "1.5"});
+    ExpectThrows([&] { RMSPropLearner({w}, 1, 0.5, 2, -0.5, 1, 0); }, {"decrease", "-0.5"});
+    ExpectThrows([&] { AdaDeltaLearner({w}, 1, -1); }, {"rho"});
+    ExpectThrows([&] { UniversalLearner({w}, {}, Assign(w, gradient)); }, {"1 parameters, but 0 gradients"});
+    ExpectThrows([&] { UniversalLearner({w}, {input}, Assign(w, gradient)); }, {"stray", "Constant"});
+    ExpectThrows([&] { UniversalLearner({w}, {gradient}, Assign(w, input)); }, {"stray", "nothing feeds"});
+}
+
 TEST(Rules, ClipAndRegularize) {
     const AdditionalLearningOptions clip{.gradientClippingThresholdPerSample = 1.5};
     const AdditionalLearningOptions l1{.l1RegularizationWeight = 5}, l2{.l2RegularizationWeight = 0.5};
@@ -90,12 +125,21 @@ TEST(SparseRules, MomentumMovesOnlyTheColumnsGiven) {
     ExpectLearned(rows, {2, 3}, kTable, StorageFormat::SparseBlockCol);
 }
 
+TEST(SparseRules, AdaGradAveragesOverTheColumnsGiven) {
+    ExpectLearned({{"one column", AdaGrad(true), {{0, 0, 1, -4, 0, 0}, Numbers(6)}, {1, 2, 2.84, 4.16, 5, 6}}}, {2, 3},
+                  kTable, StorageFormat::SparseBlockCol);
+}
+
 TEST(SparseRules, TheOthersMatchTheDenseGradient) {
     const std::pair<const char*, MakeLearner> learners[] = {
         {"SGD", Sgd()},
         {"Nesterov", Nesterov()},
         {"Adam", Adam(1e-8)},
         {"Adamax", Adamax(1e-8)},
+        {"AdaGrad", AdaGrad(false)},
+        {"FSAdaGrad", FsAdaGrad(0.5)},
+        {"RMSProp", RmsProp(true)},
+        {"AdaDelta", AdaDelta()},
         {"clipping", Sgd({.gradientClippingThresholdPerSample = 1.5})},
         {"clipping the length", Sgd(ClipLength(1.5))},
         {"L1", Sgd({.l1RegularizationWeight = 2})},

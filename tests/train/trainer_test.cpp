@@ -150,5 +150,27 @@ TEST_F(TrainerTest, RefusesWhatCannotWork) {
     ExpectThrows([&] { noMetric->TestMinibatch(bench.arguments); }, {"no metric"});
 }
 
+TEST(Trainer, SumsAFloat16LossInFloat) {
+    Bench bench(DataType::Float16);
+    const Parameter w = bench.Weights({1}, {1000});
+    const FunctionPtr loss = ElementTimes(w, bench.GivenBatch({1}, Numbers(100, 1)));
+    const TrainerPtr trainer = CreateTrainer(loss, loss, loss, {SgdAt(1)({w})});
+    trainer->TrainMinibatch(bench.arguments, false);
+    EXPECT_EQ(trainer->PreviousMinibatchLossAverage(), 1000);
+    EXPECT_EQ(trainer->TestMinibatch(bench.arguments), 999);
+}
+
+// Momentum tells the two apart: it moves the columns that a dense gradient leaves at zero, but not a sparse one's.
+TEST(Trainer, GivesSparseGradientsWheneverTheDataIsSparse) {
+    const Variable words = InputVariable({2}, DataType::Double, L"words", BatchAxis());
+    const Parameter table(Array({1, 2}, {0, 0}));
+    const FunctionPtr loss = Times(table, words);
+    const TrainerPtr trainer = CreateTrainer(loss, loss, {Momentum()({table})});
+    const auto step = [&](const ValuePtr& data) { trainer->TrainMinibatch(Values{{words, data}}, false); };
+    step(Value::CreateBatch<double>(NDShape{2}, Numbers{1, 0}, Cpu()));
+    step(Value::CreateBatch<double>(2, std::vector<size_t>{1}, Cpu()));
+    ExpectNear(NumbersOf(table.Value()), {-0.1, -0.1});
+}
+
 }  // namespace
 }  // namespace CNTK::test

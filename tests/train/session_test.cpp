@@ -1,0 +1,111 @@
+#include "train/runs.h"
+
+namespace CNTK::test {
+namespace {
+
+using Log = std::vector<std::string>;
+
+class LoggingSession final : public TrainingSession {
+public:
+    using TrainingSession::TrainingSession;
+
+    bool OnMinibatchEnd() override { return Trainer()->TotalNumberOfSamplesSeen() < stopAt; }
+    void OnCheckpointEnd(size_t index) override { Note("checkpoint", index); }
+    bool OnCrossValidationEnd(size_t index, double mean, size_t samples, size_t minibatches) override {
+        Note(std::to_string(samples) + " samples in " + std::to_string(minibatches) + ", validation", index);
+        means.push_back(mean);
+        return true;
+    }
+
+    size_t stopAt = SIZE_MAX;
+    Log log;
+    Numbers means;
+
+private:
+    void Note(const std::string& event, size_t index) {
+        log.push_back(event + " " + std::to_string(index) + " at " +
+                      std::to_string(Trainer()->TotalNumberOfSamplesSeen()));
+    }
+};
+
+class Session : public testing::Test {
+protected:
+    Session() {
+        std::ofstream file(m_folder.path / "data");
+        for (int i = 0; i < 10; ++i) file << "|x " << i % 3 << " " << i % 4 << " |y 1 " << i % 2 << " 0\n";
+    }
+
+    std::wstring Path(const std::string& name) const { return (m_folder.path / name).wstring(); }
+
+    // Ten samples a sweep.
+    MinibatchSourcePtr Source(size_t sweeps, bool shuffle = false) const {
+        MinibatchSourceConfig config({CTFDeserializer(Path("data"), {{L"x", 2}, {L"y", 3}})}, shuffle);
+        config.maxSweeps = sweeps;
+        return CreateCompositeMinibatchSource(config);
+    }
+
+    std::unique_ptr<LoggingSession> Make(const SmallRun& run, size_t maxSamples, const CheckpointConfig& checkpoints,
+                                         const CrossValidationConfig& validation = {nullptr},
+                                         const TestConfig& test = {nullptr}, size_t size = 4) const {
+        const MinibatchSourcePtr source = Source(3, /*shuffle=*/true);
+        const std::unordered_map<Variable, StreamInformation> streams = {{run.x, source->StreamInfo(L"x")},
+                                                                         {run.y, source->StreamInfo(L"y")}};
+        return std::make_unique<LoggingSession>(run.trainer, source, size, streams, maxSamples, 0, DataUnit::Sample,
+                                                checkpoints, validation, test);
+    }
+
+    ScratchFolder m_folder;
+};
+
+TEST_F(Session, RunsChoresEachPeriodAndForTheLastPart) {
+    const SmallRun run;
+    const auto session = Make(run, 22, {Path("run"), 10}, {Source(1), 4, 4, DataUnit::Minibatch}, {Source(1), 10});
+    session->Train(Cpu());
+    EXPECT_EQ(session->log, (Log{"checkpoint 0 at 12", "10 samples in 3, validation 0 at 16", "checkpoint 1 at 20",
+                                 "checkpoint 2 at 22", "10 samples in 3, validation 1 at 22"}));
+
+    // The test took all ten at once, and the validation's uneven minibatches must weigh up to the same mean.
+    EXPECT_EQ(run.trainer->PreviousTestSampleCount(), 10);
+    const MinibatchSourcePtr source = Source(1);
+    const auto& all = source->GetNextMinibatch(10, Cpu());
+    const Values arguments = {{run.x, all.at(source->StreamInfo(L"x")).data},
+                              {run.y, all.at(source->StreamInfo(L"y")).data}};
+    EXPECT_NEAR(session->means.back(), run.trainer->TestMinibatch(arguments, Cpu()), 1e-5);
+}
+
+TEST_F(Session, ResumesFromItsLatestCheckpoint) {
+    const SmallRun whole;
+    Make(whole, SIZE_MAX, {L""})->Train(Cpu());
+    EXPECT_EQ(whole.trainer->TotalNumberOfSamplesSeen(), 30);
+
+    for (const bool keepAll : {false, true}) {
+        // With a period of 2, the numbers run to 10, which sorts before 2 as text.
+        const std::string name = keepAll ? "kept" : "single";
+        const CheckpointConfig checkpoints(Path(name), 2, DataUnit::Sample, true, keepAll);
+        const auto stopped = Make(SmallRun(), SIZE_MAX, checkpoints);
+        stopped->stopAt = 24;
+        stopped->Train(Cpu());
+        if (keepAll) std::filesystem::remove(m_folder.path / name);
+
+        const SmallRun resumed(2);
+        const auto session = Make(resumed, SIZE_MAX, checkpoints);
+        session->Train(Cpu());
+        EXPECT_EQ(session->log, (Log{"checkpoint 12 at 28", "checkpoint 14 at 30"}));
+        EXPECT_EQ(resumed.State(), whole.State());
+    }
+}
+
+TEST_F(Session, RefusesWhatCouldNotWork) {
+    const SmallRun run;
+    const MinibatchSourcePtr endless = Source(MinibatchSource::InfinitelyRepeat);
+    ExpectThrows([&] { Make(run, 8, {L""}, {endless}); }, {"cross-validation would never end"});
+    ExpectThrows([&] { Make(run, 8, {L""}, {nullptr}, {endless}); }, {"test would never end"});
+    ExpectThrows([&] { Make(run, 8, {L""}, {Source(1), 0}); }, {"minibatch size is 0"});
+    ExpectThrows([&] { Make(run, 8, {L""}, {nullptr}, {nullptr}, 0)->Train(Cpu()); }, {"minibatch size is 0"});
+    ExpectThrows([&] { CreateTrainingSession(run.trainer, nullptr, 4, {}, 8, 0, DataUnit::Sample); }, {"null"});
+    run.trainer->SaveCheckpoint(Path("bare"));
+    ExpectThrows([&] { Make(run, 8, {Path("bare")})->Train(Cpu()); }, {"bare.ckp", "TrainingMinibatchSource"});
+}
+
+}  // namespace
+}  // namespace CNTK::test
