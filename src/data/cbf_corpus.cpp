@@ -98,13 +98,9 @@ public:
         detail::WithContext([&] { ReadHeader(); },
                             [&] { return fmt::format("'{}' is not a valid CBF file", m_file.Path()); });
         if (options.Contains(L"input")) Rename(NestedOptions(options, L"input"));
-        for (size_t chunk = 0; chunk < m_sizes.size(); ++chunk) m_index.push_back(Entries(chunk));
     }
 
-    const std::vector<StreamInformation>& Streams() const override { return m_streams; }
-    const CorpusIndex& Index() const override { return m_index; }
-
-    std::vector<SequenceEntry> Entries(size_t chunk) const {
+    std::vector<SequenceEntry> Entries(size_t chunk) const override {
         const Extent& extent = m_extents[chunk];
         Fields fields(m_file, extent.begin, extent.begin + m_sizes[chunk].sequences * sizeof(uint32_t));
         std::vector<SequenceEntry> entries;
@@ -113,7 +109,7 @@ public:
         return entries;
     }
 
-    std::shared_ptr<const Chunk> Load(size_t chunk) override {
+    std::shared_ptr<const Chunk> Load(size_t chunk, uint64_t) override {
         Fields fields(m_file, m_extents[chunk].begin, m_extents[chunk].end);
         std::vector<size_t> lengths = TakeLengths(fields, chunk);
         std::vector<Column> columns = ColumnsFor(m_streams);
@@ -194,10 +190,7 @@ private:
     }
 
     DataFile m_file;
-    std::vector<StreamInformation> m_streams;
-    std::vector<ChunkSize> m_sizes;
     std::vector<Extent> m_extents;
-    CorpusIndex m_index;
 };
 
 }  // namespace

@@ -11,11 +11,9 @@ namespace {
 class ColumnChunk final : public Chunk, public std::enable_shared_from_this<ColumnChunk> {
 public:
     ColumnChunk(std::vector<Column> columns, std::vector<size_t> lengths)
-        : m_columns(std::move(columns)), m_lengths(std::move(lengths)) {
+        : Chunk(std::move(lengths)), m_columns(std::move(columns)) {
         for (Column& column : m_columns) column.ShrinkToFit();
     }
-
-    size_t Length(size_t sequence) const { return m_lengths[sequence]; }
 
     Sequence Get(size_t sequence) const override {
         Sequence streams;
@@ -26,14 +24,18 @@ public:
 
 private:
     std::vector<Column> m_columns;
-    std::vector<size_t> m_lengths;
 };
 
 }  // namespace
 
+Column::Column(DataType type) : m_width(DataTypeSize(type)) {
+    m_sequenceStarts.Append(0);
+    m_sampleStarts.Append(0);
+}
+
 void Column::AddDenseSamples(size_t samples, size_t dimension, const void* values) {
-    Append(m_values, values, samples * dimension * m_width);
-    for (size_t sample = 0; sample < samples; ++sample) m_sampleStarts.push_back(m_sampleStarts.back() + dimension);
+    m_values.Append({static_cast<const std::byte*>(values), samples * dimension * m_width});
+    for (size_t sample = 0; sample < samples; ++sample) CloseSample(dimension);
 }
 
 void Column::AddSparseSamples(std::span<const SparseIndexType> counts, std::span<const SparseIndexType> rows,
@@ -44,20 +46,22 @@ void Column::AddSparseSamples(std::span<const SparseIndexType> counts, std::span
     for (const SparseIndexType row : rows)
         if (row < 0 || std::cmp_greater_equal(row, dimension))
             detail::Fail("the index {} is outside its dimension, {}.", row, dimension);
-    Append(m_values, values, rows.size() * m_width);
-    Append(m_rows, rows.data(), rows.size_bytes());
-    for (const SparseIndexType count : counts) m_sampleStarts.push_back(m_sampleStarts.back() + count);
+    m_values.Append({static_cast<const std::byte*>(values), rows.size() * m_width});
+    m_rows.Append(rows);
+    for (const SparseIndexType count : counts) CloseSample(count);
 }
 
 void Column::ShrinkToFit() {
-    m_values.shrink_to_fit();
-    m_rows.shrink_to_fit();
+    m_sequenceStarts.ShrinkToFit();
+    m_sampleStarts.ShrinkToFit();
+    m_values.ShrinkToFit();
+    m_rows.ShrinkToFit();
 }
 
 Samples Column::Get(size_t sequence, std::shared_ptr<const void> owner) const {
-    const size_t first = m_sequenceStarts[sequence], count = m_sequenceStarts[sequence + 1] - first;
-    return {std::span(m_sampleStarts).subspan(first, count + 1), m_values.data(),
-            reinterpret_cast<const SparseIndexType*>(m_rows.data()), std::move(owner)};
+    const size_t first = m_sequenceStarts.Items()[sequence], count = m_sequenceStarts.Items()[sequence + 1] - first;
+    return {m_sampleStarts.Items().subspan(first, count + 1), m_values.Items().data(), m_rows.Items().data(),
+            std::move(owner)};
 }
 
 std::vector<Column> ColumnsFor(const std::vector<StreamInformation>& streams) {

@@ -2,41 +2,50 @@
 #pragma once
 
 #include "data/corpus.h"
+#include "data/growing_array.h"
 
 namespace CNTK::data {
 
 /// One stream of a chunk.
 class Column {
 public:
-    explicit Column(DataType type) : m_width(DataTypeSize(type)) {}
+    explicit Column(DataType type);
 
-    /// `rows` is null for a dense sample. Neither pointer need be aligned.
-    void AddSample(size_t entries, const void* values, const void* rows = nullptr) {
-        Append(m_values, values, entries * m_width);
-        if (rows) Append(m_rows, rows, entries * sizeof(SparseIndexType));
-        m_sampleStarts.push_back(m_sampleStarts.back() + entries);
+    /// Where the next sample may be written in place, for `KeepSample`.
+    template <typename Element>
+    Element* RoomForValues(size_t entries) {
+        return reinterpret_cast<Element*>(m_values.Room(entries * m_width));
     }
+    SparseIndexType* RoomForRows(size_t entries) { return m_rows.Room(entries); }
+    void KeepSample(size_t entries, bool isSparse) {
+        m_values.Keep(entries * m_width);
+        m_rows.Keep(isSparse ? entries : 0);
+        CloseSample(entries);
+    }
+
+    /// `values` need not be aligned.
     void AddDenseSamples(size_t samples, size_t dimension, const void* values);
     /// Throws `std::runtime_error` unless the counts add up to `entries`, and all rows are below `dimension`.
     void AddSparseSamples(std::span<const SparseIndexType> counts, std::span<const SparseIndexType> rows,
                           size_t dimension, const void* values);
 
+    size_t LastSampleEntries() const { return m_sampleStarts.Items().back() - m_sampleStarts.Items().last(2).front(); }
     /// The samples since the last sequence was closed.
-    size_t OpenSamples() const { return m_sampleStarts.size() - 1 - m_sequenceStarts.back(); }
-    void CloseSequence() { m_sequenceStarts.push_back(m_sampleStarts.size() - 1); }
+    size_t OpenSamples() const { return SampleCount() - m_sequenceStarts.Items().back(); }
+    void CloseSequence() { m_sequenceStarts.Append(SampleCount()); }
 
     void ShrinkToFit();
     Samples Get(size_t sequence, std::shared_ptr<const void> owner) const;
 
 private:
-    static void Append(std::vector<std::byte>& bytes, const void* more, size_t size) {
-        bytes.insert(bytes.end(), static_cast<const std::byte*>(more), static_cast<const std::byte*>(more) + size);
-    }
+    size_t SampleCount() const { return m_sampleStarts.Items().size() - 1; }
+    void CloseSample(size_t entries) { m_sampleStarts.Append(m_sampleStarts.Items().back() + entries); }
 
     size_t m_width;
-    std::vector<size_t> m_sequenceStarts = {0};  ///< In samples.
-    std::vector<size_t> m_sampleStarts = {0};    ///< In entries.
-    std::vector<std::byte> m_values, m_rows;
+    GrowingArray<size_t> m_sequenceStarts;  ///< In samples.
+    GrowingArray<size_t> m_sampleStarts;    ///< In entries.
+    GrowingArray<std::byte> m_values;
+    GrowingArray<SparseIndexType> m_rows;
 };
 
 std::vector<Column> ColumnsFor(const std::vector<StreamInformation>& streams);

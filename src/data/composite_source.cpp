@@ -1,11 +1,9 @@
-// The built-in minibatch source: deserializers, joined, on a timeline, packed.
+#include "data/composite_source.h"
+
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "core/error.h"
-#include "data/cbf_corpus.h"
-#include "data/ctf_corpus.h"
 #include "data/formats.h"
 #include "data/joined_corpus.h"
 #include "data/options.h"
@@ -21,62 +19,35 @@ using detail::Utf8;
 using Minibatch = std::unordered_map<StreamInformation, MinibatchData>;
 
 constexpr const wchar_t* kPositionKey = L"minibatchSourcePosition";
-constexpr size_t kMaxPosition = size_t{1} << 62;
 constexpr size_t kMaxMinibatchSamples = size_t{1} << 28;
 constexpr size_t kMaxWorkers = size_t{1} << 20;
 
-struct Format {
-    std::wstring_view type;
-    std::unique_ptr<Corpus> (*open)(const Deserializer&, const MinibatchSourceConfig&);
-};
-
-constexpr std::array kFormats = {Format{kCtfType, OpenCtf}, Format{kCbfType, OpenCbf}};
-
-std::unique_ptr<Corpus> OpenFile(const Deserializer& deserializer, const MinibatchSourceConfig& configuration) {
-    const std::wstring& type = TextOption(deserializer, L"type");
-    for (const Format& format : kFormats)
-        if (format.type == type) return format.open(deserializer, configuration);
-    Reject("there is no deserializer of the type '{}'.", Utf8(type));
+void CheckStream(const StreamInformation& stream) {
+    const NDShape& shape = stream.m_sampleLayout;
+    if (shape.IsUnknown() || shape.HasUnboundDimension() || shape.TotalSize() == 0 || shape.TotalSize() > kMaxDimension)
+        Reject("a sample of '{}' must have from 1 to {} elements, not the shape {}.", Utf8(stream.m_name),
+               kMaxDimension, shape);
+    if (stream.m_storageFormat != StorageFormat::Dense &&
+        (stream.m_storageFormat != StorageFormat::SparseCSC || shape.Rank() != 1))
+        Reject("the stream '{}' must be dense, or SparseCSC with one axis.", Utf8(stream.m_name));
+    if (stream.m_elementType == DataType::Unknown || stream.m_isBinary)
+        Reject("the stream '{}' must have a numeric element type.", Utf8(stream.m_name));
 }
 
 void CheckStreams(const std::vector<StreamInformation>& streams) {
     if (std::ranges::count_if(streams, &StreamInformation::m_definesMbSize) > 1)
         Reject("only one stream may define the minibatch size.");
-    for (const StreamInformation& stream : streams)
+    for (const StreamInformation& stream : streams) {
+        CheckStream(stream);
         if (std::ranges::count(streams, stream.m_name, &StreamInformation::m_name) > 1)
             Reject("two deserializers have a stream named '{}'.", Utf8(stream.m_name));
-}
-
-std::unique_ptr<Corpus> OpenAll(const MinibatchSourceConfig& configuration) {
-    std::vector<std::unique_ptr<Corpus>> parts;
-    parts.reserve(configuration.deserializers.size());
-    for (const Deserializer& deserializer : configuration.deserializers)
-        parts.push_back(OpenFile(deserializer, configuration));
-    std::unique_ptr<Corpus> corpus = Join(std::move(parts), configuration.traceLevel);
-    CheckStreams(corpus->Streams());
-    return corpus;
-}
-
-void CheckConfiguration(const MinibatchSourceConfig& configuration) {
-    constexpr auto kExclusive = "{} and {} cannot both be set.";
-    if (configuration.maxSamples != MinibatchSource::InfinitelyRepeat &&
-        configuration.maxSweeps != MinibatchSource::InfinitelyRepeat)
-        Reject(kExclusive, "maxSamples", "maxSweeps");
-    if (configuration.randomizationWindowInChunks > 0 && configuration.randomizationWindowInSamples > 0)
-        Reject(kExclusive, "randomizationWindowInChunks", "randomizationWindowInSamples");
-    if (configuration.truncationLength > 0 && configuration.isFrameModeEnabled)
-        Reject(kExclusive, "truncationLength", "isFrameModeEnabled");
-    if (configuration.maxSamples == 0 || configuration.maxSweeps == 0)
-        Reject("maxSamples and maxSweeps must be above 0. InfinitelyRepeat means no limit.");
-    if (configuration.truncationLength > kMaxMinibatchSamples)
-        Reject("truncationLength must be at most {}.", kMaxMinibatchSamples);
-    if (configuration.deserializers.empty()) Reject("there must be at least one deserializer.");
+    }
 }
 
 class CompositeSource final : public MinibatchSource {
 public:
-    explicit CompositeSource(const MinibatchSourceConfig& configuration)
-        : m_timeline(OpenAll(configuration), configuration),
+    CompositeSource(std::unique_ptr<Corpus> corpus, const MinibatchSourceConfig& configuration)
+        : m_timeline(std::move(corpus), configuration),
           m_streams(m_timeline.Streams().begin(), m_timeline.Streams().end()),
           m_isInfinite(configuration.maxSamples == InfinitelyRepeat && configuration.maxSweeps == InfinitelyRepeat) {
         if (configuration.truncationLength > 0) m_truncator.emplace(configuration.truncationLength);
@@ -92,6 +63,7 @@ public:
         m_minibatch.clear();
         const Draw draw = m_truncator ? m_truncator->Next(m_timeline, samples, worker)
                                       : m_timeline.Next(worker.ShareOf(samples), worker);
+        m_timeline.ReadAhead(worker.ShareOf(samples), worker);
         if (draw.sequences.empty()) return m_minibatch;
         for (const StreamInformation& stream : m_streams) m_minibatch.emplace(stream, Pack(draw, stream, device));
         return m_minibatch;
@@ -100,15 +72,17 @@ public:
     Dictionary GetCheckpointState() const override {
         Dictionary state;
         state[kPositionKey] = m_timeline.Position();
+        if (m_truncator) m_truncator->Save(state);
         return state;
     }
 
     void RestoreFromCheckpoint(const Dictionary& checkpoint) override {
-        const size_t position = detail::WithContext([&] { return CountOption(checkpoint, kPositionKey); },
-                                                    [] { return "RestoreFromCheckpoint"; });
-        if (position > kMaxPosition) Reject("RestoreFromCheckpoint: no source reaches the position {}.", position);
-        m_timeline.Seek(position);
-        if (m_truncator) m_truncator->Clear();
+        const auto restore = [&] {
+            const size_t position = CountOption(checkpoint, kPositionKey);
+            if (m_truncator) m_truncator->Restore(checkpoint, m_timeline);
+            m_timeline.Seek(position);
+        };
+        detail::WithContext(restore, [] { return "RestoreFromCheckpoint"; });
     }
 
 private:
@@ -129,6 +103,38 @@ private:
 };
 
 }  // namespace
+
+void CheckConfiguration(const MinibatchSourceConfig& configuration) {
+    constexpr auto kExclusive = "{} and {} cannot both be set.";
+    if (configuration.maxSamples != MinibatchSource::InfinitelyRepeat &&
+        configuration.maxSweeps != MinibatchSource::InfinitelyRepeat)
+        Reject(kExclusive, "maxSamples", "maxSweeps");
+    if (configuration.randomizationWindowInChunks > 0 && configuration.randomizationWindowInSamples > 0)
+        Reject(kExclusive, "randomizationWindowInChunks", "randomizationWindowInSamples");
+    if (configuration.truncationLength > 0 && configuration.isFrameModeEnabled)
+        Reject(kExclusive, "truncationLength", "isFrameModeEnabled");
+    if (configuration.maxSamples == 0 || configuration.maxSweeps == 0)
+        Reject("maxSamples and maxSweeps must be above 0. InfinitelyRepeat means no limit.");
+    if (configuration.truncationLength > kMaxMinibatchSamples)
+        Reject("truncationLength must be at most {}.", kMaxMinibatchSamples);
+}
+
+MinibatchSourcePtr CreateSource(const MinibatchSourceConfig& configuration,
+                                const std::function<void(Corpora&)>& addParts) {
+    const auto create = [&] {
+        CheckConfiguration(configuration);
+        Corpora parts;
+        for (const Deserializer& deserializer : configuration.deserializers)
+            parts.push_back(Open(deserializer, configuration));
+        addParts(parts);
+        if (parts.empty()) Reject("there must be at least one deserializer.");
+        std::unique_ptr<Corpus> corpus = Join(std::move(parts), configuration.traceLevel);
+        CheckStreams(corpus->Streams());
+        return MakeSharedObject<CompositeSource>(std::move(corpus), configuration);
+    };
+    return detail::WithContext(create, [] { return "MinibatchSource"; });
+}
+
 }  // namespace data
 
 MinibatchSourceConfig::MinibatchSourceConfig(std::vector<Deserializer> files, bool randomize)
@@ -137,11 +143,7 @@ MinibatchSourceConfig::MinibatchSourceConfig(std::vector<Deserializer> files, bo
 }
 
 MinibatchSourcePtr CreateCompositeMinibatchSource(const MinibatchSourceConfig& configuration) {
-    const auto create = [&] {
-        data::CheckConfiguration(configuration);
-        return MakeSharedObject<data::CompositeSource>(configuration);
-    };
-    return detail::WithContext(create, [] { return "MinibatchSource"; });
+    return data::CreateSource(configuration, [](data::Corpora&) {});
 }
 
 MinibatchSourcePtr TextFormatMinibatchSource(const std::wstring& path, const std::vector<StreamConfiguration>& streams,

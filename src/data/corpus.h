@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,15 +34,22 @@ struct SequenceEntry {
 };
 
 struct ChunkSize {
-    size_t sequences, samples;
+    size_t sequences = 0, samples = 0;
+
+    void Add(size_t length) { *this = {sequences + 1, samples + length}; }
+    bool operator==(const ChunkSize&) const = default;
 };
 
+inline ChunkSize SizeOf(std::span<const SequenceEntry> entries) {
+    ChunkSize size;
+    for (const SequenceEntry& entry : entries) size.Add(entry.length);
+    return size;
+}
+
+/// The most elements that a sample may have.
 constexpr size_t kMaxDimension = INT32_MAX;
 
-/// The sequences of each chunk. There is at least one chunk, and none is empty.
-using CorpusIndex = std::vector<std::vector<SequenceEntry>>;
-
-/// A sequence's place in the index.
+/// A sequence's place in a corpus.
 struct Place {
     size_t chunk, sequence;
 };
@@ -49,21 +57,50 @@ struct Place {
 /// Sequences that are read from storage together.
 class Chunk {
 public:
+    /// The lengths are those of the sequences' entries.
+    explicit Chunk(std::vector<size_t> lengths) : m_lengths(std::move(lengths)) {}
     virtual ~Chunk() = default;
+
+    size_t Length(size_t sequence) const { return m_lengths[sequence]; }
+    ChunkSize Size() const { return {m_lengths.size(), std::reduce(m_lengths.begin(), m_lengths.end())}; }
     /// The result may outlive the chunk.
     virtual Sequence Get(size_t sequence) const = 0;
+
+private:
+    std::vector<size_t> m_lengths;
 };
 
-/// Sequences, in chunks that can be loaded in any order.
+enum class CorpusKind {
+    Memory,   ///< One chunk, which costs nothing to load.
+    Records,  ///< Chunks that are the same whenever they are loaded.
+    Images,   ///< A chunk is one sequence, which is slow to decode and comes out anew in every sweep.
+};
+
+/// Sequences, in chunks that can be loaded in any order, and by several threads at once.
 class Corpus {
 public:
     virtual ~Corpus() = default;
+    virtual CorpusKind Kind() const { return CorpusKind::Records; }
     /// A stream's id is its position.
-    virtual const std::vector<StreamInformation>& Streams() const = 0;
-    virtual const CorpusIndex& Index() const = 0;
-    virtual std::shared_ptr<const Chunk> Load(size_t chunk) = 0;
+    const std::vector<StreamInformation>& Streams() const { return m_streams; }
+    /// There is at least one chunk, and none is empty.
+    const std::vector<ChunkSize>& Sizes() const { return m_sizes; }
+
+    /// The chunk's sequences. This is asked for seldom, so they may be found anew rather than kept.
+    virtual std::vector<SequenceEntry> Entries(size_t chunk) const = 0;
+    /// `seed` is the sweep's, for what is random.
+    virtual std::shared_ptr<const Chunk> Load(size_t chunk, std::uint64_t seed) = 0;
     /// Where a person finds the sequence, for messages.
     virtual std::string Locate(Place place) const = 0;
+
+protected:
+    void AddStream(StreamInformation stream) {
+        stream.m_id = m_streams.size();
+        m_streams.push_back(std::move(stream));
+    }
+
+    std::vector<StreamInformation> m_streams;
+    std::vector<ChunkSize> m_sizes;
 };
 
 }  // namespace CNTK::data

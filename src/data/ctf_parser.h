@@ -1,12 +1,13 @@
 // Turns the sequences of a CNTK text file into samples.
 #pragma once
 
-#include "data/ctf_index.h"
+#include "data/ctf_scanner.h"
+#include "data/ctf_syntax.h"
+#include "data/diagnostics.h"
 
 namespace CNTK::data {
 
-/// `text` is the part of the file from the first extent's beginning to the last one's end.
-std::shared_ptr<const Chunk> ParseCtf(std::string_view text, std::span<const TextExtent> extents,
+std::shared_ptr<const Chunk> ParseCtf(const DataFile& file, const TextExtent& extent, const CtfGrouping& grouping,
                                       std::span<const CtfStream> streams, Diagnostics& diagnostics);
 
 }  // namespace CNTK::data

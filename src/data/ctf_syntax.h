@@ -1,9 +1,11 @@
-// The pieces of a row of CNTK text, which the indexer and the parser share.
+// The pieces of a row of CNTK text. Every row is followed by a newline, so a cursor needs no other bound.
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
 #include <string>
 #include <string_view>
+
+#include "data/words.h"
 
 namespace CNTK::data {
 
@@ -17,46 +19,36 @@ struct CtfStream {
 
 inline bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 inline bool IsSeparator(char c) { return c == ' ' || c == '\t'; }
-/// A space or a control character.
-inline bool IsBlank(char c) { return static_cast<unsigned char>(c) <= ' '; }
+inline bool IsBlankInRow(char c) { return IsBlank(c) && c != '\n'; }
+inline bool IsInWord(char c) { return !IsBlank(c) && c != '|'; }
+inline bool IsInField(char c) { return c != '|' && c != '\n'; }
 
-/// Removes the leading characters that satisfy `belongs` from `text`, and returns them.
-template <typename Predicate>
-std::string_view TakeWhile(std::string_view& text, Predicate belongs) {
-    const std::string_view taken(text.begin(), std::ranges::find_if_not(text, belongs));
-    text.remove_prefix(taken.size());
-    return taken;
+/// Moves past the characters that belong, and returns them.
+template <bool (*Belongs)(char)>
+std::string_view Skip(const char*& next) {
+    const char *const begin = next, *end = next;
+    while (Belongs(*end)) ++end;
+    next = end;
+    return {begin, end};
 }
 
-/// Removes what precedes the first `delimiter`, and that too, from `text`. Returns what preceded it.
-inline std::string_view TakeThrough(std::string_view& text, char delimiter) {
-    const std::string_view taken = text.substr(0, text.find(delimiter));
-    text.remove_prefix(std::min(taken.size() + 1, text.size()));
-    return taken;
+/// Moves past the digits, of which there may be none, and returns them. They are appended to those of `number`.
+inline std::string_view TakeDigits(const char*& next, std::uint64_t& number) {
+    const char *const begin = next, *end = next;
+    for (; IsDigit(*end); ++end) number = 10 * number + (*end - '0');
+    next = end;
+    return {begin, end};
 }
 
-inline std::string_view TakeWord(std::string_view& text) {
-    return TakeWhile(text, [](char c) { return !IsBlank(c); });
+/// More digits than this may overflow 64 bits.
+constexpr size_t kSafeDigits = 19;
+
+inline bool BeginsWithWord(const char* next, std::string_view word) {
+    for (const char c : word)
+        if (*next++ != c) return false;
+    return !IsInWord(*next);
 }
 
-inline bool IsBlankText(std::string_view text) { return std::ranges::all_of(text, IsBlank); }
-
-/// Removes the row's sequence id, which may be empty, and returns it.
-inline std::string_view TakeId(std::string_view& row) {
-    TakeWhile(row, IsBlank);
-    return TakeWhile(row, IsDigit);
-}
-
-/// Calls `visit(name, values)` for what follows each bar of a row. A comment's name begins with `#`.
-template <typename Visit>
-void ForEachField(std::string_view row, const Visit& visit) {
-    for (size_t bar = row.find('|'); bar != std::string_view::npos;) {
-        const size_t first = bar + 1;
-        bar = row.find('|', first);
-        std::string_view field = row.substr(first, bar - first);
-        const std::string_view name = TakeWord(field);
-        visit(name, field);
-    }
-}
+inline std::string QuoteWord(const char* next) { return Quote(Skip<IsInWord>(next)); }
 
 }  // namespace CNTK::data

@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "core/error.h"
+#include "data/row_reader.h"
 
 namespace CNTK::data {
 
@@ -11,20 +12,21 @@ void Warn(TraceLevel level, std::string_view message) {
     if (level >= TraceLevel::Warning) std::cerr << fmt::format("Warning: {}\n", message);
 }
 
-std::string Diagnostics::Locate(size_t line) const { return fmt::format("'{}', line {}", m_path, line); }
-
-void Diagnostics::Fatal(size_t line, std::string_view cause) const { detail::Fail("{}: {}", Locate(line), cause); }
+void Diagnostics::Fatal(size_t line, std::string_view cause) const {
+    detail::Fail("{}: {}", LocateLine(m_path, line), cause);
+}
 
 void Diagnostics::Error(size_t line, std::string_view cause) {
     if (m_maxErrors == 0) Fatal(line, cause);
     if (m_errors == m_maxErrors)
         Fatal(line, fmt::format("{} That is more errors than maxErrors, {}.", cause, m_errors));
     ++m_errors;
-    Warn(m_level, fmt::format("{}: {}", Locate(line), cause));
+    Warn(m_level, fmt::format("{}: {}", LocateLine(m_path, line), cause));
 }
 
 void Diagnostics::Remark(size_t line, std::string_view cause) {
-    if (!std::exchange(m_hasRemarked, true)) Warn(m_level, fmt::format("{}: {}", Locate(line), cause));
+    m_hasRemarked = true;
+    Warn(m_level, fmt::format("{}: {}", LocateLine(m_path, line), cause));
 }
 
 Diagnostics Diagnostics::Muted() const { return {m_path, SIZE_MAX, TraceLevel::Error}; }

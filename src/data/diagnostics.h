@@ -18,15 +18,13 @@ public:
     Diagnostics(std::string path, size_t maxErrors, TraceLevel level)
         : m_path(std::move(path)), m_maxErrors(maxErrors), m_level(level) {}
 
-    const std::string& Path() const { return m_path; }
-    std::string Locate(size_t line) const;
-
     /// Throws `std::runtime_error`.
     [[noreturn]] void Fatal(size_t line, std::string_view cause) const;
     /// Warns while errors are tolerated, and is fatal after that.
     void Error(size_t line, std::string_view cause);
-    /// Warns of something harmless, the first time only.
+    /// Warns of something harmless. Once is enough.
     void Remark(size_t line, std::string_view cause);
+    bool HasRemarked() const { return m_hasRemarked; }
 
     /// For text that has been read before: its errors are not counted or told twice.
     Diagnostics Muted() const;

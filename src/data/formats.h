@@ -15,7 +15,7 @@ constexpr const wchar_t* kBase64ImageType = L"Base64ImageDeserializer";
 /// Opens and indexes the file that the deserializer names.
 std::unique_ptr<Corpus> Open(const Deserializer& deserializer, const MinibatchSourceConfig& configuration);
 
-/// The format is converted from, rather than read.
+/// Throws `std::runtime_error`, and says what to do instead.
 [[noreturn]] void RefuseSpeechFormat(std::string_view type);
 
 }  // namespace CNTK::data

@@ -1,5 +1,9 @@
 #include "data/options.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <strings.h>
+
 #include <charconv>
 
 #include "core/error.h"
@@ -37,6 +41,14 @@ std::string Spelling(const DictionaryValue& value) {
     }
 }
 
+double ParseNumber(std::string_view text, const std::wstring& key, Range allowed) {
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    if (error != std::errc() || end != text.end() || !(number >= allowed.first && number <= allowed.second))
+        Reject("'{}' takes numbers from {} to {}, not '{}'.", Utf8(key), allowed.first, allowed.second, text);
+    return number;
+}
+
 }  // namespace
 
 const std::wstring& TextOption(const Dictionary& options, const std::wstring& key) {
@@ -45,6 +57,15 @@ const std::wstring& TextOption(const Dictionary& options, const std::wstring& ke
 
 const Dictionary& NestedOptions(const Dictionary& options, const std::wstring& key) {
     return Typed<Dictionary>(options, key, Type::Dictionary);
+}
+
+std::vector<Dictionary> ListOption(const Dictionary& options, const std::wstring& key) {
+    std::vector<Dictionary> list;
+    for (const DictionaryValue& item : Typed<std::vector<DictionaryValue>>(options, key, Type::Vector)) {
+        if (item.ValueType() != Type::Dictionary) Reject("'{}' must list dictionaries.", Utf8(key));
+        list.push_back(item.Value<Dictionary>());
+    }
+    return list;
 }
 
 size_t CountOption(const Dictionary& options, const std::wstring& key) {
@@ -66,6 +87,26 @@ bool FlagOption(const Dictionary& options, const std::wstring& key) {
     if (text == "1" || text == "true" || text == "True") return true;
     if (text == "0" || text == "false" || text == "False") return false;
     Reject("'{}' must be true or false, not '{}'.", Utf8(key), text);
+}
+
+double NumberOption(const Dictionary& options, const std::wstring& key, double fallback, Range allowed) {
+    return options.Contains(key) ? ParseNumber(Spelling(options[key]), key, allowed) : fallback;
+}
+
+Range RangeOption(const Dictionary& options, const std::wstring& key, double fallback, double largest) {
+    if (!options.Contains(key)) return {fallback, fallback};
+    const std::string text = Spelling(options[key]);
+    const size_t colon = text.find(':');
+    const double first = ParseNumber(text.substr(0, colon), key, {0, largest});
+    return {first, colon == std::string::npos ? first : ParseNumber(text.substr(colon + 1), key, {0, largest})};
+}
+
+size_t WordOption(const Dictionary& options, const std::wstring& key, const std::vector<std::string_view>& words) {
+    if (!options.Contains(key)) return 0;
+    const std::string text = Utf8(TextOption(options, key));
+    for (size_t i = 0; i < words.size(); ++i)
+        if (text.size() == words[i].size() && strncasecmp(text.c_str(), words[i].data(), text.size()) == 0) return i;
+    Reject("'{}' must be one of {}; not '{}'.", Utf8(key), fmt::join(words, ", "), text);
 }
 
 }  // namespace CNTK::data

@@ -11,41 +11,39 @@
 namespace CNTK::data {
 namespace {
 
-/// Calls `visit(samples, begin, end)` with the entries of every step in storage order. Padding has none.
-template <typename Visit>
-void ForEachStep(const Draw& draw, size_t stream, size_t steps, const Visit& visit) {
-    for (const Sequence& sequence : draw.sequences) {
-        const Samples& samples = sequence[stream];
-        for (size_t step = 0; step < samples.Count(); ++step)
-            visit(samples, samples.starts[step], samples.starts[step + 1]);
-        for (size_t step = samples.Count(); step < steps; ++step) visit(samples, 0, 0);
-    }
-}
-
 NDArrayViewPtr PackDense(const Draw& draw, const StreamInformation& stream, const NDShape& shape, size_t steps) {
     const size_t width = DataTypeSize(stream.m_elementType), sampleBytes = stream.m_sampleLayout.TotalSize() * width;
     NDArrayViewPtr array = detail::UninitializedArray(stream.m_elementType, shape, DeviceDescriptor::CPUDevice());
     std::byte* next = array->State().WritableDense();
-    ForEachStep(draw, stream.m_id, steps, [&](const Samples& samples, size_t begin, size_t end) {
-        std::byte* const padding = std::copy(samples.values + begin * width, samples.values + end * width, next);
-        next += sampleBytes;
-        std::fill(padding, next, std::byte{0});
-    });
+    for (const Sequence& sequence : draw.sequences) {
+        const Samples& samples = sequence[stream.m_id];
+        const auto start = [&](size_t step) { return samples.values + samples.starts[step] * width; };
+        for (size_t step = 0; step < steps; ++step, next += sampleBytes) {
+            std::byte* const padding = step < samples.Count() ? std::copy(start(step), start(step + 1), next) : next;
+            std::fill(padding, next + sampleBytes, std::byte{0});
+        }
+    }
     return array;
 }
 
 NDArrayViewPtr PackSparse(const Draw& draw, const StreamInformation& stream, const NDShape& shape, size_t steps) {
     constexpr size_t kMaxEntries = std::numeric_limits<SparseIndexType>::max();
     const size_t width = DataTypeSize(stream.m_elementType);
-    detail::SparseEntries entries{.perColumn = {0}};
-    ForEachStep(draw, stream.m_id, steps, [&](const Samples& samples, size_t begin, size_t end) {
-        if (entries.perEntry.size() + (end - begin) > kMaxEntries)
+    detail::SparseEntries entries{.perColumn = std::vector<SparseIndexType>(steps * draw.sequences.size() + 1)};
+    auto columnEnd = entries.perColumn.begin() + 1;
+    for (const Sequence& sequence : draw.sequences) {
+        const Samples& samples = sequence[stream.m_id];
+        const size_t count = samples.Count(), before = entries.perEntry.size();
+        const size_t begin = count > 0 ? samples.starts.front() : 0, end = count > 0 ? samples.starts.back() : 0;
+        if (before + (end - begin) > kMaxEntries)
             detail::Reject("The minibatch of '{}' has more than {} non-zeros.", detail::Utf8(stream.m_name),
                            kMaxEntries);
         entries.values.insert(entries.values.end(), samples.values + begin * width, samples.values + end * width);
         entries.perEntry.insert(entries.perEntry.end(), samples.rows + begin, samples.rows + end);
-        entries.perColumn.push_back(static_cast<SparseIndexType>(entries.perEntry.size()));
-    });
+        for (size_t step = 0; step < steps; ++step)
+            *columnEnd++ =
+                static_cast<SparseIndexType>(before + (step < count ? samples.starts[step + 1] : end) - begin);
+    }
     return detail::SparseArray(stream.m_elementType, StorageFormat::SparseCSC, shape, std::move(entries),
                                DeviceDescriptor::CPUDevice());
 }
@@ -56,7 +54,7 @@ MinibatchData Pack(const Draw& draw, const StreamInformation& stream, const Devi
     std::vector<size_t> lengths;
     lengths.reserve(draw.sequences.size());
     for (const Sequence& sequence : draw.sequences) lengths.push_back(sequence[stream.m_id].Count());
-    const size_t steps = std::ranges::max(lengths);
+    const size_t steps = std::max<size_t>(1, std::ranges::max(lengths));
     const NDShape shape = stream.m_sampleLayout.AppendShape({steps, lengths.size()});
 
     const NDArrayViewPtr array = IsSparseStorageFormat(stream.m_storageFormat) ? PackSparse(draw, stream, shape, steps)

@@ -1,9 +1,22 @@
 #include "data/truncation.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_set>
 
+#include "core/error.h"
+#include "data/options.h"
+
 namespace CNTK::data {
+namespace {
+
+constexpr const wchar_t* kWaitingKey = L"waitingSequences";
+constexpr size_t kMaxColumns = size_t{1} << 20;
+
+/// A source's checkpoint is a flat dictionary of counts, so the sequences are numbered in their keys.
+std::wstring Key(size_t sequence, const wchar_t* field) { return L"waiting" + std::to_wstring(sequence) + field; }
+
+}  // namespace
 
 /// Hands out the columns that no continuing sequence holds, from the left.
 class Truncator::Columns {
@@ -36,11 +49,46 @@ Draw Truncator::Next(Timeline& timeline, size_t samples, Worker worker) {
     return draw;
 }
 
+void Truncator::Save(Dictionary& checkpoint) const {
+    size_t count = 0;
+    for (size_t lane = 0; lane < m_lanes.size(); ++lane) {
+        for (const Waiting& waiting : m_lanes[lane].queue) {
+            checkpoint.Add(Key(count, L"Lane"), lane, Key(count, L"Position"), waiting.position,
+                           Key(count, L"EndsSweep"), size_t{waiting.endsSweep}, Key(count, L"Delivered"),
+                           waiting.delivered, Key(count, L"Column"), waiting.column);
+            ++count;
+        }
+    }
+    checkpoint[kWaitingKey] = count;
+}
+
+void Truncator::Restore(const Dictionary& checkpoint, Timeline& timeline) {
+    // In the timeline's order, which is also each lane's, one pass finds them all.
+    std::map<size_t, size_t> byPosition;
+    for (size_t i = 0; i < CountOption(checkpoint, kWaitingKey, 0); ++i)
+        byPosition[CountOption(checkpoint, Key(i, L"Position"))] = i;
+    std::vector<Lane> lanes;
+    for (const auto& [position, i] : byPosition) {
+        timeline.Seek(position);
+        const Waiting waiting{timeline.ReadCurrent(), position, FlagOption(checkpoint, Key(i, L"EndsSweep")),
+                              CountOption(checkpoint, Key(i, L"Delivered")),
+                              CountOption(checkpoint, Key(i, L"Column"))};
+        const size_t lane = CountOption(checkpoint, Key(i, L"Lane"));
+        if (timeline.Position() != position || waiting.delivered >= waiting.sequence.front().Count() ||
+            std::max(lane, waiting.column) >= kMaxColumns)
+            detail::Reject("the sequence in lane {} does not fit this source's data.", lane);
+        if (lane >= lanes.size()) lanes.resize(lane + 1);
+        lanes[lane].queue.push_back(waiting);
+        lanes[lane].steps += waiting.StepsLeft();
+    }
+    m_lanes = std::move(lanes);
+}
+
 bool Truncator::Refill(Lane& lane, Timeline& timeline, Worker worker) const {
     while (lane.steps <= m_length) {
         Draw next = timeline.Next(1, worker);
         if (next.sequences.empty()) return false;
-        lane.queue.push_back({std::move(next.sequences.front()), next.endsSweep});
+        lane.queue.push_back({std::move(next.sequences.front()), next.position, next.endsSweep});
         lane.steps += lane.queue.back().StepsLeft();
     }
     return true;

@@ -16,12 +16,16 @@ public:
     explicit Truncator(size_t length) : m_length(length) {}
 
     Draw Next(Timeline& timeline, size_t samples, Worker worker);
-    /// Forgets the sequences in the lanes.
-    void Clear() { m_lanes.clear(); }
+
+    /// Adds to a checkpoint which sequences are in the lanes, and how far each has come.
+    void Save(Dictionary& checkpoint) const;
+    /// Reads those sequences again, which moves the timeline. A checkpoint without them leaves the lanes empty.
+    void Restore(const Dictionary& checkpoint, Timeline& timeline);
 
 private:
     struct Waiting {
         Sequence sequence;
+        size_t position;  ///< On the timeline.
         bool endsSweep;
         size_t delivered = 0;
         size_t column = 0;  ///< Set with its first piece.

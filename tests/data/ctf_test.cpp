@@ -35,6 +35,7 @@ TEST_F(Ctf, ReadsEveryOrdinaryForm) {
         {"no last newline", "|n 1\n|n 2", kOne, "1 | 2."},
         {"tabs and no spaces", "0\t|n\t1 \t2\t3|other 4\n", kDense, "1 2 3."},
         {"numbers", "|n +1 -2.5 5.\n|n 1e2 2.5E-1 -3e+1\n|n 007 0.0 0\n", kDense, "1 -2.5 5 | 100 0.25 -30 | 7 0 0."},
+        {"long integers", "|n 999999999999999 18446744073709551617 -0\n", kDense, "1e+15 1.84467e+19 -0."},
         {"beyond a float", "|n 1e44 -1e44 1e-60\n", kDense, "inf -inf 0."},
         {"short dense samples", "|n 1\n|n\n", kDense, "1 0 0 | 0 0 0."},
         {"sparse samples", "0 |n 2:5 0:-1\n0 |n\n1 |n 1:2\n", kSparse, "-1 0 5 0 0 0 | 0 2 0."},
@@ -145,6 +146,18 @@ TEST_F(Ctf, AFileThatShrinksThrows) {
     const MinibatchSourcePtr source = Open(Counting({1, 1}));
     std::filesystem::resize_file(m_folder.path / "1.ctf", kRowBytes);
     ExpectThrows([&] { Read(source, {1}); }, {"1.ctf' cannot be read up to byte 32"});
+}
+
+TEST_F(Ctf, AFileThatChangesThrows) {
+    const MinibatchSourcePtr source = Open(File("0 |n 1\n1 |n 2\n"));
+    Write("1.ctf", "0 |n 1\n0 |n 2\n");
+    ExpectThrows([&] { Read(source, {1}); }, {"1.ctf' has changed"});
+}
+
+TEST_F(Ctf, RowsAndSequencesMayBeLongerThanABlock) {
+    const std::string gap(300'000, ' ');
+    EXPECT_EQ(Read(Open(File("0 |n 1\n1 |n" + gap + "2\n" + gap + "\n1 |n 3" + gap + "\n2 |n 4")), {9}),
+              Texts{"1 | 2 3 | 4."});
 }
 
 TEST_F(Ctf, DamagedTextIsReadOrRefusedWithItsFile) {

@@ -6,10 +6,14 @@
 
 namespace CNTK::test {
 
+std::wstring Reading::Write(const std::string& name, const std::string& bytes) const {
+    std::ofstream(m_folder.path / name, std::ios::binary) << bytes;
+    const std::u32string path = (m_folder.path / name).u32string();
+    return {path.begin(), path.end()};
+}
+
 Deserializer Reading::File(const std::string& text, const Streams& streams) {
-    const std::filesystem::path path = m_folder.path / (std::to_string(++m_files) + ".ctf");
-    std::ofstream(path, std::ios::binary) << text;
-    return CTFDeserializer(path.wstring(), streams);
+    return CTFDeserializer(Write(std::to_string(++m_files) + ".ctf", text), streams);
 }
 
 Deserializer Reading::Counting(const Sizes& lengths, const std::string& stream) {

@@ -11,6 +11,8 @@ using Texts = std::vector<std::string>;
 
 class Reading : public testing::Test {
 protected:
+    /// Puts a file in the scratch folder, and returns its path.
+    std::wstring Write(const std::string& name, const std::string& bytes) const;
     /// A new file: the first is "1.ctf", the second "2.ctf".
     Deserializer File(const std::string& text, const Streams& streams = {{L"n", 1}});
     /// The numbers from 0 on, in sequences of these lengths. Every row takes kRowBytes.

@@ -97,5 +97,21 @@ TEST_F(Shuffling, MemoryIsBoundedByTheWindow) {
     }
 }
 
+TEST_F(Shuffling, ALargerFileTakesNoMoreMemory) {
+    constexpr size_t kRows = 1000;
+    const auto mostBytes = [&](size_t chunks) {
+        const MinibatchSourceConfig config = Config(Sizes(chunks * kRows / 2, 2), kRows, 2, 0);
+        const size_t before = AllocatedBytes();
+        const MinibatchSourcePtr source = CreateCompositeMinibatchSource(config);
+        size_t most = before;
+        for (size_t step = 0; step < 4 * chunks; ++step) {
+            source->GetNextMinibatch(kRows / 4, Cpu());
+            most = std::max(most, AllocatedBytes());
+        }
+        return most - before;
+    };
+    EXPECT_LT(mostBytes(200), 2 * mostBytes(10));
+}
+
 }  // namespace
 }  // namespace CNTK::test

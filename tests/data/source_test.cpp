@@ -131,6 +131,40 @@ TEST_F(Source, RefusesBadConfigurations) {
     }
 }
 
+TEST_F(Source, SpeechFormatsSayThatTheyAreNotSupported) {
+    Deserializer byHand;
+    byHand[L"type"] = L"HTKMLFDeserializer";
+    const std::vector<std::function<void()>> attempts = {
+        [] { HTKFeatureDeserializer({{L"x", L"x.scp", 40, 5, 5, false}}); },
+        [] { HTKMLFDeserializer(L"y", L"states", 9, {L"y.mlf"}); },
+        [] { HTKMLFBinaryDeserializer(L"y", {L"y.mlf"}, 9); },
+        [] { LatticeDeserializer(L"y", L"index"); },
+        [&] { Open(byHand); },
+    };
+    for (const auto& attempt : attempts) ExpectThrows(attempt, {"Deserializer is not supported"});
+}
+
+TEST_F(Source, AConfigurationBecomesADictionary) {
+    Deserializer images = ImageDeserializer(L"map", L"y", 2, L"x");
+    MinibatchSourceConfig config = InOrder({images});
+    images[L"module"] = L"ImageReader";
+    Dictionary expected;
+    expected.Add(L"deserializers", std::vector<DictionaryValue>{images}, L"randomize", false, L"frameMode", false,
+                 L"traceLevel", size_t{0}, L"multiThreadedDeserialization", true);
+    EXPECT_EQ(Internal::ToDictionary(config), expected);
+
+    config.randomizationWindowInSamples = config.truncationLength = config.maxErrors = 5;
+    expected.Add(L"randomize", true, L"randomizationWindow", size_t{5}, L"sampleBasedRandomizationWindow", true,
+                 L"randomizationSeed", size_t{0}, L"truncated", true, L"truncationLength", size_t{5}, L"maxErrors",
+                 size_t{5});
+    EXPECT_EQ(Internal::ToDictionary(config), expected);
+
+    config.deserializers[0][L"type"] = L"Mine";
+    EXPECT_THROW(Internal::ToDictionary(config), std::invalid_argument);
+    config.deserializers[0][L"module"] = L"MyModule";
+    EXPECT_NO_THROW(Internal::ToDictionary(config));
+}
+
 TEST_F(Source, RefusesBadRequests) {
     const MinibatchSourcePtr source = Open(Counting({1}), MinibatchSource::InfinitelyRepeat);
     ExpectThrows([&] { source->GetNextMinibatch(0); }, {"samples, not 0"});

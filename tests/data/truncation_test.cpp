@@ -47,6 +47,36 @@ TEST_F(Truncation, ARestoredSourceBeginsNewSequences) {
     EXPECT_EQ(Read(source, {2}), Texts{"0 1"});
 }
 
+TEST_F(Truncation, ResumesExactlyFromAnyMinibatch) {
+    Deserializer file = Counting({7, 1, 2, 9, 4, 1, 1, 12, 3, 5});
+    file[L"chunkSizeInBytes"] = 8 * kRowBytes;
+    for (const size_t window : {0, 2}) {
+        for (const size_t workers : {1, 2}) {
+            MinibatchSourceConfig config = InOrder({file}, 2);
+            config.truncationLength = 3;
+            config.randomizationWindowInChunks = window;
+            const auto read = [&](const MinibatchSourcePtr& source, size_t count) {
+                return Read(source, Sizes(count, 12), L"n", workers, workers - 1);
+            };
+            const Texts all = read(CreateCompositeMinibatchSource(config), 16);
+            ASSERT_EQ(all.back(), "end");
+            const MinibatchSourcePtr first = CreateCompositeMinibatchSource(config),
+                                     second = CreateCompositeMinibatchSource(config);
+            for (auto next = all.begin(); next != all.end(); ++next, read(first, 1)) {
+                second->RestoreFromCheckpoint(first->GetCheckpointState());
+                EXPECT_EQ(read(second, all.end() - next), Texts(next, all.end()));
+            }
+        }
+    }
+}
+
+TEST_F(Truncation, RefusesTheLanesOfOtherData) {
+    const MinibatchSourcePtr source = Truncated(Counting({9}), 4);
+    Read(source, {4});
+    ExpectThrows([&] { Truncated(Counting({2, 7}), 4)->RestoreFromCheckpoint(source->GetCheckpointState()); },
+                 {"does not fit this source's data"});
+}
+
 TEST_F(Truncation, NeedsStreamsOfEqualLength) {
     const Deserializer file = File("0 |m 1 |n 1\n0 |m 2\n", {{L"m", 1}, {L"n", 1}});
     ExpectThrows([&] { Read(Truncated(file, 2), {2}); }, {"1.ctf', line 1", "'n' has 1 samples", "truncation"});

@@ -1,0 +1,29 @@
+// Reads the members of a zip file.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+namespace CNTK::data {
+
+/// Every member throws `std::runtime_error` with the cause. Threads may share one.
+class ZipArchive {
+public:
+    explicit ZipArchive(const std::string& path);
+
+    /// Memory is taken as the data arrives, whatever size the archive claims.
+    std::string Read(const std::string& name, size_t maxBytes);
+
+private:
+    struct Position {
+        std::uint64_t offset, number;
+    };
+
+    std::mutex m_reading;
+    std::unique_ptr<void, int (*)(void*)> m_archive;
+    std::unordered_map<std::string, Position> m_members;  ///< The library's own search takes linear time.
+};
+
+}  // namespace CNTK::data

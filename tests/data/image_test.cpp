@@ -1,0 +1,132 @@
+// Map files, and the image files, archives and base64 that they lead to.
+#include <minizip/zip.h>
+
+#include <fstream>
+
+#include "data/pictures.h"
+
+namespace CNTK::test {
+namespace {
+
+using Images = Pictures;
+
+TEST_F(Images, ArriveAsPlanesOfBlueGreenAndRed) {
+    for (const Encoding encoding : {Encoding::Png, Encoding::Bmp}) {
+        const MinibatchSourcePtr source = Open(Single(Encode(2, 1, {1, 2, 3, 4, 5, 6}, encoding), {}, false));
+        EXPECT_EQ(source->StreamInfo(L"n").m_sampleLayout, (NDShape{2, 1, 3}));
+        EXPECT_EQ(Read(source, {1}), Texts{"3 6 2 5 1 4."});
+    }
+    EXPECT_EQ(Read(Open(Single(Encode(1, 2, {80, 80}, Encoding::Jpeg), {}, false)), {1}), Texts{"80 80 80 80 80 80."});
+}
+
+TEST_F(Images, StayInterleavedWithoutTheTranspose) {
+    Deserializer map = Single(Encode(2, 1, {1, 2, 3, 4, 5, 6}), {}, false);
+    map[L"input"].Value<Dictionary>()[L"n"].Value<Dictionary>()[L"transforms"] = std::vector<DictionaryValue>();
+    EXPECT_EQ(Open(map)->StreamInfo(L"n").m_sampleLayout, (NDShape{3, 2, 1}));
+    EXPECT_EQ(Read(Open(map), {1}), Texts{"3 2 1 6 5 4."});
+}
+
+TEST_F(Images, ReadsEveryOrdinaryMap) {
+    Write("a", Encode(1, 1, {10}));
+    Write("é b@2x", Encode(1, 1, {20}));
+    const std::string a = (m_folder.path / "a").string();
+    for (const std::string& text : Texts{a + "\t2\n.../é b@2x\t0\n", "\xEF\xBB\xBF.../a\t2\r\n\r\n.../é b@2x\t0\t\r\n",
+                                         "cat\t.../a\t 2\n7\t.../é b@2x\t0"}) {
+        EXPECT_EQ(Read(Open(Map(text)), {9}), Texts{"10 | 20."}) << text;
+        EXPECT_EQ(Read(Open(Map(text)), {9}, L"label"), Texts{"0 0 1 | 1 0 0."}) << text;
+    }
+}
+
+TEST_F(Images, ErrorsNameTheLineAndTheCause) {
+    Write("a", Ramp(1, 1));
+    Write("wide", Ramp(2, 1));
+    const std::vector<std::pair<std::string, std::string>> cases = {
+        {".../a 0", "with tabs between"},
+        {"0\t1\t.../a\t0", "with tabs between"},
+        {".../a\t3", "a whole number below 3, not '3'"},
+        {".../a\tcat", "not 'cat'"},
+        {".../absent\t0", "absent' cannot be read"},
+        {".../map.txt\t0", "not a JPEG, PNG or BMP"},
+        {".../wide\t0", "it is [2 x 1 x 1], but the first image is [1 x 1 x 1]"},
+        {".../a@/b\t0", "a' is not a zip archive"},
+    };
+    for (const auto& row : cases)
+        ExpectThrows([&] { Read(Open(Map(".../a\t0\n" + row.first)), {9}); }, {"map.txt', line 2", row.second});
+    ExpectThrows([&] { Open(Map("\n")); }, {"map.txt' is empty"});
+}
+
+TEST_F(Images, RefusesAbsurdSizesFromTheHeader) {
+    const auto announcing = [&](std::array<int, 2> sides) {
+        constexpr size_t kSidesOffset = 18;
+        return Single(Ramp(1, 1, Encoding::Bmp)
+                          .replace(kSidesOffset, sizeof(sides), reinterpret_cast<char*>(&sides), sizeof(sides)));
+    };
+    ExpectThrows([&] { Open(announcing({60000, 60000})); }, {"60000 x 60000 pixels, but the limits"});
+    ExpectThrows([&] { Open(announcing({8000, 8000})); }, {"58 bytes cannot hold 8000 x 8000"});
+    const Deserializer huge = Single("");
+    std::filesystem::resize_file(m_folder.path / "picture", size_t{1} << 30);
+    ExpectThrows([&] { Open(huge); }, {"it has 1073741824 bytes"});
+}
+
+TEST_F(Images, RefusesFilesThatAreCutShort) {
+    for (const Encoding encoding : {Encoding::Png, Encoding::Bmp, Encoding::Jpeg}) {
+        const std::string file = Ramp(16, 16, encoding);
+        for (size_t size = 0; size < file.size(); size += 7)
+            ExpectThrows([&] { Open(Single(file.substr(0, size))); }, {"line 1", "picture'"});
+    }
+}
+
+TEST_F(Images, ComeFromZipArchives) {
+    const std::filesystem::path path = m_folder.path / "all.zip";
+    const zipFile archive = zipOpen(path.c_str(), APPEND_STATUS_CREATE);
+    for (const auto& [name, method] : {std::pair("stored", 0), std::pair("in/deflated", Z_DEFLATED)}) {
+        const std::string file = Encode(1, 1, {10.0 + method});
+        zipOpenNewFileInZip(archive, name, nullptr, nullptr, 0, nullptr, 0, nullptr, method, Z_DEFAULT_COMPRESSION);
+        zipWriteInFileInZip(archive, file.data(), file.size());
+    }
+    zipClose(archive, nullptr);
+
+    EXPECT_EQ(Read(Open(Map(".../all.zip@\\in\\deflated\t0\n.../all.zip@/stored\t0\n")), {9}), Texts{"18 | 10."});
+    ExpectThrows([&] { Open(Map(".../all.zip@/absent\t0\n")); }, {"line 1", "no member 'absent'"});
+    std::fstream(path, std::ios::in | std::ios::out).seekp(50) << "damage";
+    ExpectThrows([&] { Open(Map(".../all.zip@/stored\t0\n")); }, {"the member is damaged"});
+}
+
+TEST_F(Images, ComeAsBase64) {
+    // A BMP of one pixel, whose blue, green and red are 1, 2 and 255.
+    const std::string pixel = "Qk06AAAAAAAAADYAAAAoAAAAAQAAAAEAAAABABgAAAAAAAQAAAAAAAAAAAAAAAAAAAAAAAAAAQL/AA==";
+    const auto open = [&](const std::string& text) {
+        return Open(Base64ImageDeserializer(Write("map.txt", text), L"label", 2, L"n"));
+    };
+    EXPECT_EQ(Read(open("1\t" + pixel + "\r\n"), {9}), Texts{"1 2 255."});
+    EXPECT_EQ(Read(open("7\t1\t" + pixel + "\n8\t0\t" + pixel), {9}, L"label"), Texts{"0 1 | 1 0."});
+    ExpectThrows([&] { open("1\tQk!6"); }, {"map.txt', line 1", "0x21, which is not base64"});
+}
+
+TEST_F(Images, JoinOtherFilesByKey) {
+    Write("a", Encode(1, 1, {10}));
+    Write("b", Encode(1, 1, {20}));
+    const Deserializer map = Map("5\t.../a\t0\n3\t.../b\t0\n"), boxes = File("3 |m 2\n5 |m 1\n", {{L"m", 1}});
+    EXPECT_EQ(Read(CreateCompositeMinibatchSource(InOrder({map, boxes})), {9}, L"m"), Texts{"1 | 2."});
+    EXPECT_EQ(Read(CreateCompositeMinibatchSource(InOrder({boxes, map})), {9}), Texts{"20 | 10."});
+}
+
+TEST_F(Images, RandomTransformsDependOnlyOnTheSeedAndThePosition) {
+    Write("a", Ramp(12, 12));
+    std::string text;
+    for (int i = 0; i < 10; ++i) text += ".../a\t0\n";
+    MinibatchSourceConfig config({Map(text, {ReaderCrop(L"randomside", {2, 2}), ReaderColor(0.2F, 0.2F)})});
+    const MinibatchSourcePtr source = CreateCompositeMinibatchSource(config);
+    Read(source, {3, 4});
+    const Dictionary state = source->GetCheckpointState();
+    const Texts rest = Read(source, {3, 10, 10});
+    EXPECT_NE(rest[1], rest[2]);
+
+    config.isMultithreaded = false;
+    const MinibatchSourcePtr resumed = CreateCompositeMinibatchSource(config);
+    resumed->RestoreFromCheckpoint(state);
+    EXPECT_EQ(Read(resumed, {3, 10, 10}), rest);
+}
+
+}  // namespace
+}  // namespace CNTK::test
