@@ -3,15 +3,15 @@
 find_package(CLI11 REQUIRED)
 find_package(ZLIB REQUIRED)
 
-add_library(example_support STATIC support/layers.cpp support/progress_bar.cpp support/training.cpp)
+add_library(example_support STATIC support/fashion_mnist.cpp support/training.cpp)
 target_include_directories(example_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(example_support PUBLIC cntk::core CLI11::CLI11 fmt::fmt)
+target_link_libraries(example_support PUBLIC cntk::core CLI11::CLI11 fmt::fmt PRIVATE ZLIB::ZLIB)
 
-foreach(example fashion-mnist grapheme-to-phoneme slot-tagger)
+foreach(example fashion-mnist gan grapheme-to-phoneme slot-tagger)
     string(REPLACE "-" "_" folder ${example})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     add_executable(${example} ${sources})
     target_link_libraries(${example} PRIVATE example_support)
 endforeach()
 
-target_link_libraries(fashion-mnist PRIVATE ZLIB::ZLIB)
+target_link_libraries(gan PRIVATE "${CNTK_STB_LIBRARY}")

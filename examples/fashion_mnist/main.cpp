@@ -1,38 +1,26 @@
 // Trains a convolutional network to name pictures of clothes, saves it, and tests the model that it loads back.
 #include <random>
 
-#include "fashion_mnist/images.h"
+#include "cntk/layers.h"
 #include "support/command.h"
-#include "support/layers.h"
-#include "support/progress_bar.h"
+#include "support/fashion_mnist.h"
 #include "support/training.h"
 
 using namespace CNTK;
+using namespace CNTK::Layers;
 using namespace examples;
 
 namespace {
 
 /// A 5 x 5 convolution that keeps the image's size, and a pooling that halves it.
-Variable ConvolveAndPool(const Variable& image, size_t maps) {
-    const size_t channels = image.Shape()[2];
-    const Parameter kernel({5, 5, channels, maps}, DataType::Float,
-                           GlorotUniformInitializer(1, /*outputRank=*/-1, /*filterRank=*/2));
-    const Parameter bias({1, 1, maps}, 0.0F);
-    return Pooling(ReLU(Convolution(kernel, image, {1, 1, channels}) + bias), PoolingType::Max, {2, 2}, {2, 2});
+Layer ConvolveAndPool(size_t channels) {
+    return Sequential({Conv({5, 5}, channels, {.pad = true}), ReLU, MaxPool({2, 2})});
 }
 
 FunctionPtr ConvNet() {
-    const Variable image = InputVariable({kSide, kSide, 1}, DataType::Float, L"image", {Axis::DefaultBatchAxis()});
-    const Variable features = ConvolveAndPool(ConvolveAndPool(image, 32), 64);
-    const Variable hidden = Dropout(ReLU(Dense(features.Shape(), 1024)(features)), 0.4);
-    return Dense({1024}, kClasses)(hidden);
-}
-
-ValuePtr Pixels(std::span<const Image> images) {
-    std::vector<float> pixels;
-    for (const Image& image : images)
-        for (const float pixel : image.pixels) pixels.push_back(pixel / 255);
-    return Value::CreateBatch({kSide, kSide, 1}, pixels, DeviceDescriptor::UseDefaultDevice());
+    const Layer layers =
+        Sequential({ConvolveAndPool(32), ConvolveAndPool(64), Dense(1024), ReLU, Dropout(0.4), Dense(kClasses)});
+    return layers(InputVariable({kSide, kSide, 1}, DataType::Float, L"image", {Axis::DefaultBatchAxis()}));
 }
 
 ValuePtr Labels(std::span<const Image> images) {
@@ -44,15 +32,14 @@ ValuePtr Labels(std::span<const Image> images) {
 void Train(const FunctionPtr& model, std::vector<Image> images, size_t epochs) {
     const Variable pixels = model->Arguments().front();
     const Variable labels = InputVariable({kClasses}, /*isSparse=*/true, DataType::Float, {Axis::DefaultBatchAxis()});
-    const TrainerPtr trainer = ClassifierTrainer(model, labels, 0.0015, epochs * images.size());
+    const TrainerPtr trainer = ClassifierTrainer(model, labels, 0.0015, epochs, images.size());
 
     for (size_t epoch = 1; epoch <= epochs; ++epoch) {
         std::ranges::shuffle(images, std::mt19937(epoch));
-        ProgressBar bar(fmt::format("epoch {}/{}", epoch, epochs), images.size(), "images");
         ForEachMinibatch(images, 64, [&](std::span<const Image> minibatch) {
             trainer->TrainMinibatch({{pixels, Pixels(minibatch)}, {labels, Labels(minibatch)}}, /*sweepEnd=*/false);
-            bar.Advance(minibatch.size(), trainer->PreviousMinibatchLossAverage());
         });
+        trainer->SummarizeTrainingProgress();
     }
 }
 
@@ -76,7 +63,7 @@ double Accuracy(const std::vector<std::vector<float>>& scores, const std::vector
 }  // namespace
 
 int main(int argc, char** argv) {
-    std::filesystem::path data = "/usr/share/datasets/fashion-mnist", file = "fashion-mnist.model";
+    std::filesystem::path data = kFashionMnistFolder, file = "fashion-mnist.model";
     int epochs = 2, limit = 60000;
     CLI::App app("Trains a convolutional network on Fashion-MNIST, saves it, reloads it and tests it.");
     app.option_defaults()->always_capture_default();
@@ -91,6 +78,7 @@ int main(int argc, char** argv) {
         const std::vector<Image> test = ReadImages(data, "t10k");
 
         const FunctionPtr model = ConvNet();
+        fmt::print("{}\n", Summary(model));
         Train(model, std::move(training), epochs);
         model->Save(Wide(file));
         fmt::print("saved {}\n", file.string());

@@ -4,7 +4,6 @@
 #include "grapheme_to_phoneme/lexicon.h"
 #include "grapheme_to_phoneme/model.h"
 #include "support/command.h"
-#include "support/progress_bar.h"
 #include "support/training.h"
 
 using namespace CNTK;
@@ -38,17 +37,16 @@ std::pair<Variable, ValuePtr> Feed(const Variable& input, std::span<const Word> 
 void Train(const Pronouncer& model, std::vector<Word> words, size_t epochs) {
     size_t samples = 0;
     for (const Word& word : words) samples += PhonemesAndEnd(word).size();
-    const TrainerPtr trainer = ClassifierTrainer(model.scores, model.phonemes, 0.005, epochs * samples);
+    const TrainerPtr trainer = ClassifierTrainer(model.scores, model.phonemes, 0.005, epochs, samples);
 
     for (size_t epoch = 1; epoch <= epochs; ++epoch) {
         std::ranges::shuffle(words, std::mt19937(epoch));
-        ProgressBar bar(fmt::format("epoch {}/{}", epoch, epochs), words.size(), "words");
         ForEachMinibatch(words, kMinibatchWords, [&](std::span<const Word> minibatch) {
             trainer->TrainMinibatch(
                 {Feed(model.letters, minibatch, Letters), Feed(model.phonemes, minibatch, PhonemesAndEnd)},
                 /*sweepEnd=*/false);
-            bar.Advance(minibatch.size(), trainer->PreviousMinibatchLossAverage());
         });
+        trainer->SummarizeTrainingProgress();
     }
 }
 

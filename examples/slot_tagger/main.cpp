@@ -2,18 +2,19 @@
 // The sentences come from files in the CNTK text format; docs/data.md describes it.
 #include <filesystem>
 
+#include "cntk/layers.h"
 #include "support/command.h"
-#include "support/layers.h"
-#include "support/progress_bar.h"
 #include "support/training.h"
 
 using namespace CNTK;
+using namespace CNTK::Layers;
 using namespace examples;
 
 namespace {
 
 constexpr size_t kEmbedding = 150, kHidden = 300, kMinibatchWords = 70;
 constexpr double kLearningRate = 0.005, kDropoutRate = 0.3;
+constexpr BatchNormOptions kNorm = {.timeConstant = 2000};
 
 struct Options {
     std::filesystem::path training, test;
@@ -31,14 +32,12 @@ Tagger BuildTagger(const Options& options) {
     const Variable words = InputVariable({wordCount}, /*isSparse=*/true, DataType::Float, L"words");
     const Variable slots = InputVariable({slotCount}, /*isSparse=*/true, DataType::Float, L"slots");
 
-    Variable x = Embedding(wordCount, kEmbedding)(words);
-    if (options.bidirectional) {
-        x = Dropout(BatchNorm(kEmbedding)(x), kDropoutRate);
-        x = BatchNorm(kHidden)(BidirectionalLstm(kEmbedding, kHidden)(x));
-    } else {
-        x = Lstm(kEmbedding, kHidden)(Dropout(x, kDropoutRate));
-    }
-    return {words, slots, Dense({kHidden}, slotCount)(Dropout(x, kDropoutRate))};
+    const Layer drop = Dropout(kDropoutRate);
+    const Layer context = options.bidirectional
+                              ? Sequential({BatchNorm(kNorm), drop, Bidirectional(LSTM(kHidden / 2), LSTM(kHidden / 2)),
+                                            BatchNorm(kNorm)})
+                              : Sequential({drop, Recurrence(LSTM(kHidden))});
+    return {words, slots, Sequential({Embedding(kEmbedding), context, drop, Dense(slotCount)})(words)};
 }
 
 /// The files call the words S0 and the slots S2.
@@ -56,15 +55,13 @@ std::unordered_map<Variable, MinibatchData> NextSentences(MinibatchSource& sourc
 }
 
 void Train(const Tagger& tagger, MinibatchSource& source, const Options& options) {
-    const size_t epochs = options.epochs, total = epochs * options.epochSize;
-    const TrainerPtr trainer = ClassifierTrainer(tagger.scores, tagger.slots, kLearningRate, total);
+    const size_t epochs = options.epochs, epochSize = options.epochSize;
+    const TrainerPtr trainer = ClassifierTrainer(tagger.scores, tagger.slots, kLearningRate, epochs, epochSize);
 
     for (size_t epoch = 1; epoch <= epochs; ++epoch) {
-        ProgressBar bar(fmt::format("epoch {}/{}", epoch, epochs), options.epochSize, "words");
-        while (!bar.IsDone()) {
+        for (size_t words = 0; words < epochSize; words += trainer->PreviousMinibatchSampleCount())
             trainer->TrainMinibatch(NextSentences(source, kMinibatchWords, tagger));
-            bar.Advance(trainer->PreviousMinibatchSampleCount(), trainer->PreviousMinibatchLossAverage());
-        }
+        trainer->SummarizeTrainingProgress();
     }
 }
 

@@ -15,10 +15,13 @@ LearningRateSchedule FallingRate(double first, size_t samples) {
 
 }  // namespace
 
-TrainerPtr ClassifierTrainer(const FunctionPtr& scores, const Variable& labels, double rate, size_t samples) {
-    const LearnerPtr adam = AdamLearner(scores->Parameters(), FallingRate(rate, samples), /*momentum=*/0.9,
-                                        /*unitGain=*/true, /*varianceMomentum=*/0.999);
-    return CreateTrainer(scores, CrossEntropyWithSoftmax(scores, labels), ClassificationError(scores, labels), {adam});
+TrainerPtr ClassifierTrainer(const FunctionPtr& scores, const Variable& labels, double rate, size_t epochs,
+                             size_t epochSamples) {
+    const LearnerPtr adam =
+        AdamLearner(scores->Parameters(), FallingRate(rate, epochs * epochSamples), /*momentum=*/0.9,
+                    /*unitGain=*/true, /*varianceMomentum=*/0.999);
+    return CreateTrainer(scores, CrossEntropyWithSoftmax(scores, labels), ClassificationError(scores, labels), {adam},
+                         {CreateTerminalProgressWriter(epochSamples)});
 }
 
 }  // namespace examples

@@ -7,10 +7,10 @@
 
 namespace examples {
 
-/// Teaches `scores` to pick the one-hot `labels`, with Adam. The learning rate falls in a straight line, from `rate`
-/// to zero after `samples` samples.
+/// Teaches `scores` to pick the one-hot `labels`, with Adam, and shows the progress. The learning rate falls in a
+/// straight line, from `rate` to zero after the last epoch.
 CNTK::TrainerPtr ClassifierTrainer(const CNTK::FunctionPtr& scores, const CNTK::Variable& labels, double rate,
-                                   size_t samples);
+                                   size_t epochs, size_t epochSamples);
 
 /// Calls `visit` with each run of `size` items. The last run may be shorter.
 template <typename Item, typename Visit>

@@ -1,4 +1,4 @@
-#include "fashion_mnist/images.h"
+#include "support/fashion_mnist.h"
 
 #include <fmt/core.h>
 #include <zlib.h>
@@ -43,6 +43,13 @@ std::vector<Image> ReadImages(const std::filesystem::path& folder, const std::st
         images[i].label = labels[i];
     }
     return images;
+}
+
+CNTK::ValuePtr Pixels(std::span<const Image> images) {
+    std::vector<float> pixels;
+    for (const Image& image : images)
+        for (const float pixel : image.pixels) pixels.push_back(pixel / 255);
+    return CNTK::Value::CreateBatch({kSide, kSide, 1}, pixels, CNTK::DeviceDescriptor::UseDefaultDevice());
 }
 
 }  // namespace examples
