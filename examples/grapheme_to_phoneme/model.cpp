@@ -30,9 +30,9 @@ Pronouncer BuildPronouncer(size_t letterCount, size_t phonemeCount) {
         return score(Tanh(mix(Splice({state, attend(state)}, Axis(0)))));
     };
 
-    // Greedy decoding is one more loop: the decoder hears its own best guesses.
+    // Greedy decoding is one more loop: the decoder hears its own best guesses, for as long as `phonemes` lasts.
     const Variable guessToCome = PlaceholderVariable({phonemeCount}, phonemes.DynamicAxes());
-    const FunctionPtr guesses = Hardmax(scoresAfter(guessToCome));
+    const FunctionPtr guesses = Hardmax(scoresAfter(ReconcileDynamicAxes(guessToCome, phonemes)));
     return {letters, phonemes, scoresAfter(phonemes), guesses->ReplacePlaceholders({{guessToCome, guesses}})};
 }
 
