@@ -12,8 +12,6 @@
 namespace CNTK::onnx {
 namespace {
 
-using detail::Utf8;
-
 // ---- The program ----
 
 ops::Lowered LowerNode(ops::LowerContext& op) {
@@ -51,6 +49,10 @@ network::Ports LowerForExport(const Function& function, ir::Program& program) {
 
 // ---- The graph ----
 
+std::string NameOf(const Variable& variable) {
+    return detail::Utf8(variable.Name().empty() ? variable.Uid() : variable.Name());
+}
+
 class Exporter {
 public:
     Exporter(ir::Program& program, const network::Ports& ports)
@@ -63,7 +65,8 @@ public:
                 AddArgument(*port);
         std::vector<std::string> names;
         names.reserve(m_ports.outputs.size());
-        for (const network::ResultPort& port : m_ports.outputs) names.push_back(NameFor(port.variable));
+        for (const network::ResultPort& port : m_ports.outputs)
+            names.push_back(Nodes().UniqueName(NameOf(port.variable)));
         for (const auto& [port, name] : m_sequenceAxes) AddLengths(*port, name);
         for (const network::StoredPort& port : m_ports.stored) AddStored(port);
         AddInstructions();
@@ -74,13 +77,9 @@ public:
 private:
     Builder& Nodes() { return m_translation.builder; }
 
-    std::string NameFor(const Variable& variable) {
-        return Nodes().UniqueName(Utf8(variable.Name().empty() ? variable.Uid() : variable.Name()));
-    }
-
     // All inputs share the batch axis, and those with one sequence axis are padded alike.
     void AddArgument(const network::ArgumentPort& port) {
-        const std::string name = NameFor(port.variable);
+        const std::string name = Nodes().UniqueName(NameOf(port.variable));
         const size_t rank = port.variable.Shape().Rank();
         if (port.dims.size() > rank) m_translation.Alias(port.dims.back(), m_batch);
         if (port.layout != ir::kNone) {
@@ -115,10 +114,9 @@ private:
         const NDArrayViewPtr array = detail::InFormat(*port.variable.GetValue(), StorageFormat::Dense);
         const detail::ArrayState& state = array->State();
         const Form form{TypeOf(m_program.TypeOf(value).element), m_translation.ShapeOf(value)};
-        const Variable& variable = port.variable;
         m_translation.Define(value,
                              Nodes().Constant(form, {reinterpret_cast<const char*>(state.Dense()), state.DenseBytes()},
-                                              Utf8(variable.Name().empty() ? variable.Uid() : variable.Name())));
+                                              NameOf(port.variable)));
     }
 
     void AddInstructions() {

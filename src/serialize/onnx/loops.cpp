@@ -2,22 +2,38 @@
 // valid step reads, because a shift takes its boundary wherever it would reach outside the sequence.
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "serialize/onnx/rules.h"
 
 namespace CNTK::onnx {
 namespace {
 
+// A Scan over no steps crashes ONNX Runtime, so it gets at least one.
+Dim ScannedSteps(Translation& translation, const Sequences& sequences) {
+    Dim steps = translation.program.NewSymbol();
+    translation.builder.Bind(steps, Max(translation.builder.Size(sequences.steps), 1));
+    return steps;
+}
+
+// Lengthens [sample... x steps x sequences].
+Tensor WithSteps(const Tensor& cells, const Dim& steps) {
+    Shape shape = cells.shape, pads(2 * cells.Rank(), 0);
+    const size_t axis = cells.Rank() - 2;
+    pads[cells.Rank() + cells.Axis(axis)] = steps - std::exchange(shape[axis], steps);
+    return Apply("Pad", {cells, cells.builder->List(pads)}, shape);
+}
+
 // What a shift carries from step to step: the latest steps of its source, oldest first.
 class State {
 public:
-    State(const Context& shift, const Sequences& sequences) : m_shift(shift) {
+    State(const Context& shift, const Dim& steps) : m_shift(shift) {
         Builder& builder = shift.Graph();
         const Index distance = std::abs(std::get<ir::ShiftOp>(shift.instruction.op).offset);
         Form form{TypeOf(shift.ResultType().element), shift.ResultShape()};
         if (distance > 1) {
             form.shape.push_back(shift.translation.program.NewSymbol());
-            builder.Bind(form.shape.back(), Min(builder.Size(sequences.steps), Dim(distance)));
+            builder.Bind(form.shape.back(), Min(builder.Size(steps), Dim(distance)));
         }
         m_steps = builder.Input(builder.UniqueName("state"), form);
     }
@@ -71,12 +87,13 @@ void TranslateLoop(Translation& translation, std::span<const ir::Instruction* co
     Builder& builder = translation.builder;
     const ir::Loop& description = program.loops[loop[0]->origin.loop];
     const Sequences& sequences = translation.Layout(description.layout);
+    const Dim steps = ScannedSteps(translation, sequences);
     translation.EnterLoop(loop[0]->origin.loop);
 
     // A body's inputs, and its outputs, begin with the states.
     std::vector<State> states;
     for (const ir::Instruction* instruction : loop)
-        if (instruction->Is<ir::ShiftOp>()) states.emplace_back(Context{translation, *instruction}, sequences);
+        if (instruction->Is<ir::ShiftOp>()) states.emplace_back(Context{translation, *instruction}, steps);
     auto nextState = states.begin();
     for (const ir::Instruction* instruction : loop) {
         builder.SetOrigin(program.labels[instruction->origin.label]);
@@ -93,15 +110,18 @@ void TranslateLoop(Translation& translation, std::span<const ir::Instruction* co
     for (const ir::ValueId result : results) {
         const Tensor step = translation.Whole(result);
         builder.Output(builder.UniqueName("step_result"), step);
-        outputs.push_back(sequences.AsCells(step));
+        outputs.push_back({step.type, ir::Join(ir::Leading(step.shape), Shape{steps, sequences.count})});
     }
-    for (const auto& [cells, step] : translation.LeaveLoop()) inputs.push_back(cells);
+    for (const auto& [cells, step] : translation.LeaveLoop()) inputs.push_back(WithSteps(cells, steps));
 
     const Attributes attributes =
         ScanAttributes(builder.CloseBody(), inputs.size() - states.size(), results.size(), description.lastStepFirst);
     const std::vector<Tensor> scanned = builder.Add("Scan", inputs, outputs, attributes);
-    for (size_t i = 0; i < results.size(); ++i)
-        translation.Define(results[i], Reshape(scanned[states.size() + i], translation.ShapeOf(results[i])));
+    for (size_t i = 0; i < results.size(); ++i) {
+        const Tensor& cells = scanned[states.size() + i];
+        translation.Define(
+            results[i], Reshape(Slice(cells, cells.Rank() - 2, 0, sequences.steps), translation.ShapeOf(results[i])));
+    }
 }
 
 }  // namespace CNTK::onnx

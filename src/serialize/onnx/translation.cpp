@@ -33,10 +33,9 @@ Dim Translation::Resolve(const Dim& size) const { return Substitute(size, m_alia
 
 Dim Translation::Unpadded(const Dim& size) const { return Resolve(Substitute(size, m_unpaddedRows)); }
 
-Shape Translation::ShapeOf(ir::ValueId value) const {
-    Shape shape = program.TypeOf(value).shape;
-    for (Dim& size : shape) size = Resolve(size);
-    return shape;
+Shape Translation::Resolve(Shape sizes) const {
+    for (Dim& size : sizes) size = Resolve(size);
+    return sizes;
 }
 
 // ---- Values ----

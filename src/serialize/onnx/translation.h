@@ -21,7 +21,8 @@ public:
     void Alias(const Dim& symbol, const Dim& size) { m_aliases[symbol] = size; }
     /// One of the program's sizes, as it is in the graph.
     Dim Resolve(const Dim& size) const;
-    Shape ShapeOf(ir::ValueId value) const;
+    Shape Resolve(Shape sizes) const;
+    Shape ShapeOf(ir::ValueId value) const { return Resolve(program.TypeOf(value).shape); }
     /// As Resolve, but rows of padding are not counted.
     Dim Unpadded(const Dim& size) const;
 
@@ -84,6 +85,7 @@ struct Context {
     Tensor Operand(size_t operand) const { return translation.Whole(instruction.operands[operand]); }
     const Sequences& Layout(size_t operand) const { return translation.Layout(instruction.operands[operand]); }
     Dim Size(size_t index) const { return translation.Resolve(instruction.sizes[index]); }
+    Shape Sizes() const { return translation.Resolve(instruction.sizes); }
     Shape ResultShape() const { return translation.ShapeOf(instruction.results[0]); }
 
     /// The types that the program gives them.

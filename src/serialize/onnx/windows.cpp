@@ -7,15 +7,18 @@
 namespace CNTK::onnx {
 namespace {
 
+// Runtimes have kernels for no more.
+constexpr size_t kMaxPooledAxes = 3;
+
 // The cells that the windows reach beyond each end of the spatial axes, last axis first. Where they stop short, it is
 // negative.
 struct Margins {
     Shape before, after;
 
-    Margins(const Context& op, const Shape& image, const Shape& positions, const Shape& spans,
+    Margins(const Shape& padding, const Shape& image, const Shape& positions, const Shape& spans,
             const std::vector<Index>& strides) {
         for (size_t axis = strides.size(); axis-- > 0;) {
-            before.push_back(op.Size(axis));
+            before.push_back(padding[axis]);
             after.push_back((positions[axis] - 1) * strides[axis] + spans[axis] - image[axis] - before.back());
         }
     }
@@ -64,6 +67,33 @@ bool ArePoolPads(const Margins& margins, const Integers& window) {
     return true;
 }
 
+// `sizes` holds the padding, then the window.
+Tensor Pool(const Context& op, const ir::PoolOp& pool, const Tensor& x, const Shape& sizes, const Shape& result) {
+    using enum ir::PoolOp::Kind;
+    const Shape window(sizes.begin() + std::ssize(pool.strides), sizes.end());
+    Margins margins(sizes, x.shape, result, window, pool.strides);
+    margins.IgnoreRemainders(pool.strides);
+
+    const std::string name = pool.kind == Max ? "MaxPool" : "AveragePool";
+    if (CoversImage(window, x, margins)) return Apply("Global" + name, {x}, result);
+    if (!ir::Product(window).IsConstant()) op.Reject("the size of its window is not fixed");
+
+    const Integers kernel = Constants(Reversed(window));
+    Attributes attributes = {{"kernel_shape", kernel}, {"strides", LastFirst(pool.strides)}};
+    if (ArePoolPads(margins, kernel)) {
+        attributes["pads"] = margins.Pads();
+        if (pool.kind == AverageWithPadding) attributes["count_include_pad"] = 1;
+        return Apply(name, {x}, result, attributes);
+    }
+    const auto padded = [&](const Tensor& cells, double fill) {
+        return Apply(name, {margins.Pad(cells, fill)}, result, attributes);
+    };
+    if (pool.kind == Max) return padded(x, -std::numeric_limits<double>::infinity());
+    if (pool.kind == AverageWithPadding) return padded(x, 0);
+    const Tensor realShare = padded(Expand(op.Graph().Number(x.type, 1), x.shape), 0);
+    return Where(realShare, padded(x, 0) / realShare, 0);
+}
+
 }  // namespace
 
 Tensor Rule(const Context& op, const ir::ConvolutionOp& convolution) {
@@ -78,7 +108,8 @@ Tensor Rule(const Context& op, const ir::ConvolutionOp& convolution) {
         attributes["kernel_shape"] = Constants(Reversed(window));
 
     const bool isTransposed = convolution.pass == ir::ConvolutionOp::Pass::Data;
-    Margins margins(op, isTransposed ? result : x.shape, isTransposed ? x.shape : result, spans, convolution.strides);
+    Margins margins(op.Sizes(), isTransposed ? result : x.shape, isTransposed ? x.shape : result, spans,
+                    convolution.strides);
     if (!isTransposed) margins.IgnoreRemainders(convolution.strides);
     if (margins.ArePads()) {
         attributes["pads"] = margins.Pads();
@@ -92,32 +123,22 @@ Tensor Rule(const Context& op, const ir::ConvolutionOp& convolution) {
 }
 
 Tensor Rule(const Context& op, const ir::PoolOp& pool) {
-    using enum ir::PoolOp::Kind;
-    const Tensor x = op.Operand(0);
-    const Shape result = op.ResultShape();
-    Shape window;
-    while (window.size() < pool.strides.size()) window.push_back(op.Size(pool.strides.size() + window.size()));
-    Margins margins(op, x.shape, result, window, pool.strides);
-    margins.IgnoreRemainders(pool.strides);
+    const size_t rank = pool.strides.size();
+    const Shape sizes = op.Sizes(), result = op.ResultShape();
+    Tensor x = op.Operand(0);
+    if (rank <= kMaxPooledAxes) return Pool(op, pool, x, sizes, result);
 
-    const std::string name = pool.kind == Max ? "MaxPool" : "AveragePool";
-    if (CoversImage(window, x, margins)) return Apply("Global" + name, {x}, result);
-    if (!ir::Product(window).IsConstant()) op.Reject("the size of its window is not fixed");
-
-    const Integers sizes = Constants(Reversed(window));
-    Attributes attributes = {{"kernel_shape", sizes}, {"strides", LastFirst(pool.strides)}};
-    if (ArePoolPads(margins, sizes)) {
-        attributes["pads"] = margins.Pads();
-        if (pool.kind == AverageWithPadding) attributes["count_include_pad"] = 1;
-        return Apply(name, {x}, result, attributes);
+    // The maximum and the mean of a box can be taken one axis at a time.
+    for (size_t axis = 0; axis < rank; ++axis) {
+        const Dim inner = ir::Product(std::span(result).first(axis)),
+                  outer = ir::Product(std::span(x.shape).subspan(axis + 1));
+        Shape shape = x.shape;
+        shape[axis] = result[axis];
+        x = Reshape(Pool(op, {pool.kind, {1, pool.strides[axis]}}, Reshape(x, {inner, x[axis], 1, outer}),
+                         {0, sizes[axis], 1, sizes[rank + axis]}, {inner, result[axis], 1, outer}),
+                    shape);
     }
-    const auto padded = [&](const Tensor& cells, double fill) {
-        return Apply(name, {margins.Pad(cells, fill)}, result, attributes);
-    };
-    if (pool.kind == Max) return padded(x, -std::numeric_limits<double>::infinity());
-    if (pool.kind == AverageWithPadding) return padded(x, 0);
-    const Tensor realShare = padded(Expand(op.Graph().Number(x.type, 1), x.shape), 0);
-    return Where(realShare, padded(x, 0) / realShare, 0);
+    return x;
 }
 
 }  // namespace CNTK::onnx
