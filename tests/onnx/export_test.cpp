@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "cases.h"
+#include "serialize/scale_function.h"
 
 namespace CNTK::test {
 namespace {
@@ -124,6 +125,8 @@ TEST(OnnxExport, ARefusalNamesTheNodeAndKeepsTheOldFile) {
         {Assign(weights, Exp(weights)), {"Assign", "no ONNX form"}},
         {Exp(NDCGAt1(Samples({1}), Samples({1}), Samples({1}), L"rank")), {"NDCG 'rank'", "no ONNX form"}},
         {RandomSample(weights, 2, true), {"RandomSample", "no ONNX form"}},
+        {AsComposite(std::make_shared<Scale>(L"Scale", std::vector{Samples({1})}, Dictionary(), L"own")),
+         {"Scale 'own'", "user-defined"}},
         {Exp(PlaceholderVariable(L"open")), {"'open'", "must be replaced"}},
     };
     const ScratchFolder folder;
