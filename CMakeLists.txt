@@ -3,6 +3,7 @@ project(cntkcore VERSION 0.1.0 DESCRIPTION "A compiled deep-learning library wit
 
 option(CNTK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CNTK_BUILD_EXAMPLES "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(CNTK_BUILD_TOOL "Build the cntk command" ${PROJECT_IS_TOP_LEVEL})
 option(CNTK_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -15,6 +16,10 @@ include(third_party/Dependencies.cmake)
 
 add_subdirectory(src)
 include(cmake/Install.cmake)
+
+if(CNTK_BUILD_TOOL OR CNTK_BUILD_TESTS)
+    add_subdirectory(tools)
+endif()
 
 if(CNTK_BUILD_EXAMPLES)
     add_subdirectory(examples)

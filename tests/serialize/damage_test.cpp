@@ -31,7 +31,7 @@ TEST(BadFiles, TheMessageNamesTheFileAndTheCause) {
         {folder.Write("empty", ""), "empty"},
         {folder.Write("text", "|features 1 2 3\n"), "not in CNTK's format"},
         {folder.Write("half", model.substr(0, model.size() / 2)), "damaged"},
-        {folder.Write("legacy", "B\0C\0N\0\0\0B\0V\0"s), "not supported"},
+        {folder.Write("legacy", "B\0C\0N\0\0\0B\0V\0"s), "cut short"},
         {folder.Path("dictionary"), "not a CNTK model"},
     };
     for (const auto& row : cases)
@@ -41,7 +41,7 @@ TEST(BadFiles, TheMessageNamesTheFileAndTheCause) {
 TEST(BadFiles, OtherFormatsAreRefused) {
     const Folder folder;
     ExpectThrows([&] { Function::Load(folder.Path("a"), Cpu(), ModelFormat::ONNX); }, {"not supported"});
-    ExpectThrows([] { FromBytes("B\0C\0N\0\0\0"s); }, {"not supported"});
+    ExpectThrows([] { FromBytes("B\0C\0N\0\0\0"s); }, {"loads from a file"});
     EXPECT_THROW(Function::Load(nullptr, 5), std::invalid_argument);
     EXPECT_EQ(folder.FileCount(), 0);
 }
