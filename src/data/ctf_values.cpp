@@ -48,32 +48,37 @@ std::string DescribeBadIndex(const char* next, size_t dimension) {
     return fmt::format("the index {} is not below its dimension, {}", index, dimension);
 }
 
-}  // namespace
-
-std::optional<std::string> ParseSample(const char*& next, const char* end, const CtfStream& stream, Column& column) {
-    const size_t mostWords = (end - next) / 2 + 1,
-                 room = stream.isSparse ? mostWords : std::min(mostWords, stream.dimension);
+template <bool IsSparse>
+std::optional<std::string> ParseEntries(const char*& next, const char* end, size_t dimension, Column& column) {
+    const size_t mostWords = (end - next) / 2 + 1, room = IsSparse ? mostWords : std::min(mostWords, dimension);
     float* const values = column.RoomForValues<float>(room);
-    SparseIndexType* const rows = stream.isSparse ? column.RoomForRows(room) : nullptr;
+    SparseIndexType* const rows = IsSparse ? column.RoomForRows(room) : nullptr;
     const char* word = next;
     size_t count = 0;
     for (Skip<IsSeparator>(word); IsInWord(*word); Skip<IsSeparator>(word)) {
-        if (stream.isSparse) {
+        if (IsSparse) {
             std::uint64_t index = 0;
             const std::string_view digits = TakeDigits(word, index);
-            if (digits.empty() || digits.size() > kSafeDigits || *word++ != ':' || index >= stream.dimension)
-                return DescribeBadIndex(digits.data(), stream.dimension);
+            if (digits.empty() || digits.size() > kSafeDigits || *word++ != ':' || index >= dimension)
+                return DescribeBadIndex(digits.data(), dimension);
             rows[count] = static_cast<SparseIndexType>(index);
         } else if (count == room) {
-            return fmt::format("there are more values than its dimension, {}", stream.dimension);
+            return fmt::format("there are more values than its dimension, {}", dimension);
         }
         const char* const after = ParseNumber(word, values[count++]);
         if (!after) return QuoteWord(word) + " is not a number that the format allows";
         word = after;
     }
-    column.KeepSample(count, stream.isSparse);
+    column.KeepSample(count, IsSparse);
     next = word;
     return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> ParseSample(const char*& next, const char* end, const CtfStream& stream, Column& column) {
+    return stream.isSparse ? ParseEntries<true>(next, end, stream.dimension, column)
+                           : ParseEntries<false>(next, end, stream.dimension, column);
 }
 
 }  // namespace CNTK::data

@@ -5,11 +5,15 @@
 #include <cstdlib>
 #include <memory>
 #include <span>
+#include <tuple>
 
 namespace CNTK::data {
 
+/// As `realloc`, but it throws `std::bad_alloc` and leaves the block as it was.
+void* Resize(void* block, size_t bytes);
+
 /// Unlike a vector, it lends out room that is not initialised, and it grows by `realloc`, which moves a large block
-/// without copying it. Together these halve the cost of parsing.
+/// without copying it.
 template <typename T>
 class GrowingArray {
 public:
@@ -39,10 +43,9 @@ private:
     };
 
     void Reallocate(size_t capacity) {
-        T* const old = m_items.release();
-        T* const moved = static_cast<T*>(std::realloc(old, capacity * sizeof(T)));
-        m_items.reset(moved ? moved : old);
-        if (!moved) throw std::bad_alloc();
+        void* const moved = Resize(m_items.get(), capacity * sizeof(T));
+        std::ignore = m_items.release();
+        m_items.reset(static_cast<T*>(moved));
         m_capacity = capacity;
     }
 

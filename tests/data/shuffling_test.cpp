@@ -84,6 +84,8 @@ TEST_F(Shuffling, AWorkerWithoutAChunkGetsNothing) {
 
 TEST_F(Shuffling, MemoryIsBoundedByTheWindow) {
     constexpr size_t kChunks = 100, kRows = 1000, kParsedChunkBytes = kRows * (sizeof(float) + sizeof(size_t));
+    // The chunk that is being read ahead has its text, and arrays that have doubled.
+    constexpr size_t kReadAheadBytes = kRows * kRowBytes + 2 * kParsedChunkBytes;
     for (const auto& [chunks, samples] : {std::pair<size_t, size_t>{4, 0}, {0, 4 * kRows}, {0, 0}}) {
         const MinibatchSourcePtr source =
             CreateCompositeMinibatchSource(Config(Sizes(kChunks * 10, kRows / 10), kRows, chunks, samples));
@@ -93,7 +95,7 @@ TEST_F(Shuffling, MemoryIsBoundedByTheWindow) {
             source->GetNextMinibatch(kRows - 300, Cpu());
             most = std::max(most, AllocatedBytes());
         }
-        EXPECT_LT(most - before, 10 * kParsedChunkBytes);
+        EXPECT_LT(most - before, 10 * kParsedChunkBytes + kReadAheadBytes);
     }
 }
 
