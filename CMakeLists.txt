@@ -4,6 +4,7 @@ project(cntkcore VERSION 0.1.0 DESCRIPTION "A compiled deep-learning library wit
 option(CNTK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CNTK_BUILD_EXAMPLES "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(CNTK_BUILD_TOOL "Build the cntk command" ${PROJECT_IS_TOP_LEVEL})
+option(CNTK_CUDA "Build the module for NVIDIA GPUs, if CUDA 13 and cuDNN 9 are found" ON)
 option(CNTK_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

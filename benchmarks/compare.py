@@ -21,6 +21,8 @@ TARGETS = {
     "serve-resnet20": 1.0,
     "serve-tagger": 1.0,
 }
+# On a GPU the peer is PyTorch's eager mode.
+GPU_TARGETS = dict.fromkeys(TARGETS, 1.0) | {"peephole": 5.0}
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,13 @@ def times(*command: object) -> dict[str, float]:
     return {label: float(time) for label, time, *_ in map(str.split, done.stdout.splitlines())}
 
 
-def compare(program: Path, name: str, seconds: float, rounds: int) -> Comparison:
-    variants = times(*PEER, name, seconds)
+def compare(program: Path, name: str, seconds: float, rounds: int, on_gpu: bool) -> Comparison:
+    flags = ["--gpu"] if on_gpu else []
+    ours, peer = [program, *flags, name, seconds], [*PEER, *flags, name, seconds]
+    variants = times(*peer)
     fastest = min(variants, key=variants.__getitem__)
     # Taking turns lets a change in the machine's load touch both sides alike.
-    pairs = [
-        (times(program, name, seconds)[name], times(*PEER, name, seconds, fastest)[fastest]) for _ in range(rounds)
-    ]
+    pairs = [(times(*ours)[name], times(*peer, fastest)[fastest]) for _ in range(rounds)]
     return Comparison(
         ours=statistics.median(ours for ours, _ in pairs),
         peer=statistics.median(peer for _, peer in pairs),
@@ -60,6 +62,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(TARGETS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each side takes (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=2, help="length of a turn (default: %(default)s)")
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu", help="(default: %(default)s)")
     options = parser.parse_intermixed_args()
     if unknown := [name for name in options.names if name not in TARGETS]:
         parser.error(f"no workload is called {unknown[0]}; there are {', '.join(TARGETS)}")
@@ -71,14 +74,16 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     options = parse_arguments()
     print(f"{'workload':15} {'ours, ms':>9} {'peer, ms':>9} {'ratio':>6} {'target':>6}  fastest peer", flush=True)
+    on_gpu = options.device == "gpu"
+    targets = GPU_TARGETS if on_gpu else TARGETS
     ratios = {}
     for name in options.names or TARGETS:
-        result = compare(options.program, name, options.seconds, options.rounds)
+        result = compare(options.program, name, options.seconds, options.rounds, on_gpu)
         ratios[name] = result.ratio
-        figures = f"{result.ours:9.3f} {result.peer:9.3f} {result.ratio:6.2f} {TARGETS[name]:6.2f}"
+        figures = f"{result.ours:9.3f} {result.peer:9.3f} {result.ratio:6.2f} {targets[name]:6.2f}"
         print(f"{name:15} {figures}  {result.variant}", flush=True)
 
-    short = [name for name, ratio in ratios.items() if ratio < TARGETS[name]]
+    short = [name for name, ratio in ratios.items() if ratio < targets[name]]
     print(f"geometric mean {statistics.geometric_mean(ratios.values()):.2f}; short: {', '.join(short) or 'none'}")
     return 1 if short else 0
 

@@ -54,12 +54,15 @@ void Measure(const std::string& name, double seconds) {
 int main(int argc, char** argv) try {
     std::string name;
     double seconds = 2;
+    bool onGpu = false;
     CLI::App app("Times one of the benchmark's workloads.");
     app.add_option("name", name, "The workload")->required()->check(CLI::IsMember(benchmark::Workloads()));
     app.add_option("seconds", seconds, "How long to time it for")->capture_default_str();
+    app.add_flag("--gpu", onGpu, "Run on GPU 0 instead of the CPU");
     CLI11_PARSE(app, argc, argv);
 
-    CNTK::DeviceDescriptor::TrySetDefaultDevice(CNTK::DeviceDescriptor::CPUDevice());
+    using CNTK::DeviceDescriptor;
+    DeviceDescriptor::TrySetDefaultDevice(onGpu ? DeviceDescriptor::GPUDevice(0) : DeviceDescriptor::CPUDevice());
     benchmark::Measure(name, seconds);
     return 0;
 } catch (const std::exception& error) {

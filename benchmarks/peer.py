@@ -120,7 +120,10 @@ def make_steps(workload: Workload, variant: str) -> list[Step]:
     model.eval()
     if variant == "onnxruntime":
         return onnxruntime_steps(model, batches)
-    return [partial(torch.inference_mode()(model), *arguments) for arguments, _ in batches]
+    infer = torch.inference_mode()(model)
+    if torch.get_default_device().type == "cuda":  # A step ends when its result has reached the host.
+        return [partial(lambda *inputs: infer(*inputs).cpu(), *arguments) for arguments, _ in batches]
+    return [partial(infer, *arguments) for arguments, _ in batches]
 
 
 def time_round(steps: list[Step]) -> float:
@@ -144,6 +147,7 @@ def main() -> None:
     parser.add_argument("name", choices=WORKLOADS)
     parser.add_argument("seconds", type=float, nargs="?", default=2, help="how long to time each variant for")
     parser.add_argument("variants", nargs="*", help="default: all that the workload has")
+    parser.add_argument("--gpu", action="store_true", help="time the eager variant on GPU 0, without TF32")
     options = parser.parse_args()
     workload = WORKLOADS[options.name]
     if not set(options.variants) <= set(workload.variants):
@@ -151,7 +155,10 @@ def main() -> None:
 
     warnings.filterwarnings("ignore")
     torch.set_flush_denormal(True)
-    for variant in options.variants or workload.variants:
+    if options.gpu:
+        torch.set_default_device("cuda")
+        torch.backends.cudnn.allow_tf32 = False
+    for variant in ["eager"] if options.gpu else options.variants or workload.variants:
         print(f"{variant} {measure(make_steps(workload, variant), options.seconds):.4f}", flush=True)
 
 

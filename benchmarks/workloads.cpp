@@ -82,7 +82,9 @@ Step Serve(const Task& task) {
     return [task](size_t batch) {
         Values outputs = {{task.model->Output(), nullptr}};
         task.model->Evaluate({{task.features, task.batches[batch].at(task.features)}}, outputs);
-        return outputs.begin()->second->Data()->DataBuffer<float>()[0];
+        const NDArrayViewPtr scores = outputs.begin()->second->Data();
+        scores->ChangeDevice(DeviceDescriptor::CPUDevice());
+        return scores->DataBuffer<float>()[0];
     };
 }
 

@@ -44,6 +44,7 @@
 #include "cntk/distributed.h"
 #include "cntk/error.h"
 #include "cntk/function.h"
+#include "cntk/gpu.h"
 #include "cntk/initializers.h"
 #include "cntk/learner.h"
 #include "cntk/mask.h"

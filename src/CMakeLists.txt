@@ -3,7 +3,7 @@
 # ONNX's classes are generated afresh, since its own library would bring in protobuf's full runtime.
 protobuf_generate_cpp(wire_source wire_header serialize/wire.proto train/events.proto "${CNTK_ONNX_SCHEMA}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/distributed/mpi/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(distributed/mpi|backend/cuda/driver)/[^/]*$")
 add_library(cntkcore SHARED ${sources} ${wire_source} ${wire_header})
 add_library(cntk::core ALIAS cntkcore)
 
@@ -23,6 +23,8 @@ target_link_libraries(cntkcore PRIVATE
     "${CNTK_MINIZIP_LIBRARY}" "${CNTK_PUGIXML_LIBRARY}" "${CNTK_STB_LIBRARY}" ${CMAKE_DL_LIBS})
 target_link_options(cntkcore PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")
+
+include(backend/cuda/Cuda.cmake)
 
 file(GLOB kernels CONFIGURE_DEPENDS backend/cpu/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno")

@@ -23,13 +23,13 @@ struct GPUProperties final {
     size_t totalMemory;
 };
 
-/// Names a place where arrays live and Functions run. The CPU is the only one that this library supports.
+/// Names a place where arrays live and Functions run. `docs/gpu.md` says what a GPU needs.
 class CNTK_API DeviceDescriptor final {
 public:
     unsigned Id() const { return m_id; }
     DeviceKind Type() const { return m_kind; }
     std::wstring AsString() const;
-    /// Whether another process has reserved the device. The CPU cannot be reserved.
+    /// Whether a process has reserved the device through TrySetDefaultDevice. The CPU cannot be reserved.
     bool IsLocked() const;
 
     static DeviceDescriptor CPUDevice() { return {DeviceKind::CPU, 0}; }
@@ -39,7 +39,7 @@ public:
     /// Throws `std::invalid_argument` for the CPU.
     static const GPUProperties& GetGPUProperties(const DeviceDescriptor& device);
 
-    /// The default device. The first call settles the choice for good.
+    /// The default device: unless one was chosen, the first free GPU, or else the CPU. The first call settles it.
     static DeviceDescriptor UseDefaultDevice();
     /// Chooses the default device. Fails if the device is excluded, or if it is to be locked and cannot be.
     static bool TrySetDefaultDevice(const DeviceDescriptor& device, bool lock = false);

@@ -111,7 +111,9 @@ std::vector<NDArrayViewPtr> Evaluate(const Model& model, const std::unordered_ma
     model.function->Evaluate(arguments, values, model.device);
     std::vector<NDArrayViewPtr> results(wanted.size());
     std::ranges::transform(wanted, results.begin(), [&](const Variable& output) {
-        return ConvertedArray(*values.at(output)->Data(), DataType::Float);
+        const NDArrayViewPtr result = values.at(output)->Data();
+        result->ChangeDevice(DeviceDescriptor::CPUDevice());
+        return ConvertedArray(*result, DataType::Float);
     });
     return results;
 }

@@ -10,8 +10,9 @@ namespace CNTK::ir {
 namespace {
 
 // These two leave each row of the table with nothing but its formulas.
-#define VALUE(formula) \
-    []([[maybe_unused]] double a, [[maybe_unused]] double b, [[maybe_unused]] double c) -> double { return formula; }
+#define VALUE(formula)                                                                                                 \
+    []([[maybe_unused]] double a, [[maybe_unused]] double b, [[maybe_unused]] double c) -> double { return formula; }, \
+        #formula
 #define GRADIENT(formula)                     \
     [](const ScalarTerms& terms) -> Value {   \
         const auto& [a, b, c, y, dy] = terms; \

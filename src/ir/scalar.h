@@ -18,6 +18,7 @@ struct ScalarDefinition {
     size_t arity;
     /// The meaning. A back end may compute it faster, but not differently.
     double (*evaluate)(double a, double b, double c);
+    const char* formula;  ///< The same, as the text of a C++ expression.
     /// Per operand; null where no gradient flows.
     std::array<Gradient, 3> gradients;
 };

@@ -42,9 +42,9 @@ void RequireSameForm(const Value& value, const ir::Tensor& tensor) {
                        value.GetDataType());
 }
 
-void CopyInto(const ir::Tensor& tensor, const Value& value) {
+void CopyInto(const ir::Tensor& tensor, const DeviceDescriptor& device, const Value& value) {
     RequireSameForm(value, tensor);
-    Borrowed(tensor, nullptr, value.Device())->Data()->AsShape(value.Shape())->CopyFrom(*value.Data());
+    Borrowed(tensor, nullptr, device)->Data()->AsShape(value.Shape())->CopyFrom(*value.Data());
 }
 
 }  // namespace CNTK::network

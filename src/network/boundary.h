@@ -19,14 +19,14 @@ NDShape ShapeOf(const ir::Tensor& tensor);
 /// Null if none is needed. `layout` is null unless the tensor's last two axes are steps and sequences.
 NDMaskPtr MaskOf(const ir::Tensor& tensor, const ir::SequenceLayout* layout);
 
-/// A Value that borrows the tensor's memory.
+/// A Value that borrows the tensor's memory, which lies on the device.
 ValuePtr Borrowed(const ir::Tensor& tensor, const ir::SequenceLayout* layout, const DeviceDescriptor& device);
 
 /// Throws unless the Value can hold the tensor. Axes of size 1 do not count: old programs give every result a step
 /// axis.
 void RequireSameForm(const Value& value, const ir::Tensor& tensor);
 
-/// Copies a Value, dense or not, into a tensor of the same form.
-void CopyInto(const ir::Tensor& tensor, const Value& value);
+/// Copies a Value, dense or not, into a tensor of the same form that lies on the device.
+void CopyInto(const ir::Tensor& tensor, const DeviceDescriptor& device, const Value& value);
 
 }  // namespace CNTK::network

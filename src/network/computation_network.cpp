@@ -80,7 +80,7 @@ std::shared_ptr<const ComputationNetwork> Compile(const Function& function, cons
     ir::Program program;
     Ports ports = Lower(function, request, assumptions, CacheOf(function).memories, program);
     return std::make_shared<ComputationNetwork>(ComputationNetwork{
-        std::move(assumptions), std::move(ports), std::make_shared<Executable>(std::move(program), device)});
+        device, std::move(assumptions), std::move(ports), std::make_shared<Executable>(std::move(program), device)});
 }
 
 }  // namespace
@@ -95,7 +95,7 @@ Job PrepareJob(const Function& function, const Request& request, const ValueMap&
     std::vector<Feed> feeds = ReadFeeds(function, known->arguments, arguments);
     Assumptions assumptions = AssumptionsOf(feeds);
     for (const std::shared_ptr<const ComputationNetwork>& network : known->networks)
-        if (network->assumptions == assumptions) return {network, std::move(feeds)};
+        if (network->device == device && network->assumptions == assumptions) return {network, std::move(feeds)};
 
     const std::scoped_lock compiling(g_compileMutex);
     SettleInputs(known->arguments, feeds);

@@ -15,6 +15,7 @@ using ValueMap = std::unordered_map<Variable, ValuePtr>;
 
 /// The program for one request. It never changes, and serves every batch size and sequence length.
 struct ComputationNetwork {
+    DeviceDescriptor device;
     Assumptions assumptions;
     Ports ports;
     std::shared_ptr<Executable> executable;

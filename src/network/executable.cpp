@@ -42,11 +42,13 @@ size_t CompiledProgramCount() { return g_compiledPrograms; }
 
 namespace network {
 
-Executable::Executable(ir::Program lowered, const DeviceDescriptor& /*device*/) : program(std::move(lowered)) {
+Executable::Executable(ir::Program lowered, const DeviceDescriptor& wanted) : program(std::move(lowered)) {
     const CompilerOptions options = GetCompilerOptions();
     placements = Optimize(program, options);
     plan = PlanBuffers(program, placements, options.shareBuffers);
-    backEnd = options.referenceBackEnd ? &backend::ReferenceBackend() : &backend::CpuBackend();
+    if (!options.referenceBackEnd) device = wanted;
+    backEnd = gpu = backend::GpuOf(device);
+    if (gpu == nullptr) backEnd = options.referenceBackEnd ? &backend::ReferenceBackend() : &backend::CpuBackend();
     dependencies = program.Dependencies(true);
 
     outputInstructions.resize(program.outputCount);

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "backend/backend.h"
+#include "backend/gpu.h"
 #include "cntk/device.h"
 #include "ir/program.h"
 #include "network/buffers.h"
@@ -18,7 +18,7 @@ class Execution;
 /// It never changes once compiled, so any number of threads may run it at once, each in an Execution of its own.
 class Executable : public std::enable_shared_from_this<Executable> {
 public:
-    Executable(ir::Program lowered, const DeviceDescriptor& device);
+    Executable(ir::Program lowered, const DeviceDescriptor& wanted);
     ~Executable();
 
     /// A run's memory and kernels. They return to a pool when the pointer is dropped, so a warm call allocates neither.
@@ -32,6 +32,9 @@ public:
     ir::Program program;
     Placements placements;
     BufferPlan plan;
+    DeviceDescriptor device =
+        DeviceDescriptor::CPUDevice();  ///< Where it runs. The reference back end has only the CPU.
+    backend::Gpu* gpu = nullptr;
     const backend::Backend* backEnd = nullptr;
     std::vector<size_t> outputInstructions;
     detail::Edges dependencies;

@@ -5,7 +5,6 @@
 
 #include "cntk/settings.h"
 #include "core/error.h"
-#include "ir/host_call.h"
 
 namespace CNTK::network {
 
@@ -21,48 +20,14 @@ void WriteLiteral(std::byte* to, Element element, double value) {
     write(static_cast<Index>(value));
 }
 
+std::vector<backend::DeviceMemory> EmptyMemories(size_t count, backend::Gpu* gpu) {
+    std::vector<backend::DeviceMemory> memories;
+    memories.reserve(count);
+    while (memories.size() < count) memories.emplace_back(gpu);
+    return memories;
+}
+
 }  // namespace
-
-class Execution::Call final : public HostCall {
-public:
-    Call(Execution& run, const Step& step, std::span<const Tensor> tensors)
-        : m_run(run), m_step(step), m_instruction(*step.instruction), m_tensors(tensors) {}
-
-    const Tensor& Operand(size_t index) const override { return m_tensors[index]; }
-    const SequenceLayout& Layout(size_t index) const override { return m_run.Layout(m_instruction.operands[index]); }
-    Index Size(size_t index) const override { return m_step.sizes[index]; }
-    void Bind(const Dim& symbol, Index size) override { m_run.Bind(symbol, size); }
-    void SetLayout(size_t index, SequenceLayout layout) override {
-        m_run.SetLayout(m_instruction.results[index], std::move(layout));
-    }
-    std::shared_ptr<void> Kept(Index number) const override { return m_run.m_kept[number]; }
-
-    [[noreturn]] void Reject(const std::string& reason) const override {
-        detail::Reject("{}: {}", m_run.m_program.labels[m_instruction.origin.label], reason);
-    }
-
-    Index Keep(std::shared_ptr<void> object) override {
-        m_run.m_kept.push_back(std::move(object));
-        return std::ssize(m_run.m_kept) - 1;
-    }
-
-    // Outside a loop a result gets its memory only now, since this very call may have bound its size.
-    const Tensor& Result(size_t index) override {
-        if (m_instruction.origin.loop != kNone) return m_tensors[m_instruction.operands.size() + index];
-        const ValueId value = m_instruction.results[index];
-        m_run.Allocate(value);
-        m_run.Describe(value, m_result);
-        m_result.data = m_run.m_addresses[value];
-        return m_result;
-    }
-
-private:
-    Execution& m_run;
-    const Step& m_step;
-    const Instruction& m_instruction;
-    std::span<const Tensor> m_tensors;
-    Tensor m_result;
-};
 
 ValueId Execution::Step::ValueAt(size_t tensor) const {
     const size_t operands = instruction->operands.size();
@@ -81,17 +46,14 @@ Execution::Execution(const Executable& executable)
       m_isBound(m_program.SymbolCount()),
       m_addresses(m_program.ValueCount()),
       m_versions(m_program.ValueCount(), detail::kVolatile),
-      m_slots(executable.plan.slotCount),
-      m_ownInputs(m_program.inputs.size()),
+      m_slots(EmptyMemories(executable.plan.slotCount, executable.gpu)),
+      m_ownInputs(EmptyMemories(m_program.inputs.size(), executable.gpu)),
+      m_literals(executable.gpu),
       m_outputMemory(m_program.outputCount) {
-    m_literals.Reserve(sizeof(double) * std::ranges::count_if(m_program.instructions, &Instruction::Is<LiteralOp>));
-    std::byte* nextLiteral = m_literals.Data();
+    if (executable.gpu != nullptr) m_hostCopies.emplace(*executable.gpu, m_program.ValueCount());
+    PlaceLiterals();
     for (size_t index = 0; index < m_program.instructions.size(); ++index) {
         const Instruction& instruction = m_program.instructions[index];
-        if (const auto* literal = std::get_if<LiteralOp>(&instruction.op)) {
-            WriteLiteral(nextLiteral, m_program.TypeOf(instruction.results[0]).element, literal->value);
-            m_addresses[instruction.results[0]] = std::exchange(nextLiteral, nextLiteral + sizeof(double));
-        }
         if (!instruction.IsKernel()) continue;
         const size_t count = instruction.operands.size() + instruction.results.size();
         m_steps.push_back({index, &instruction,
@@ -101,7 +63,23 @@ Execution::Execution(const Executable& executable)
     }
 }
 
+void Execution::PlaceLiterals() {
+    std::vector<std::byte> bytes(sizeof(double) *
+                                 std::ranges::count_if(m_program.instructions, &Instruction::Is<LiteralOp>));
+    m_literals.Reserve(bytes.size());
+    size_t offset = 0;
+    for (const Instruction& instruction : m_program.instructions) {
+        const auto* literal = std::get_if<LiteralOp>(&instruction.op);
+        if (literal == nullptr) continue;
+        WriteLiteral(&bytes[offset], m_program.TypeOf(instruction.results[0]).element, literal->value);
+        m_addresses[instruction.results[0]] = m_literals.Data() + offset;
+        offset += sizeof(double);
+    }
+    backend::CopyBytes(m_literals.At(), bytes.data(), bytes.size());
+}
+
 void Execution::Reset() {
+    m_draftedInputs.clear();
     m_isBound.assign(m_isBound.size(), false);
     ResetOutputs();
     m_kept.clear();
@@ -128,9 +106,21 @@ void Execution::Bind(const Dim& symbol, Index size) {
     }
 }
 
-void Execution::SetInput(size_t input, const void* data, detail::Version version) {
-    m_addresses[m_program.inputs[input]] = static_cast<std::byte*>(const_cast<void*>(data));
+void Execution::SetInput(size_t input, backend::Address data, detail::Version version) {
+    if (data.gpu != m_executable.gpu) return CopyInput(input, data);
+    m_addresses[m_program.inputs[input]] = data.data;
     m_versions[m_program.inputs[input]] = version;
+}
+
+void Execution::CopyInput(size_t input, backend::Address data) {
+    const Tensor own = OwnInput(input);
+    backend::CopyBytes(AddressOf(own), data, own.Count() * SizeOf(own.element));
+}
+
+Tensor Execution::DraftInput(size_t input) {
+    if (!m_hostCopies) return OwnInput(input);
+    m_draftedInputs.push_back(input);
+    return m_hostCopies->Draft(m_program.inputs[input], OwnInput(input));
 }
 
 Tensor Execution::OwnInput(size_t input) {
@@ -138,7 +128,7 @@ Tensor Execution::OwnInput(size_t input) {
     Describe(m_program.inputs[input], tensor);
     m_ownInputs[input].Reserve(tensor.Count() * SizeOf(tensor.element));
     tensor.data = m_ownInputs[input].Data();
-    SetInput(input, tensor.data);
+    SetInput(input, AddressOf(tensor));
     return tensor;
 }
 
@@ -150,7 +140,10 @@ void Execution::SetLayout(ValueId value, SequenceLayout layout) {
     m_layouts[value] = std::move(layout);
 }
 
-void Execution::RunForward() { RunSteps(Phase::Forward); }
+void Execution::RunForward() {
+    for (const size_t input : m_draftedInputs) m_hostCopies->Send(m_program.inputs[input], OwnInput(input), true);
+    RunSteps(Phase::Forward);
+}
 
 void Execution::RunBackward(const std::vector<size_t>& outputs) {
     if (outputs != m_wantedOutputs || m_backwardNeeds.empty()) {
@@ -169,6 +162,13 @@ Tensor Execution::Output(size_t output) const {
     Describe(value, tensor);
     tensor.data = m_addresses[m_executable.placements[value].buffer];
     return tensor;
+}
+
+Tensor Execution::OutputOnHost(size_t output) {
+    if (!m_hostCopies) return Output(output);
+    const ValueId value = m_program.instructions[m_executable.outputInstructions[output]].operands[0];
+    const ValueId buffer = m_executable.placements[value].buffer;
+    return m_hostCopies->Fetch(value, Output(output), buffer, m_addresses[buffer]);
 }
 
 void Execution::RunSteps(Phase phase) {
@@ -201,8 +201,7 @@ void Execution::RunSteps(Phase phase) {
 void Execution::Launch(const Step& step, std::span<const Tensor> tensors, int threads) {
     const auto run = [&] {
         if (step.kernel) return step.kernel->Run(step.LaunchOn(tensors, threads));
-        Call call(*this, step, tensors);
-        std::get<HostOp>(step.instruction->op).call(call);
+        CallHost(step, tensors);
     };
     if (step.clock == nullptr) return run();
     step.clock->Time(run);

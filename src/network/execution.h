@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -9,11 +10,13 @@
 #include "core/memory.h"
 #include "ir/sequence_layout.h"
 #include "network/executable.h"
+#include "network/host_copies.h"
 #include "network/timing.h"
 
 namespace CNTK::network {
 
 /// Bind the symbols and set the inputs, run the forward phase and perhaps the backward one, then read the outputs.
+/// Tensors lie on the Executable's device, unless it says otherwise.
 class Execution {
 public:
     explicit Execution(const Executable& executable);
@@ -23,18 +26,26 @@ public:
     bool IsBound(const ir::Dim& dim) const;
     ir::Index Size(const ir::Dim& dim) const { return dim.Evaluate(m_symbols); }
 
-    /// Lends an input dense memory for the rest of the run.
-    void SetInput(size_t input, const void* data, detail::Version version = detail::kVolatile);
+    const DeviceDescriptor& Device() const { return m_executable.device; }
+    backend::Address AddressOf(const ir::Tensor& tensor) const { return {tensor.data, m_executable.gpu}; }
+
+    /// Lends an input dense memory for the rest of the run. That of another device is copied.
+    void SetInput(size_t input, backend::Address data, detail::Version version = detail::kVolatile);
+    void CopyInput(size_t input, backend::Address data);
     /// Gives an input memory of the run's own, for the caller to fill. Its symbols must be bound.
     ir::Tensor OwnInput(size_t input);
+    /// The same, but in host memory, to be filled before RunForward.
+    ir::Tensor DraftInput(size_t input);
     /// Sets a layout, and binds its symbols.
     void SetLayout(ir::ValueId value, ir::SequenceLayout layout);
     const ir::SequenceLayout& Layout(ir::ValueId value) const { return m_layouts.at(value); }
     const ir::SequenceLayout* LayoutOrNull(ir::ValueId value) const {
         return value == ir::kNone ? nullptr : &Layout(value);
     }
-    /// Has an output written straight to `data` or, if that is null, to the run's own memory.
-    void SetOutput(size_t output, void* data) { m_outputMemory[output] = static_cast<std::byte*>(data); }
+    /// Has an output written straight to `data` rather than to the run's own memory, unless that is on another device.
+    void SetOutput(size_t output, backend::Address data) {
+        if (data.gpu == m_executable.gpu) m_outputMemory[output] = data.data;
+    }
     void ResetOutputs() { std::ranges::fill(m_outputMemory, nullptr); }
 
     void RunForward();
@@ -43,6 +54,7 @@ public:
 
     /// Valid until the next Reset.
     ir::Tensor Output(size_t output) const;
+    ir::Tensor OutputOnHost(size_t output);
 
     /// Forgets the inputs and symbols, but keeps memory and kernels.
     void Reset();
@@ -65,9 +77,11 @@ private:
     class Call;
     class Lane;
 
+    void PlaceLiterals();
     void RunSteps(ir::Phase phase);
     void RunLoop(std::span<Step> steps, int threads);
     void Launch(const Step& step, std::span<const ir::Tensor> tensors, int threads);
+    void CallHost(const Step& step, std::span<const ir::Tensor> tensors);
 
     void Describe(ir::ValueId value, ir::Tensor& tensor) const;
     void Measure(Step& step);
@@ -84,11 +98,13 @@ private:
 
     std::vector<std::byte*> m_addresses;  // By buffer, as are the versions.
     std::vector<detail::Version> m_versions;
-    std::vector<detail::Memory> m_slots, m_ownInputs;
-    detail::Memory m_literals;
+    std::vector<backend::DeviceMemory> m_slots, m_ownInputs;
+    backend::DeviceMemory m_literals;
     std::vector<std::byte*> m_outputMemory;
     std::unordered_map<ir::ValueId, ir::SequenceLayout> m_layouts;
     std::vector<std::shared_ptr<void>> m_kept;
+    std::optional<HostCopies> m_hostCopies;  // Only on a GPU, as are the drafts.
+    std::vector<size_t> m_draftedInputs;
 
     std::vector<size_t> m_wantedOutputs;
     std::vector<bool> m_backwardNeeds;  // By instruction, for those outputs.

@@ -50,8 +50,8 @@ void FeedSparse(const Job& job, const ArgumentPort& port, const Feed& feed, Exec
     const ir::Program& program = job.network->executable->program;
     run.Bind(program.TypeOf(program.inputs[port.input]).shape[0], count);
 
-    std::byte* weights = run.OwnInput(port.input).data;
-    auto *rows = run.OwnInput(port.input + 1).As<Index>(), *columns = run.OwnInput(port.input + 2).As<Index>();
+    std::byte* weights = run.DraftInput(port.input).data;
+    auto *rows = run.DraftInput(port.input + 1).As<Index>(), *columns = run.DraftInput(port.input + 2).As<Index>();
     const ir::SequenceLayout* layout = run.LayoutOrNull(port.layout);
     for (Index sequence = 0; sequence < std::ssize(batch.lengths); ++sequence) {
         for (size_t column = 0; column < batch.lengths[sequence] * columnsPerStep; ++column) {
@@ -77,9 +77,9 @@ void FeedArguments(const Job& job, Execution& run) {
         if (data.format != StorageFormat::Dense)
             FeedSparse(job, port, job.feeds[i], run);
         else if (job.network->executable->BackwardReads(port.input))
-            std::copy_n(data.Dense(), data.DenseBytes(), run.OwnInput(port.input).data);
+            run.CopyInput(port.input, data.Resident());
         else
-            run.SetInput(port.input, data.Dense());
+            run.SetInput(port.input, data.Resident());
     }
 }
 

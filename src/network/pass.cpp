@@ -16,14 +16,17 @@ namespace {
 // Guards the stored values that programs update: running statistics and the targets of Assign.
 std::mutex g_effectsMutex;
 
-NDArrayViewPtr ColumnBlocks(const ir::Tensor& blocks, const ir::Tensor& columns, const Variable& matrix,
-                            const DeviceDescriptor& device) {
+NDArrayViewPtr ColumnBlocks(Execution& run, const ResultPort& port, const DeviceDescriptor& device) {
+    const ir::Tensor blocks = run.Output(port.output), columns = run.OutputOnHost(port.columnsOutput);
+    const Variable& matrix = port.variable;
     SparseEntries entries = NoEntries(StorageFormat::SparseBlockCol, matrix.Shape()[1]);
-    entries.values.assign(blocks.data, blocks.data + blocks.Count() * SizeOf(blocks.element));
     entries.perEntry.assign(columns.As<ir::Index>(), columns.As<ir::Index>() + columns.Count());
     for (SparseIndexType block = 0; block < columns.Count(); ++block)
         entries.perColumn[entries.perEntry[block]] = block;
-    return SparseArray(matrix.GetDataType(), StorageFormat::SparseBlockCol, matrix.Shape(), std::move(entries), device);
+    NDArrayViewPtr array =
+        SparseArray(matrix.GetDataType(), StorageFormat::SparseBlockCol, matrix.Shape(), std::move(entries), device);
+    array->State().storage->SetSparseValues(run.AddressOf(blocks), blocks.Count() * SizeOf(blocks.element));
+    return array;
 }
 
 auto GivenFor(const char* role, const Variable& variable) {
@@ -49,9 +52,9 @@ void Pass::FeedStoredValues() {
         if (port.isUpdated) {
             // The whole pass, Backward included, must see the value as it is now.
             const std::scoped_lock lock(g_effectsMutex);
-            std::copy_n(array.Dense(), array.DenseBytes(), m_run->OwnInput(port.input).data);
+            m_run->CopyInput(port.input, array.Resident());
         } else {
-            m_run->SetInput(port.input, array.Dense(), array.storage->version);
+            m_run->SetInput(port.input, array.Resident(), array.storage->version);
         }
     }
 }
@@ -91,9 +94,10 @@ void Pass::FeedRootGradients(const ValueMap& rootGradients) {
     for (const RootPort& port : m_ports.roots) {
         const ir::Tensor seed = m_run->OwnInput(port.input);
         if (const auto given = rootGradients.find(port.variable); given != rootGradients.end())
-            WithContext([&] { CopyInto(seed, *given->second); }, GivenFor("as the gradient of", port.variable));
+            WithContext([&] { CopyInto(seed, m_run->Device(), *given->second); },
+                        GivenFor("as the gradient of", port.variable));
         else
-            std::fill_n(seed.data, seed.Count() * SizeOf(seed.element), std::byte{});
+            backend::ClearBytes(m_run->AddressOf(seed), seed.Count() * SizeOf(seed.element));
     }
 }
 
@@ -113,15 +117,14 @@ void Pass::AimAt(const ResultPort& port, ValuePtr& destination) {
     }
     const auto aim = [&] {
         RequireSameForm(*destination, form);
-        if (!destination->IsSparse()) m_run->SetOutput(port.output, destination->Data()->State().WritableDense());
+        if (!destination->IsSparse()) m_run->SetOutput(port.output, destination->Data()->State().WritableResident());
     };
     WithContext(aim, GivenFor("for the gradient of", port.variable));
 }
 
 ValuePtr Pass::Result(const ResultPort& port) const {
-    const ir::Tensor tensor = m_run->Output(port.output);
-    if (port.columnsOutput == ir::kNone) return Borrowed(tensor, m_run->LayoutOrNull(port.layout), Device());
-    return std::make_shared<Value>(ColumnBlocks(tensor, m_run->Output(port.columnsOutput), port.variable, Device()));
+    if (port.columnsOutput != ir::kNone) return std::make_shared<Value>(ColumnBlocks(*m_run, port, Device()));
+    return Borrowed(m_run->Output(port.output), m_run->LayoutOrNull(port.layout), m_run->Device());
 }
 
 void Pass::Deliver(const ResultPort& port, ValuePtr& destination) const {
@@ -137,7 +140,7 @@ void Pass::Deliver(const ResultPort& port, ValuePtr& destination) const {
         destination = result;
     else
         destination = std::make_shared<Value>(
-            port.isSparse ? InFormat(*result->Data(), StorageFormat::SparseCSC) : result->Data()->DeepClone(),
+            port.isSparse ? InFormat(*result->Data(), StorageFormat::SparseCSC) : result->Data()->DeepClone(Device()),
             result->Mask());
 }
 
@@ -148,8 +151,9 @@ void Pass::CommitEffects(bool afterBackward) const {
         const std::scoped_lock lock(g_effectsMutex);
         WithContext(
             [&] {
-                target->CopyFrom(
-                    *Borrowed(m_run->Output(effect.output), nullptr, Device())->Data()->AsShape(target->Shape()));
+                target->CopyFrom(*Borrowed(m_run->Output(effect.output), nullptr, m_run->Device())
+                                      ->Data()
+                                      ->AsShape(target->Shape()));
             },
             [&] { return "Updating " + Describe(effect.target); });
         RecordUpdate(effect.target);

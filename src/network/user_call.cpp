@@ -31,7 +31,7 @@ ir::Tensor Rows(ir::Tensor tensor, Index first, Index count) {
 
 void Take(const Value& value, const ir::Tensor& destination, const Function& node, const char* role,
           const Variable& variable) {
-    WithContext([&] { CopyInto(destination, value); },
+    WithContext([&] { CopyInto(destination, DeviceDescriptor::CPUDevice(), value); },
                 [&] { return fmt::format("{}: its {} for {}", Describe(node), role, Describe(variable)); });
 }
 

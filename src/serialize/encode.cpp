@@ -36,7 +36,9 @@ void Fill(wire::Axis& message, const Axis& axis) {
 
 NDArrayViewPtr AsStored(const NDArrayView& array) {
     const DataType type = StoredType(array.GetDataType());
-    return type == array.GetDataType() ? InFormat(array, StorageFormat::Dense) : ConvertedArray(array, type);
+    NDArrayViewPtr stored = array.Alias();
+    stored->ChangeDevice(DeviceDescriptor::CPUDevice());
+    return type == array.GetDataType() ? InFormat(*stored, StorageFormat::Dense) : ConvertedArray(*stored, type);
 }
 
 void FillElements(wire::Array& message, const NDArrayView& array) {

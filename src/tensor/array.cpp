@@ -1,7 +1,6 @@
 #include "cntk/array.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/data_type.h"
 #include "core/random_stream.h"
@@ -21,7 +20,10 @@ ArrayState BorrowedState(DataType type, const NDShape& shape, void* data, size_t
         Reject("NDArrayView {} of {}: it needs {} bytes, but the buffer has {}.", shape, type, state.DenseBytes(),
                bytes);
     if (data == nullptr && state.DenseBytes() > 0) Reject("NDArrayView {}: the buffer is null.", shape);
-    state.storage->dense = static_cast<std::byte*>(data);
+    if (backend::Gpu* gpu = backend::GpuOf(device))
+        state.storage->onGpu = std::make_unique<GpuElements>(*gpu, state.DenseBytes(), data);
+    else
+        state.storage->dense = static_cast<std::byte*>(data);
     state.storage->denseCount = shape.TotalSize();
     return state;
 }
@@ -29,7 +31,7 @@ ArrayState BorrowedState(DataType type, const NDShape& shape, void* data, size_t
 ArrayState ZeroState(DataType type, StorageFormat format, const NDShape& shape, const DeviceDescriptor& device) {
     if (format == StorageFormat::Dense) {
         ArrayState state = UninitializedArray(type, shape, device)->State();
-        std::fill_n(state.WritableDense(), state.DenseBytes(), std::byte{});
+        backend::ClearBytes(state.WritableResident(), state.DenseBytes());
         return state;
     }
     ArrayState state{type, format, shape, device, std::make_shared<Storage>()};
@@ -93,17 +95,17 @@ bool NDArrayView::IsSliceView() const { return !IsSparse() && Shape().TotalSize(
 
 const void* NDArrayView::Elements(DataType type) const {
     RequireContents(*m_state, type, StorageFormat::Dense);
-    return m_state->Dense();
+    return m_state->Resident().data;
 }
 
 void* NDArrayView::WritableElements(DataType type) {
     RequireContents(*m_state, type, StorageFormat::Dense);
-    return m_state->WritableDense();
+    return m_state->WritableResident().data;
 }
 
 NDArrayView::SparseParts NDArrayView::Parts(DataType type, StorageFormat format) const {
     RequireContents(*m_state, type, format);
-    const SparseEntries& entries = m_state->storage->sparse;
+    const SparseEntries& entries = m_state->OnHost().sparse;
     return {entries.values.data(),   entries.perEntry.data(), entries.perColumn.data(),
             entries.perEntry.size(), m_state->Rows(),         m_state->Columns()};
 }
@@ -137,6 +139,8 @@ void NDArrayView::SetValue(double value) {
         m_state->Writable().sparse = NoEntries(GetStorageFormat(), m_state->Columns());
         return;
     }
+    if (m_state->storage->onGpu)
+        return CopyFrom(NDArrayView(value, GetDataType(), Shape(), DeviceDescriptor::CPUDevice()));
     WithElementType(GetDataType(), [&]<typename T>(T fill) {
         ConvertElements(DataType::Double, &value, GetDataType(), &fill, 1);
         std::fill_n(WritableDataBuffer<T>(), Shape().TotalSize(), fill);
@@ -211,12 +215,13 @@ void NDArrayView::CopyFrom(const NDArrayView& source) {
     if (IsSparse()) {
         Storage& storage = m_state->Writable();
         storage.sparse = from.format == m_state->format
-                             ? from.storage->sparse
+                             ? from.OnHost().sparse
                              : Compress(InFormat(source, StorageFormat::Dense)->State(), m_state->format);
     } else if (source.IsSparse()) {
         Expand(from, m_state->WritableDense());
+        m_state->Resident();  // The owner of borrowed GPU memory would not ask for it.
     } else if (from.DenseBytes() > 0) {
-        std::memmove(m_state->WritableDense(), from.Dense(), from.DenseBytes());
+        backend::CopyBytes(m_state->WritableResident(), from.Resident(), from.DenseBytes());
     }
 }
 

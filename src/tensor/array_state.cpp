@@ -4,17 +4,95 @@
 
 namespace CNTK::detail {
 
-Storage& ArrayState::Writable() const {
-    if (readOnly) Fail("NDArrayView {}: it is read-only, so it cannot be changed.", shape);
-    storage->Touch();
+using Newer = GpuElements::Newer;
+
+namespace {
+
+void BeginChange(const ArrayState& array) {
+    if (array.readOnly) Fail("NDArrayView {}: it is read-only, so it cannot be changed.", array.shape);
+    array.storage->Touch();
+}
+
+// Once both copies are equal. Borrowed memory may change unseen, so it always counts as newer.
+void Settle(GpuElements& elements) { elements.newer = elements.owned.Data() == nullptr ? Newer::Gpu : Newer::Neither; }
+
+std::byte* RoomOnHost(Storage& storage, StorageFormat format, size_t bytes) {
+    if (format != StorageFormat::Dense) {
+        storage.sparse.values.resize(bytes);
+        return storage.sparse.values.data();
+    }
+    if (storage.dense == nullptr) {
+        storage.owned.Reserve(std::max<size_t>(1, bytes));
+        storage.dense = storage.owned.Data();
+    }
+    return storage.dense;
+}
+
+}  // namespace
+
+GpuElements::GpuElements(backend::Gpu& gpu, size_t size, void* borrowed)
+    : owned(&gpu, borrowed == nullptr ? std::max<size_t>(1, size) : 0),
+      address(borrowed == nullptr ? owned.Data() : borrowed, &gpu),
+      bytes(size) {
+    Settle(*this);
+}
+
+void Storage::SetSparseValues(backend::Address values, size_t bytes) {
+    if (values.gpu == nullptr) return sparse.values.assign(values.data, values.data + bytes);
+    onGpu = std::make_unique<GpuElements>(*values.gpu, bytes);
+    onGpu->newer = Newer::Gpu;
+    backend::CopyBytes(onGpu->address, values, bytes);
+}
+
+const Storage& ArrayState::OnHost() const {
+    if (!storage->onGpu) return *storage;
+    GpuElements& elements = *storage->onGpu;
+    const std::scoped_lock lock(elements.mutex);
+    std::byte* copy = RoomOnHost(*storage, format, elements.bytes);
+    if (elements.newer == Newer::Gpu) {
+        backend::CopyBytes(copy, elements.address, elements.bytes);
+        Settle(elements);
+    }
     return *storage;
+}
+
+Storage& ArrayState::Writable() const {
+    BeginChange(*this);
+    OnHost();
+    if (format != StorageFormat::Dense) storage->onGpu.reset();
+    if (storage->onGpu) storage->onGpu->newer = Newer::Host;
+    return *storage;
+}
+
+backend::Address ArrayState::Resident() const {
+    if (!storage->onGpu) return format == StorageFormat::Dense ? Dense() : storage->sparse.values.data();
+    GpuElements& elements = *storage->onGpu;
+    const std::scoped_lock lock(elements.mutex);
+    if (elements.newer == Newer::Host) {
+        backend::CopyBytes(elements.address, storage->dense, elements.bytes);
+        Settle(elements);
+    }
+    return {elements.address.data + offset * DataTypeSize(type), elements.address.gpu};
+}
+
+backend::Address ArrayState::WritableResident() const {
+    BeginChange(*this);
+    const backend::Address address = Resident();
+    if (storage->onGpu) {
+        const std::scoped_lock lock(storage->onGpu->mutex);
+        storage->onGpu->newer = Newer::Gpu;
+    }
+    return address;
 }
 
 NDArrayViewPtr UninitializedArray(DataType type, const NDShape& shape, const DeviceDescriptor& device) {
     auto storage = std::make_shared<Storage>();
     storage->denseCount = shape.TotalSize();
-    storage->owned.Reserve(std::max<size_t>(1, storage->denseCount * DataTypeSize(type)));
-    storage->dense = storage->owned.Data();
+    const size_t bytes = storage->denseCount * DataTypeSize(type);
+    if (backend::Gpu* gpu = backend::GpuOf(device))
+        storage->onGpu = std::make_unique<GpuElements>(*gpu, bytes);
+    else
+        RoomOnHost(*storage, StorageFormat::Dense, bytes);
     storage->version = NewVersion();
     return std::make_shared<NDArrayView>(ArrayState{type, StorageFormat::Dense, shape, device, std::move(storage)});
 }
@@ -49,7 +127,10 @@ std::vector<double> ToDoubles(const NDArrayView& array) {
 
 NDArrayViewPtr FromDoubles(std::span<const double> numbers, DataType type, const NDShape& shape,
                            const DeviceDescriptor& device) {
-    return ConvertedArray(NDArrayView(shape, numbers.data(), numbers.size(), device), type);
+    NDArrayViewPtr array =
+        ConvertedArray(NDArrayView(shape, numbers.data(), numbers.size(), DeviceDescriptor::CPUDevice()), type);
+    array->ChangeDevice(device);
+    return array;
 }
 
 }  // namespace CNTK::detail

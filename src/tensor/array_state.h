@@ -3,9 +3,11 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
+#include "backend/gpu.h"
 #include "cntk/array.h"
 #include "core/memory.h"
 
@@ -18,13 +20,30 @@ struct SparseEntries {
     std::vector<SparseIndexType> perColumn;  ///< Where the column starts, plus one for the end; or its block, or -1.
 };
 
+/// The elements of an array on a GPU. The host gets a copy only when its own code asks for them.
+struct GpuElements {
+    /// Allocates them unless they are borrowed.
+    GpuElements(backend::Gpu& gpu, size_t size, void* borrowed = nullptr);
+
+    backend::DeviceMemory owned;
+    backend::Address address;
+    size_t bytes;
+
+    enum class Newer { Neither, Host, Gpu } newer;
+    std::mutex mutex;
+};
+
 /// Elements that several views may share.
 struct Storage {
     Memory owned;
     std::byte* dense = nullptr;  ///< Into `owned`, unless it is borrowed.
     size_t denseCount = 0;
     SparseEntries sparse;
+    std::unique_ptr<GpuElements> onGpu;  ///< The dense elements; or the blocks of a gradient, until they are changed.
     std::atomic<Version> version = kVolatile;
+
+    /// Gives new sparse entries a copy of their values, on the device where those are.
+    void SetSparseValues(backend::Address values, size_t bytes);
 
     /// Tells those who cache something derived from the elements that these change.
     void Touch() {
@@ -46,11 +65,17 @@ struct ArrayState {
     size_t Columns() const { return shape.Rank() == 0 ? 1 : shape.SubShape(1).TotalSize(); }
 
     size_t DenseBytes() const { return shape.TotalSize() * DataTypeSize(type); }
-    const std::byte* Dense() const { return storage->dense + offset * DataTypeSize(type); }
 
-    /// The storage and the dense elements, about to be changed. Both throw if the view is read-only.
+    /// The contents in host memory, whatever the device. These may have to wait for a GPU.
+    const Storage& OnHost() const;
+    const std::byte* Dense() const { return OnHost().dense + offset * DataTypeSize(type); }
+    /// The same, about to be changed. Both throw if the view is read-only.
     Storage& Writable() const;
     std::byte* WritableDense() const { return Writable().dense + offset * DataTypeSize(type); }
+
+    /// The dense elements, or the sparse values, where they live.
+    backend::Address Resident() const;
+    backend::Address WritableResident() const;
 };
 
 /// A dense array whose elements are yet to be written.

@@ -1,51 +1,130 @@
 #include "cntk/device.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
+#include <mutex>
+#include <optional>
 
+#include "backend/gpu.h"
 #include "core/error.h"
 
 namespace CNTK {
+
+using namespace detail;
+
 namespace {
 
-std::atomic<bool> g_cpuIsExcluded = false;
-std::atomic<bool> g_defaultIsSettled = false;
+// A GPU's reservation among the processes that use this library. It ends with the object, or with the process.
+class Reservation {
+public:
+    explicit Reservation(unsigned gpu)
+        : m_file(open(fmt::format("/var/lock/cntkcore-gpu-{}", gpu).c_str(),
+                      O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0444)),
+          m_isHeld(m_file >= 0 && flock(m_file, LOCK_EX | LOCK_NB) == 0) {}
+    Reservation(const Reservation&) = delete;
+    Reservation& operator=(const Reservation&) = delete;
+    ~Reservation() {
+        if (m_file >= 0) close(m_file);
+    }
+
+    bool IsHeld() const { return m_isHeld; }
+    bool IsTaken() const { return m_file >= 0 && !m_isHeld; }
+
+private:
+    int m_file;
+    bool m_isHeld;
+};
+
+struct Choice {
+    std::mutex mutex;
+    std::optional<DeviceDescriptor> device;
+    std::unique_ptr<Reservation> reservation;
+    std::vector<DeviceDescriptor> excluded;
+    std::atomic<bool> isSettled = false;
+
+    bool Excludes(const DeviceDescriptor& candidate) const { return std::ranges::count(excluded, candidate) > 0; }
+};
+
+Choice& DefaultChoice() {
+    static Choice choice;
+    return choice;
+}
+
+// The first GPU that is free, else the CPU.
+DeviceDescriptor BestDevice(const Choice& choice) {
+    for (const DeviceDescriptor& device : DeviceDescriptor::AllDevices())
+        if (!choice.Excludes(device) && !device.IsLocked()) return device;
+    Fail("There is no default device: SetExcludedDevices has excluded all that are not locked.");
+}
 
 }  // namespace
 
 const wchar_t* DeviceKindName(DeviceKind kind) { return kind == DeviceKind::CPU ? L"CPU" : L"GPU"; }
 
 std::wstring DeviceDescriptor::AsString() const {
-    return m_kind == DeviceKind::CPU ? L"CPU" : L"GPU[" + std::to_wstring(m_id) + L"]";
+    if (m_kind == DeviceKind::CPU) return L"CPU";
+    return Wide(fmt::format("GPU[{}] {}", m_id, GetGPUProperties(*this).name));
 }
 
-bool DeviceDescriptor::IsLocked() const { return m_kind != DeviceKind::CPU; }
+bool DeviceDescriptor::IsLocked() const { return m_kind == DeviceKind::GPU && Reservation(m_id).IsTaken(); }
 
 DeviceDescriptor DeviceDescriptor::GPUDevice(unsigned id) {
-    detail::Reject("There is no GPU {}: libcntkcore has no GPU back end. Use DeviceDescriptor::CPUDevice().", id);
+    const backend::GpuList& list = backend::ListGpus();
+    if (list.gpus.empty()) Reject("There is no GPU {}: {}. Use DeviceDescriptor::CPUDevice().", id, list.whyNone);
+    if (id >= list.gpus.size()) Reject("There is no GPU {}: the last is GPU {}.", id, list.gpus.size() - 1);
+    return {DeviceKind::GPU, id};
 }
 
 const std::vector<DeviceDescriptor>& DeviceDescriptor::AllDevices() {
-    static const std::vector<DeviceDescriptor> kDevices = {CPUDevice()};
+    static const std::vector<DeviceDescriptor> kDevices = [] {
+        std::vector<DeviceDescriptor> devices;
+        for (const GPUProperties& gpu : backend::ListGpus().gpus) devices.push_back(GPUDevice(gpu.deviceId));
+        devices.push_back(CPUDevice());
+        return devices;
+    }();
     return kDevices;
 }
 
 const GPUProperties& DeviceDescriptor::GetGPUProperties(const DeviceDescriptor& device) {
-    detail::Reject("GetGPUProperties: the device {} is not a GPU.", detail::Utf8(device.AsString()));
+    if (device.Type() != DeviceKind::GPU) Reject("GetGPUProperties: the device CPU is not a GPU.");
+    return backend::ListGpus().gpus[device.Id()];
 }
 
 DeviceDescriptor DeviceDescriptor::UseDefaultDevice() {
-    if (g_cpuIsExcluded) detail::Fail("There is no default device: SetExcludedDevices has excluded them all.");
-    g_defaultIsSettled = true;
-    return CPUDevice();
+    Choice& choice = DefaultChoice();
+    if (choice.isSettled) return *choice.device;
+    const std::scoped_lock lock(choice.mutex);
+    if (!choice.device || choice.Excludes(*choice.device)) choice.device = BestDevice(choice);
+    choice.isSettled = true;
+    return *choice.device;
 }
 
 bool DeviceDescriptor::TrySetDefaultDevice(const DeviceDescriptor& device, bool lock) {
-    return device == CPUDevice() && !lock && !g_cpuIsExcluded;
+    Choice& choice = DefaultChoice();
+    const std::scoped_lock guard(choice.mutex);
+    const bool changes = choice.device != device;
+    if (changes && choice.isSettled)
+        Fail("TrySetDefaultDevice: the default device is already in use, and is {}.", Utf8(choice.device->AsString()));
+    if (choice.Excludes(device) || (lock && device.Type() == DeviceKind::CPU)) return false;
+    if (lock && (changes || !choice.reservation)) {
+        auto reservation = std::make_unique<Reservation>(device.Id());
+        if (!reservation->IsHeld()) return false;
+        choice.reservation = std::move(reservation);
+    } else if (changes) {
+        choice.reservation.reset();
+    }
+    if (changes) choice.device = device;
+    return true;
 }
 
 void DeviceDescriptor::SetExcludedDevices(const std::vector<DeviceDescriptor>& devices) {
-    if (!g_defaultIsSettled) g_cpuIsExcluded = std::ranges::count(devices, CPUDevice()) > 0;
+    Choice& choice = DefaultChoice();
+    const std::scoped_lock lock(choice.mutex);
+    if (!choice.isSettled) choice.excluded = devices;
 }
 
 }  // namespace CNTK

@@ -89,7 +89,7 @@ SparseEntries Compress(const ArrayState& dense, StorageFormat format) {
 }
 
 void Expand(const ArrayState& sparse, std::byte* dense) {
-    const SparseEntries& entries = sparse.storage->sparse;
+    const SparseEntries& entries = sparse.OnHost().sparse;
     const size_t rows = sparse.Rows(), columns = sparse.Columns();
     std::fill_n(dense, sparse.DenseBytes(), std::byte{});
     WithElementType(sparse.type, [&]<typename T>(T) {

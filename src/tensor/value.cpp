@@ -112,7 +112,7 @@ NDArrayViewPtr Value::OneHotSteps(DataType type, const NDShape& sample, const st
         starts.push_back(static_cast<SparseIndexType>(rows.size()));
     }
     const NDShape shape = NDShape{sample[0]}.AppendShape(StepsShape(sample.SubShape(1), indices.size()));
-    const NDArrayView ones(1.0, type, {rows.size()}, device);
+    const NDArrayView ones(1.0, type, {rows.size()}, DeviceDescriptor::CPUDevice());
     return std::make_shared<NDArrayView>(type, shape, starts.data(), rows.data(), ones.State().Dense(), rows.size(),
                                          device);
 }

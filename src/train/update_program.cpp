@@ -2,7 +2,6 @@
 #include "train/update_program.h"
 
 #include <array>
-#include <cstring>
 #include <numbers>
 
 #include "core/data_type.h"
@@ -82,6 +81,9 @@ UpdateProgram::UpdateProgram(const UpdateRule& rule, const AdditionalLearningOpt
     if (stored != computed) program.AddOutput(ir::Convert(update.Weights(), stored));
     m_coefficients = std::move(update.coefficients);
     m_executable = std::make_shared<network::Executable>(std::move(program), device);
+    // No number has these bits, so the first step counts as a change.
+    m_coefficientBits.assign(m_coefficients.size(), ~std::uint64_t{});
+    m_coefficientMemory = backend::DeviceMemory(m_executable->gpu, std::span(m_coefficientBits).size_bytes());
 }
 
 void UpdateProgram::ApplyRule(Update& update, const UpdateRule& rule, double l2Weight) {
@@ -111,23 +113,29 @@ void UpdateProgram::SetGradient(network::Execution& run, const NDArrayView& grad
     const detail::ArrayState& array = gradient.State();
     run.Bind(m_rows, static_cast<ir::Index>(array.Rows()));
     run.Bind(m_columns, static_cast<ir::Index>(array.Columns()));
-    if (!m_form.isSparse) return run.SetInput(m_gradientInput, array.Dense());
+    if (!m_form.isSparse) return run.SetInput(m_gradientInput, array.Resident());
 
     const detail::SparseEntries& blocks = array.storage->sparse;
     run.Bind(m_blocks, std::ssize(blocks.perEntry));
-    run.SetInput(m_gradientInput, blocks.values.data());
+    run.SetInput(m_gradientInput, array.Resident());
     m_blockColumns.assign(blocks.perEntry.begin(), blocks.perEntry.end());
     run.SetInput(m_blockColumnsInput, m_blockColumns.data());
 }
 
+// They are the same for all the parameters of a step, so a GPU gets them once.
 void UpdateProgram::SetCoefficients(network::Execution& run, const Step& step, DataType type) {
-    m_coefficientValues.resize(m_coefficients.size());
+    bool changed = false;
     for (size_t i = 0; i < m_coefficients.size(); ++i) {
         const auto& [input, coefficient] = m_coefficients[i];
         const double number = coefficient(step);
-        detail::ConvertElements(DataType::Double, &number, type, &m_coefficientValues[i], 1);
-        run.SetInput(input, &m_coefficientValues[i]);
+        std::uint64_t bits = 0;
+        detail::ConvertElements(DataType::Double, &number, type, &bits, 1);
+        changed |= std::exchange(m_coefficientBits[i], bits) != bits;
+        run.SetInput(input, m_coefficientMemory.At(i * sizeof bits));
     }
+    if (changed)
+        backend::CopyBytes(m_coefficientMemory.At(), m_coefficientBits.data(),
+                           std::span(m_coefficientBits).size_bytes());
 }
 
 void UpdateProgram::Run(const Step& step, const UpdateOperands& operands) {
@@ -139,16 +147,18 @@ void UpdateProgram::Run(const Step& step, const UpdateOperands& operands) {
 
     const size_t count = operands.arrays.size();
     for (size_t i = 0; i < count; ++i) {
-        std::byte* elements = operands.arrays[i]->State().WritableDense();
+        const backend::Address elements = operands.arrays[i]->State().WritableResident();
         run->SetInput(i, elements);
         if (m_executable->CanWriteOver(i, i)) run->SetOutput(i, elements);
     }
-    if (m_form.type == DataType::Float16) run->SetOutput(count, operands.parameter.State().WritableDense());
+    if (m_form.type == DataType::Float16) run->SetOutput(count, operands.parameter.State().WritableResident());
     run->RunForward();
 
-    for (size_t i = 0; i < count; ++i)
-        if (const detail::ArrayState& array = operands.arrays[i]->State(); !m_executable->CanWriteOver(i, i))
-            std::memcpy(array.WritableDense(), run->Output(i).data, array.DenseBytes());
+    // What was written in place is not copied.
+    for (size_t i = 0; i < m_executable->program.outputCount; ++i) {
+        const detail::ArrayState& array = i < count ? operands.arrays[i]->State() : operands.parameter.State();
+        backend::CopyBytes(array.WritableResident(), run->AddressOf(run->Output(i)), array.DenseBytes());
+    }
 }
 
 }  // namespace CNTK::train

@@ -47,7 +47,8 @@ private:
     std::shared_ptr<network::Executable> m_executable;
 
     std::vector<ir::Index> m_blockColumns;
-    std::vector<double> m_coefficientValues;  // Each has room for a float or a double.
+    std::vector<std::uint64_t> m_coefficientBits;  // Each has room for a float or a double.
+    backend::DeviceMemory m_coefficientMemory;
 };
 
 }  // namespace CNTK::train

@@ -79,7 +79,7 @@ RandomGraph::RandomGraph(unsigned seed, DataType type) : bench(type, seed) {
 RandomGraph::Results RandomGraph::Run(const FunctionPtr& function, const Sequences& batch) const {
     Values outputs = {{output, nullptr}}, gradients = {{input, nullptr}};
     for (const Parameter& parameter : function->Parameters()) gradients[parameter] = nullptr;
-    function->Gradients({{input, bench.Padded(input.Shape(), batch)}}, gradients, outputs, Cpu());
+    function->Gradients({{input, bench.Padded(input.Shape(), batch)}}, gradients, outputs, TestedDevice());
     Results results{SequencesOf(outputs.at(output)), SequencesOf(gradients.at(input))};
     for (const Parameter& parameter : function->Parameters())
         results.parameterGradients.push_back(NumbersOf(gradients.at(parameter)));

@@ -14,7 +14,7 @@ protected:
 
     BackPropStatePtr Forward(const Numbers& numbers, const std::unordered_set<Variable>& excluded = {}) {
         outputs[y] = nullptr;
-        return y->Forward({{x, Holding({2, numbers.size() / 2}, numbers)}}, outputs, Cpu(), {y}, excluded);
+        return y->Forward({{x, Holding({2, numbers.size() / 2}, numbers)}}, outputs, TestedDevice(), {y}, excluded);
     }
 
     Numbers Backward(const BackPropStatePtr& state, const Numbers& root, const Variable& leaf) const {
@@ -46,7 +46,7 @@ TEST_F(Running, SeveralStatesLiveAtOnceAndEachServesTwice) {
 
 TEST_F(Running, AnArgumentMayChangeBeforeBackward) {
     const ValuePtr value = Holding({2}, {1, 2});
-    const BackPropStatePtr state = y->Forward({{x, value}}, outputs, Cpu(), {y});
+    const BackPropStatePtr state = y->Forward({{x, value}}, outputs, TestedDevice(), {y});
     value->Data()->SetValue(0.0);
     ExpectNear(Backward(state, {1}, w), {42, 84});
 }
@@ -54,19 +54,19 @@ TEST_F(Running, AnArgumentMayChangeBeforeBackward) {
 TEST_F(Running, GivenValuesAreFilledInPlace) {
     const ValuePtr inner = Holding({1, 1, 2}, {7, 7}), gradient = Holding({1, 2}, {7, 7});
     Values wanted = {{product, inner}}, gradients = {{w, gradient}};
-    y->Gradients({{x, Holding({2, 2}, {1, 0, 0, 1})}}, gradients, wanted, Cpu());
+    y->Gradients({{x, Holding({2, 2}, {1, 0, 0, 1})}}, gradients, wanted, TestedDevice());
     ExpectNear(NumbersOf(inner), {1, 10});
     ExpectNear(NumbersOf(gradient), {2, 20});
-    ExpectThrows([&] { y->Evaluate({{x, Holding({2}, {1, 0})}}, wanted, Cpu()); },
+    ExpectThrows([&] { y->Evaluate({{x, Holding({2}, {1, 0})}}, wanted, TestedDevice()); },
                  {"'product'", "[1 x 1]", "[1 x 1 x 2]"});
 }
 
 TEST_F(Running, SeesEveryChangeOfAParameter) {
     Feed(x, Holding({2}, {1, 1}));
     for (const double weight : {1.0, 1.0, 1.0, 2.0, 2.0, 2.0, 3.0}) {
-        if (w.Value()->DataBuffer<double>()[0] != weight) w.Value()->WritableDataBuffer<double>()[0] = weight;
+        if (NumbersOf(w.Value())[0] != weight) SetElement(w.Value(), 0, weight);
         outputs = {{product, nullptr}};
-        product->Evaluate(arguments, outputs, Cpu());
+        product->Evaluate(arguments, outputs, TestedDevice());
         ExpectNear(NumbersOf(outputs.at(product)), {10 + weight});
     }
 }
@@ -74,7 +74,7 @@ TEST_F(Running, SeesEveryChangeOfAParameter) {
 TEST_F(Running, SeveralRootsAddUpAndAnIdleParameterGetsZeros) {
     const Parameter idle = Weights({1}, {5});
     const FunctionPtr all = Combine({y, product, Exp(idle)});
-    const BackPropStatePtr state = all->Forward({{x, Holding({2}, {1, 0})}}, outputs, Cpu(), {y, product});
+    const BackPropStatePtr state = all->Forward({{x, Holding({2}, {1, 0})}}, outputs, TestedDevice(), {y, product});
     Values gradients = {{w, nullptr}, {idle, nullptr}};
     all->Backward(state, {{y, Holding({1}, {1})}, {product, Holding({1}, {100})}}, gradients);
     ExpectNear(NumbersOf(gradients.at(w)), {102, 0});
@@ -93,11 +93,13 @@ TEST_F(Running, TheFirstDataFixesAnInferredInput) {
 
 TEST_F(Running, NamesWhatIsWrong) {
     outputs[y] = nullptr;
-    const auto feed = [&](const ValuePtr& value) { return [&, value] { y->Evaluate({{x, value}}, outputs, Cpu()); }; };
-    ExpectThrows([&] { y->Evaluate({}, outputs, Cpu()); }, {"no Value", "Input 'x'"});
+    const auto feed = [&](const ValuePtr& value) {
+        return [&, value] { y->Evaluate({{x, value}}, outputs, TestedDevice()); };
+    };
+    ExpectThrows([&] { y->Evaluate({}, outputs, TestedDevice()); }, {"no Value", "Input 'x'"});
     ExpectThrows(feed(Holding({3}, {1, 2, 3})), {"Input 'x' [2]", "[3]"});
     ExpectThrows(feed(std::make_shared<Value>(Array({2}, {1, 2}, DataType::Float))), {"Input 'x'", "Float", "Double"});
-    ExpectThrows([&] { product->Evaluate({}, outputs, Cpu()); }, {"'y'", "not in its graph"});
+    ExpectThrows([&] { product->Evaluate({}, outputs, TestedDevice()); }, {"'y'", "not in its graph"});
     ExpectThrows([&] { Backward(nullptr, {1}, w); }, {"needs the state"});
     ExpectThrows([&] { Backward(Forward({1, 2}), {1, 2}, w); }, {"gradient of Output 'y'", "[1 x 2]"});
     ExpectThrows([&] { Backward(Forward({1, 2}), {1}, x); }, {"'x'", "needsGradient"});
@@ -131,9 +133,9 @@ TEST(SteadyState, NewLengthsNeitherCompileNorGrowMemory) {
         for (int i = 0; i < minibatches; ++i) {
             std::vector<std::vector<size_t>> indices(1 + bench.random() % 8);
             for (std::vector<size_t>& sequence : indices) sequence.assign(1 + bench.random() % 12, bench.random() % 5);
-            trainer->TrainMinibatch(Values{{words, Value::Create<float>(50, indices, Cpu())},
-                                           {labels, Value::Create<float>(5, indices, Cpu())}},
-                                    false, Cpu());
+            trainer->TrainMinibatch(Values{{words, Value::Create<float>(50, indices, TestedDevice())},
+                                           {labels, Value::Create<float>(5, indices, TestedDevice())}},
+                                    false, TestedDevice());
         }
     };
     const size_t threads = GetMaxNumCPUThreads();

@@ -45,7 +45,7 @@ TEST_P(EverydayGraphs, CombineGivesEveryOutputInOnePass) {
     const FunctionPtr all = Combine({x + y, x - y, TransposeTimes(x, y)});
     Values outputs;
     for (const Variable& output : all->Outputs()) outputs[output] = nullptr;
-    all->Evaluate(b.arguments, outputs, Cpu());
+    all->Evaluate(b.arguments, outputs, TestedDevice());
     const Sequences expected = {{8, 6}, {4, -4}, {17}};
     for (size_t i = 0; i < expected.size(); ++i) ExpectNear(NumbersOf(outputs.at(all->Outputs()[i])), expected[i]);
 }
@@ -218,7 +218,7 @@ TEST(EverydayTypes, EachElementTypeHasItsDataType) {
     EXPECT_EQ(AsDataType<std::int8_t>(), DataType::Int8);
     EXPECT_EQ(AsDataType<std::int16_t>(), DataType::Int16);
     for (const DataType type : {DataType::Float, DataType::Double, DataType::Int8, DataType::Int16}) {
-        const Constant constant({2}, type, 3, Cpu());
+        const Constant constant({2}, type, 3, TestedDevice());
         EXPECT_EQ(constant.Value()->GetDataType(), type);
         ExpectNear(NumbersOf(constant.Value()), {3, 3});
     }

@@ -22,12 +22,16 @@ TEST(Times, ShapesAndGradients) {
         NDShape product;
     };
     const std::vector<Case> cases = {
-        {{3, 2}, {2}, 1, {3}}, {{3, 2}, {2, 4}, 1, {3, 4}}, {{3, 2, 2}, {2, 2}, 1, {3}}, {{3, 2, 2}, {2, 2}, 2, {3, 2, 2}}, {{1, 3}, {3, 2}, 1, {1, 2}}, {{3}, {3}, 0, {}},
+        {{3, 2}, {2}, 1, {3}},       {{3, 2}, {2, 4}, 1, {3, 4}},
+        {{3, 2, 2}, {2, 2}, 1, {3}}, {{3, 2, 2}, {2, 2}, 2, {3, 2, 2}},
+        {{1, 3}, {3, 2}, 1, {1, 2}}, {{3}, {3}, 0, {}},
     };
     for (const Case& row : cases) {
         for (const int batched : {0, 1, 2, 3}) {
             Bench bench;
-            const auto operand = [&](const NDShape& shape, int bit) { return (batched & bit) != 0 ? bench.RandomBatch(shape) : bench.RandomWeights(shape); };
+            const auto operand = [&](const NDShape& shape, int bit) {
+                return (batched & bit) != 0 ? bench.RandomBatch(shape) : bench.RandomWeights(shape);
+            };
             const FunctionPtr y = Times(operand(row.left, 1), operand(row.right, 2), row.outputRank);
             SCOPED_TRACE(y->AsString());
             EXPECT_EQ(y->Output().Shape(), row.product);
@@ -46,13 +50,15 @@ TEST(Times, InfersItsWeights) {
 }
 
 TEST(Times, NamesOperandsThatDoNotFit) {
-    const Parameter weights({200, 784}, DataType::Float, 0.0, Cpu(), L"W");
-    ExpectThrows([&] { Times(weights, InputVariable({28, 28}, DataType::Float, L"image"), L"hidden"); }, {"Times 'hidden'", "'W' [200 x 784]", "'image' [28 x 28]"});
+    const Parameter weights({200, 784}, DataType::Float, 0.0, TestedDevice(), L"W");
+    ExpectThrows([&] { Times(weights, InputVariable({28, 28}, DataType::Float, L"image"), L"hidden"); },
+                 {"Times 'hidden'", "'W' [200 x 784]", "'image' [28 x 28]"});
 }
 
 TEST(Times, SumsOverTheSequence) {
     Bench bench;
-    const FunctionPtr y = Times(bench.Steps({1, 1}, {{1, 2}, {3}}), bench.Steps({1}, {{10, 100}, {5}}), 1, TimesReduceSequenceAxisWithoutInferredInputRank);
+    const FunctionPtr y = Times(bench.Steps({1, 1}, {{1, 2}, {3}}), bench.Steps({1}, {{10, 100}, {5}}), 1,
+                                TimesReduceSequenceAxisWithoutInferredInputRank);
     bench.ExpectValues(y, {1}, {210, 15});
     bench.ExpectGradientsMatchFiniteDifferences(y);
 }
@@ -67,7 +73,9 @@ TEST(Times, AgreesWithTheReferenceAtEverySize) {
         const Parameter weights = bench.RandomWeights({m, k}, -0.1, 0.1);
         const Variable x = bench.RandomBatch({k}, n), y = Tanh(Times(weights, x) + bench.RandomWeights({m}));
         SCOPED_TRACE(testing::Message() << m << " x " << k << " x " << n);
-        const auto results = [&] { return Sequences{NumbersOf(bench.Evaluate(y)), bench.Gradient(y, weights), bench.Gradient(y, x)}; };
+        const auto results = [&] {
+            return Sequences{NumbersOf(bench.Evaluate(y)), bench.Gradient(y, weights), bench.Gradient(y, x)};
+        };
         const Sequences fast = results();
         const UsingOptions reference({.referenceBackEnd = true});
         const Sequences plain = results();
@@ -81,7 +89,7 @@ TEST(Embedding, LooksUpColumnsAndHasABlockSparseGradient) {
     const FunctionPtr y = Times(table, bench.OneHotSteps(4, {{3, Value::OneHotSkip, 3}, {1}}));
     bench.ExpectValues(y, {2}, {7, 8, 0, 0, 7, 8, 3, 4});
     Values gradients = {{table, nullptr}};
-    y->Gradients(bench.arguments, gradients, Cpu());
+    y->Gradients(bench.arguments, gradients, TestedDevice());
     EXPECT_EQ(gradients.at(table)->GetStorageFormat(), StorageFormat::SparseBlockCol);
     ExpectNear(NumbersOf(gradients.at(table)), {0, 0, 1, 1, 0, 0, 2, 2});
     bench.ExpectGradientsMatchFiniteDifferences(TransposeTimes(table, y));
@@ -96,7 +104,7 @@ TEST(Embedding, NeverDensifiesItsWords) {
     const FunctionPtr y = ReduceSum(Times(table, Sequence::Slice(words, 1, 0)), Axis::AllAxes());
     const size_t before = AllocatedBytes();
     Values outputs = {{y, nullptr}}, gradients = {{table, nullptr}};
-    y->Gradients(bench.arguments, gradients, outputs, Cpu());
+    y->Gradients(bench.arguments, gradients, outputs, TestedDevice());
     EXPECT_EQ(outputs.at(y)->AsScalar<float>(), 3998);
     EXPECT_LT(AllocatedBytes() - before, 20 * kWords);
 }

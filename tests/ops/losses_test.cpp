@@ -210,7 +210,7 @@ TEST(NoiseContrastiveLoss, Gradients) {
 
 TEST(NoiseContrastiveLoss, KeepsItsParametersInsideAndInfersTheirShape) {
     Bench b;
-    const Parameter weights({NDShape::InferredDimension, 4}, b.type, 0.0, Cpu());
+    const Parameter weights({NDShape::InferredDimension, 4}, b.type, 0.0, TestedDevice());
     const FunctionPtr loss = NCELoss(weights, b.RandomWeights({1, 4}), b.RandomSteps({3}), b.OneHotSteps(4, {{0}}),
                                      b.Fixed({4}, {1, 1, 1, 1}), 2);
     EXPECT_EQ(weights.Shape(), NDShape({3, 4}));

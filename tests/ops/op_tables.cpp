@@ -32,7 +32,7 @@ void ExpectRefusalRows(const std::vector<RefusalRow>& rows) {
 FunctionPtr WithEditedRoot(const FunctionPtr& model, const std::function<void(Dictionary&)>& edit) {
     Dictionary saved = model->Serialize();
     edit(saved[L"primitive_functions"].Value<std::vector<DictionaryValue>>().back().Value<Dictionary>());
-    const FunctionPtr loaded = Function::Deserialize(saved, Cpu());
+    const FunctionPtr loaded = Function::Deserialize(saved, TestedDevice());
     std::unordered_map<Variable, Variable> originals;
     for (size_t i = 0; i < model->Arguments().size(); ++i) originals[loaded->Arguments()[i]] = model->Arguments()[i];
     return loaded->Clone(ParameterCloningMethod::Share, originals);

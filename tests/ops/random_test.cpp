@@ -80,7 +80,7 @@ TEST(Dropout, NewRateAndSeedNeedNoNewProgram) {
     const FunctionPtr y = Dropout(Ones(b, 200), 0.5, 7);
     const auto mask = [&] {
         Values outputs = {{y, nullptr}};
-        y->Forward(b.arguments, outputs, Cpu(), {y});
+        y->Forward(b.arguments, outputs, TestedDevice(), {y});
         return NumbersOf(outputs.at(y));
     };
     const Numbers first = mask();

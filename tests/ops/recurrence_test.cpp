@@ -6,7 +6,8 @@ namespace CNTK::test {
 namespace {
 
 // h[t] = cell(h[t - 1]), or cell(h[t + 1]).
-FunctionPtr Loop(const std::function<FunctionPtr(const Variable&)>& cell, const Variable& initial, bool backward = false) {
+FunctionPtr Loop(const std::function<FunctionPtr(const Variable&)>& cell, const Variable& initial,
+                 bool backward = false) {
     const Variable previous = PlaceholderVariable();
     const FunctionPtr h = cell(previous);
     return h->ReplacePlaceholders({{previous, backward ? FutureValue(h, initial) : PastValue(h, initial)}});
@@ -42,7 +43,8 @@ TEST(Recurrence, PassesThroughBlocksAndInfersItsWeights) {
         const Variable input = PlaceholderVariable(), state = PlaceholderVariable();
         return AsBlock(Tanh(input + Times(weights, state)), {{input, inner}, {state, h}}, L"Cell");
     };
-    const FunctionPtr y = AsBlock(Loop(cell, bench.RandomWeights({1})), {{inner, bench.RandomSteps({3})}}, L"Recurrence");
+    const FunctionPtr y =
+        AsBlock(Loop(cell, bench.RandomWeights({1})), {{inner, bench.RandomSteps({3})}}, L"Recurrence");
     EXPECT_EQ(weights.Shape(), NDShape({3, 3}));
     bench.ExpectGradientsMatchFiniteDifferences(y);
 }
@@ -52,7 +54,8 @@ TEST(Recurrence, AttendsToAnotherSequence) {
     const Variable x = bench.RandomSteps({2}, {2, 3, 1, 4, 2});
     const Variable keys = Sequence::Unpack(bench.RandomSteps({2}, {3, 2, 1, 1, 2}, Axis(L"source")), 0, true);
     const auto cell = [&](const Variable& h) {
-        const Variable spread = Sequence::BroadcastAs(keys, x), weights = Softmax(ReduceSum(ElementTimes(spread, h), Axis(0)), Axis(1));
+        const Variable spread = Sequence::BroadcastAs(keys, x),
+                       weights = Softmax(ReduceSum(ElementTimes(spread, h), Axis(0)), Axis(1));
         return Tanh(x + Reshape(ReduceSum(ElementTimes(spread, weights), Axis(1)), {2}));
     };
     bench.ExpectGradientsMatchFiniteDifferences(Loop(cell, bench.RandomWeights({2})));
@@ -60,7 +63,8 @@ TEST(Recurrence, AttendsToAnotherSequence) {
 
 TEST(Recurrence, RefusesWhatCannotRunStepByStep) {
     Bench bench;
-    const Variable x = bench.RandomSteps({1}), now = PlaceholderVariable(), past = PlaceholderVariable(), future = PlaceholderVariable();
+    const Variable x = bench.RandomSteps({1}), now = PlaceholderVariable(), past = PlaceholderVariable(),
+                   future = PlaceholderVariable();
     const FunctionPtr undelayed = Plus(x, now, L"sum"), twoWays = x + past + future;
     ExpectThrows([&] { undelayed->ReplacePlaceholder(undelayed); }, {"Plus 'sum'", "PastValue"});
     ExpectThrows([&] { bench.Evaluate(undelayed); }, {"must be replaced"});
@@ -80,7 +84,7 @@ TEST(Recurrence, IsFreedWithItsLastHandle) {
         const FunctionPtr h = Loop([&](const Variable& last) { return Tanh(x + Times(w, last)); }, bench.Scalar(0));
         for (const FunctionPtr& function : {h, h->RootFunction()}) {
             Values gradients = {{w, nullptr}};
-            function->Gradients(bench.arguments, gradients, Cpu());
+            function->Gradients(bench.arguments, gradients, TestedDevice());
         }
     }
     EXPECT_TRUE(weights.expired());
@@ -90,7 +94,7 @@ class CarriedState : public testing::Test, public Bench {
 protected:
     Sequences Continue(const FunctionPtr& y, const Sequences& sequences, const std::vector<bool>& starts) const {
         Values outputs = {{y, nullptr}};
-        y->Evaluate({{x, Padded({1}, sequences, starts)}}, outputs, Cpu());
+        y->Evaluate({{x, Padded({1}, sequences, starts)}}, outputs, TestedDevice());
         return SequencesOf(outputs.at(y));
     }
 
@@ -126,8 +130,10 @@ TEST(RnnStack, FollowsCudnnsLayout) {
 
     // With only biases, the gates are 1/2, 3/4, 4/5 and 1/5.
     const double three = std::log(3), four = std::log(4);
-    const Parameter lstm = bench.Weights({20}, {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, three, three, 0, 0, 0, 0, -four});
-    bench.ExpectValues(OptimizedRNNStack(x, lstm, 1, 1), {1}, {std::tanh(0.4) / 5, std::tanh(0.7) / 5, std::tanh(0.4) / 5});
+    const Parameter lstm =
+        bench.Weights({20}, {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, three, three, 0, 0, 0, 0, -four});
+    bench.ExpectValues(OptimizedRNNStack(x, lstm, 1, 1), {1},
+                       {std::tanh(0.4) / 5, std::tanh(0.7) / 5, std::tanh(0.4) / 5});
     const Parameter gru = bench.Weights({15}, {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, three, 0, 0, 0, 2 * three});
     bench.ExpectValues(OptimizedRNNStack(x, gru, 1, 1, false, L"gru"), {1}, {0.2, 0.35, 0.2});
 }

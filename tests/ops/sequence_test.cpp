@@ -87,7 +87,7 @@ TEST_F(SequenceOps, Delays) {
 }
 
 TEST_F(SequenceOps, PaddingReachesNothing) {
-    arguments.at(x)->Data()->WritableDataBuffer<double>()[3] = std::numeric_limits<double>::quiet_NaN();
+    SetElement(arguments.at(x)->Data(), 3, std::numeric_limits<double>::quiet_NaN());
     const Parameter w = Weights({1, 1}, {2});
     ExpectNear(Gradient(Times(w, x), w), {36});
 }

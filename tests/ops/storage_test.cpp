@@ -49,7 +49,7 @@ TEST(Assign, WaitsForBackwardInTraining) {
     const Parameter w = b.Weights({2}, {1, 2});
     const FunctionPtr y = ElementTimes(Assign(last, Square(w)), last);
     Values outputs = {{y, nullptr}}, gradients = {{w, nullptr}};
-    const BackPropStatePtr state = y->Forward(b.arguments, outputs, Cpu(), {y});
+    const BackPropStatePtr state = y->Forward(b.arguments, outputs, TestedDevice(), {y});
     ExpectNear(NumbersOf(last.Value()), {5, 6});
     y->Backward(state, {{y, std::make_shared<Value>(Array({2}, {1, 1}))}}, gradients);
     ExpectNear(NumbersOf(gradients.at(w)), {10, 24});

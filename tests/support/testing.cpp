@@ -39,8 +39,12 @@ double RootWeight(size_t position) { return 0.5 + static_cast<double>(position *
 NDArrayViewPtr Array(const NDShape& shape, const Numbers& numbers, DataType type) {
     return WithElementType(type, [&]<typename T>(T) {
         const std::vector<T> elements(numbers.begin(), numbers.end());
-        return NDArrayView(shape, elements).DeepClone(false);
+        return NDArrayView(shape, elements).DeepClone(TestedDevice(), false);
     });
+}
+
+void SetElement(const NDArrayViewPtr& array, size_t position, double number) {
+    array->AsShape({array->Shape().TotalSize()})->SliceView({position}, {1})->SetValue(number);
 }
 
 Numbers NumbersOf(const NDArrayViewPtr& array) {
@@ -84,7 +88,7 @@ ValuePtr Bench::Padded(const NDShape& sample, const Sequences& sequences, const 
     std::vector<NDArrayViewPtr> views;
     for (const Numbers& steps : sequences)
         views.push_back(Array(sample.AppendShape({steps.size() / sample.TotalSize()}), steps, type));
-    return Value::Create(sample, views, starts, Cpu());
+    return Value::Create(sample, views, starts, TestedDevice());
 }
 
 Variable Bench::Batch(const NDShape& sample, const Numbers& numbers) {
@@ -116,8 +120,9 @@ Variable Bench::RandomSteps(const NDShape& sample, const std::vector<size_t>& le
 }
 
 Variable Bench::OneHotSteps(size_t classes, const std::vector<std::vector<size_t>>& sequences) {
-    return Feed(InputVariable({classes}, true, type),
-                WithElementType(type, [&]<typename T>(T) { return Value::Create<T>(classes, sequences, Cpu()); }));
+    return Feed(InputVariable({classes}, true, type), WithElementType(type, [&]<typename T>(T) {
+                    return Value::Create<T>(classes, sequences, TestedDevice());
+                }));
 }
 
 Parameter Bench::RandomWeights(const NDShape& shape, double low, double high) {
@@ -126,19 +131,19 @@ Parameter Bench::RandomWeights(const NDShape& shape, double low, double high) {
 
 ValuePtr Bench::Evaluate(const Variable& output) const {
     Values outputs = {{output, nullptr}};
-    Combine({output})->Evaluate(arguments, outputs, Cpu());
+    Combine({output})->Evaluate(arguments, outputs, TestedDevice());
     return outputs.at(output);
 }
 
 ValuePtr Bench::Train(const Variable& output) const {
     Values outputs = {{output, nullptr}};
-    Combine({output})->Forward(arguments, outputs, Cpu(), {output});
+    Combine({output})->Forward(arguments, outputs, TestedDevice(), {output});
     return outputs.at(output);
 }
 
 Numbers Bench::Gradient(const Variable& output, const Variable& leaf) const {
     Values gradients = {{leaf, nullptr}};
-    Combine({output})->Gradients(arguments, gradients, Cpu());
+    Combine({output})->Gradients(arguments, gradients, TestedDevice());
     return NumbersOf(gradients.at(leaf));
 }
 
@@ -146,7 +151,7 @@ void Bench::ExpectValues(const Variable& output, const NDShape& shape, const Num
                          double tolerance) const {
     EXPECT_EQ(output.Shape().AsString(), shape.AsString());
     for (const bool reference : {false, true}) {
-        SCOPED_TRACE(reference ? "reference back end" : "CPU back end");
+        SCOPED_TRACE(reference ? "reference back end" : "the device's back end");
         const UsingOptions options({.referenceBackEnd = reference});
         ExpectNear(NumbersOf(Evaluate(output)), expected, tolerance);
     }
@@ -157,14 +162,14 @@ void Bench::ExpectGradientsMatchFiniteDifferences(const Variable& output) const 
     const FunctionPtr function = Combine({output});
     Values outputs = {{output, nullptr}}, gradients;
     const auto weightedSum = [&] {
-        function->Forward(arguments, outputs, Cpu(), {output});
+        function->Forward(arguments, outputs, TestedDevice(), {output});
         const Numbers all = NumbersOf(outputs.at(output)->Data());
         double sum = 0;
         for (const size_t position : ValidPositions(*outputs.at(output))) sum += RootWeight(position) * all[position];
         return sum;
     };
 
-    const BackPropStatePtr state = function->Forward(arguments, outputs, Cpu(), {output});
+    const BackPropStatePtr state = function->Forward(arguments, outputs, TestedDevice(), {output});
     Numbers weights(outputs.at(output)->Shape().TotalSize());
     for (size_t i = 0; i < weights.size(); ++i) weights[i] = RootWeight(i);
     for (const Variable& leaf : function->Inputs())
@@ -177,15 +182,16 @@ void Bench::ExpectGradientsMatchFiniteDifferences(const Variable& output) const 
     for (const auto& [leaf, gradient] : gradients) {
         SCOPED_TRACE(testing::Message() << "gradient of " << leaf.AsString());
         const ValuePtr value = leaf.IsParameter() ? std::make_shared<Value>(leaf.GetValue()) : arguments.at(leaf);
+        const Numbers originals = NumbersOf(value->Data());
         Numbers slopes;
         for (const size_t position : ValidPositions(*value)) {
-            const double original = value->Data()->DataBuffer<double>()[position];
+            const double original = originals[position];
             const auto sumAt = [&](double number) {
-                value->Data()->WritableDataBuffer<double>()[position] = number;
+                SetElement(value->Data(), position, number);
                 return weightedSum();
             };
             slopes.push_back((sumAt(original + kStep) - sumAt(original - kStep)) / (2 * kStep));
-            value->Data()->WritableDataBuffer<double>()[position] = original;
+            SetElement(value->Data(), position, original);
         }
         ExpectNear(NumbersOf(gradient), slopes, 1e-5);
     }

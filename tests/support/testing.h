@@ -18,10 +18,14 @@ using Sequences = std::vector<Numbers>;
 using Values = std::unordered_map<Variable, ValuePtr>;
 
 inline DeviceDescriptor Cpu() { return DeviceDescriptor::CPUDevice(); }
+/// The CPU, unless the tests were told to use a GPU.
+inline DeviceDescriptor TestedDevice() { return DeviceDescriptor::UseDefaultDevice(); }
 inline std::vector<Axis> BatchAxis() { return {Axis::DefaultBatchAxis()}; }
 
 /// A dense array of the numbers, converted to the type.
 NDArrayViewPtr Array(const NDShape& shape, const Numbers& numbers, DataType type = DataType::Double);
+/// Changes one element of a dense array of doubles, on any device.
+void SetElement(const NDArrayViewPtr& array, size_t position, double number);
 /// All the elements of an array of any type and format.
 Numbers NumbersOf(const NDArrayViewPtr& array);
 /// The same, without a Value's padding.

@@ -17,7 +17,8 @@ inline bool Update(const LearnerPtr& learner, const Numbers& numbers, StorageFor
                    bool sweepEnd = false) {
     std::unordered_map<Parameter, NDArrayViewPtr> gradients;
     for (const Parameter& parameter : learner->Parameters()) {
-        gradients[parameter] = MakeSharedObject<NDArrayView>(parameter.GetDataType(), format, parameter.Shape(), Cpu());
+        gradients[parameter] =
+            MakeSharedObject<NDArrayView>(parameter.GetDataType(), format, parameter.Shape(), TestedDevice());
         gradients[parameter]->CopyFrom(*Array(parameter.Shape(), numbers, parameter.GetDataType()));
     }
     return learner->Update(gradients, kSamples, sweepEnd);

@@ -1,0 +1,42 @@
+// Finds the GPUs, through the module that holds the driver.
+#include <map>
+#include <mutex>
+#include <stdexcept>
+
+#include "backend/cuda/cuda_gpu.h"
+#include "core/module.h"
+
+namespace CNTK::backend {
+namespace {
+
+const cuda::Module& TheModule() {
+    static const cuda::Module& module =
+        *reinterpret_cast<const cuda::Module* (*)()>(detail::LoadModule("cuda", "CntkCudaModule"))();
+    return module;
+}
+
+}  // namespace
+
+const GpuList& ListGpus() {
+    static const GpuList kList = []() -> GpuList {
+        try {
+            return {TheModule().list(), "the driver lists none"};
+        } catch (const std::runtime_error& error) {
+            return {{}, error.what()};
+        }
+    }();
+    return kList;
+}
+
+Gpu* GpuOf(const DeviceDescriptor& device) {
+    if (device.Type() == DeviceKind::CPU) return nullptr;
+    // Never destroyed: arrays in the user's static variables may outlive ours, and CUDA may shut down before either.
+    static auto& gpus = *new std::map<unsigned, std::unique_ptr<Gpu>>;
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    std::unique_ptr<Gpu>& gpu = gpus[device.Id()];
+    if (!gpu) gpu = std::make_unique<cuda::CudaGpu>(TheModule().open(device.Id()));
+    return gpu.get();
+}
+
+}  // namespace CNTK::backend

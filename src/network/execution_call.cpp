@@ -1,0 +1,75 @@
+// Runs a host call. On a GPU, its operands come down first and its results go up afterwards.
+#include "core/error.h"
+#include "ir/host_call.h"
+#include "network/execution.h"
+
+namespace CNTK::network {
+
+using namespace ir;
+
+class Execution::Call final : public HostCall {
+public:
+    Call(Execution& run, const Step& step, std::span<const Tensor> tensors)
+        : m_run(run), m_step(step), m_instruction(*step.instruction), m_tensors(tensors) {}
+
+    const Tensor& Operand(size_t index) const override { return m_tensors[index]; }
+    const SequenceLayout& Layout(size_t index) const override { return m_run.Layout(m_instruction.operands[index]); }
+    Index Size(size_t index) const override { return m_step.sizes[index]; }
+    void Bind(const Dim& symbol, Index size) override { m_run.Bind(symbol, size); }
+    void SetLayout(size_t index, SequenceLayout layout) override {
+        m_run.SetLayout(m_instruction.results[index], std::move(layout));
+    }
+    std::shared_ptr<void> Kept(Index number) const override { return m_run.m_kept[number]; }
+
+    [[noreturn]] void Reject(const std::string& reason) const override {
+        detail::Reject("{}: {}", m_run.m_program.labels[m_instruction.origin.label], reason);
+    }
+
+    Index Keep(std::shared_ptr<void> object) override {
+        m_run.m_kept.push_back(std::move(object));
+        return std::ssize(m_run.m_kept) - 1;
+    }
+
+    const Tensor& Result(size_t index) override {
+        if (!m_run.m_hostCopies) return Destination(index);
+        return m_result = m_run.m_hostCopies->Draft(m_instruction.results[index], Destination(index));
+    }
+
+    // Outside a loop a result gets its memory only now, since this very call may have bound its size.
+    const Tensor& Destination(size_t index) {
+        if (m_instruction.origin.loop != kNone) return m_tensors[m_instruction.operands.size() + index];
+        const ValueId value = m_instruction.results[index];
+        m_run.Allocate(value);
+        m_run.Describe(value, m_result);
+        m_result.data = m_run.m_addresses[value];
+        return m_result;
+    }
+
+private:
+    Execution& m_run;
+    const Step& m_step;
+    const Instruction& m_instruction;
+    std::span<const Tensor> m_tensors;
+    Tensor m_result;
+};
+
+void Execution::CallHost(const Step& step, std::span<const Tensor> tensors) {
+    const Instruction& instruction = *step.instruction;
+    std::vector<Tensor> fetched;
+    if (m_hostCopies) {
+        fetched.assign(tensors.begin(), tensors.end());
+        for (size_t i = 0; i < instruction.operands.size(); ++i) {
+            const ValueId value = instruction.operands[i], buffer = m_executable.placements[value].buffer;
+            fetched[i] = m_hostCopies->Fetch(value, tensors[i], buffer, m_addresses[buffer]);
+        }
+        tensors = fetched;
+    }
+    Call call(*this, step, tensors);
+    std::get<HostOp>(instruction.op).call(call);
+
+    for (size_t i = 0; m_hostCopies && i < instruction.results.size(); ++i)
+        if (const ValueId value = instruction.results[i]; m_program.TypeOf(value).element != Element::Layout)
+            m_hostCopies->Send(value, call.Destination(i), instruction.origin.loop == kNone);
+}
+
+}  // namespace CNTK::network
