@@ -36,7 +36,7 @@ public:
     void SetMinibatchSize(size_t minibatchSize) { m_minibatchSize = minibatchSize; }
 
     /// Replaces each value by its image under `transform`.
-    TrainingParameterSchedule& Transform(std::function<T(const T&)> transform);
+    TrainingParameterSchedule& Transform(std::function<T(const T&)> transform);  // NOLINT(performance-*)
     /// The same schedule, starting `count` samples or sweeps later.
     TrainingParameterSchedule Delayed(size_t count) const;
 

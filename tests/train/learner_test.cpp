@@ -107,11 +107,12 @@ TEST(Learner, UpdatesInPlace) {
         {Adam(1), StorageFormat::Dense, 2},
         {Adam(1), StorageFormat::SparseBlockCol, 3},  // One holds the gradient in dense form.
     };
-    Numbers gradient(size_t{512} * 512);
+    // Just too small for huge pages, whose alignment would count as allocated.
+    Numbers gradient(size_t{360} * 360);
     gradient[0] = 1;
     const size_t arrayBytes = gradient.size() * sizeof(double);
     for (const auto& row : rows) {
-        const LearnerPtr learner = row.make({Parameter(Array({512, 512}, gradient))});
+        const LearnerPtr learner = row.make({Parameter(Array({360, 360}, gradient))});
         const size_t before = AllocatedBytes();
         Update(learner, gradient, row.format);
         EXPECT_LT(AllocatedBytes(), before + row.keptArrays * arrayBytes + arrayBytes / 2);
