@@ -84,6 +84,7 @@ private:
     FunctionPtr StoredGraph() const;
 
     FunctionPtr m_model, m_lossFunction;
+    FunctionPtr m_trainingGraph;  // Apart from `m_graph`, so that a test leaves unfinished sequences alone.
     std::unique_ptr<train::Criterion> m_loss;
     std::unique_ptr<train::LearnerGroup> m_learners;
     Sums m_previous;

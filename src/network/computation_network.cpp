@@ -103,4 +103,6 @@ Job PrepareJob(const Function& function, const Request& request, const ValueMap&
     return {known->networks.back(), std::move(feeds)};
 }
 
+ops::Memories& MemoriesOf(const Function& function) { return CacheOf(function).memories; }
+
 }  // namespace CNTK::network

@@ -37,4 +37,7 @@ struct Job {
 Job PrepareJob(const Function& function, const Request& request, const ValueMap& arguments,
                const DeviceDescriptor& device);
 
+/// What the nodes remember from this Function's last minibatch.
+ops::Memories& MemoriesOf(const Function& function);
+
 }  // namespace CNTK::network

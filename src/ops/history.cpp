@@ -8,12 +8,6 @@ using ir::Index;
 
 namespace {
 
-// The last steps at each place in the batch, oldest first.
-struct History {
-    Index bytesPerStep = 0;
-    std::vector<std::vector<std::byte>> tails;
-};
-
 // Wraps a host call so that it runs with the node's history, under the lock.
 auto WithHistory(const LowerContext& op, void (*use)(ir::HostCall&, History&)) {
     return [memories = &op.Whole().memories, node = &op.Node(), use](ir::HostCall& call) {

@@ -32,6 +32,7 @@ Trainer::Trainer(const FunctionPtr& model, const FunctionPtr& loss, const Functi
       m_lossFunction(loss),
       m_loss(std::make_unique<Criterion>(Criterion::ForLoss(loss))) {
     m_graph = CombineAll(model, *m_loss, m_metric.get());
+    m_trainingGraph = CombineAll(model, *m_loss, m_metric.get());
     m_learners = std::make_unique<LearnerGroup>(learners, *m_graph);
     m_communicator = m_learners->Communicator();
     for (const LearnerPtr& learner : learners) learner->AddProgressWriters(writers);
@@ -45,11 +46,12 @@ Trainer::Sums Trainer::ComputeGradients(const Values& arguments, Values& fetched
     const Variable& objective = m_loss->Sum();
     Values outputs = Request(fetched, {objective, m_loss->Counted()});
     if (m_metric) outputs.try_emplace(m_metric->Sum());
-    const BackPropStatePtr state = m_graph->Forward(arguments, outputs, device, {objective}, m_learners->Untrained());
+    const BackPropStatePtr state =
+        m_trainingGraph->Forward(arguments, outputs, device, {objective}, m_learners->Untrained());
     Deliver(outputs, fetched);
 
     const auto one = std::make_shared<NDArrayView>(1.0, objective.GetDataType(), objective.Shape(), device);
-    m_graph->Backward(state, {{objective, std::make_shared<Value>(one)}}, m_learners->GradientsFor(arguments));
+    m_trainingGraph->Backward(state, {{objective, std::make_shared<Value>(one)}}, m_learners->GradientsFor(arguments));
     return {m_loss->SamplesIn(outputs), m_loss->SumIn(outputs), m_metric ? m_metric->SumIn(outputs) : 0};
 }
 

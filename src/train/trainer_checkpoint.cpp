@@ -5,6 +5,7 @@
 #include "cntk/ops/structure.h"
 #include "cntk/trainer.h"
 #include "serialize/records.h"
+#include "train/carried_steps.h"
 #include "train/checkpoint_files.h"
 #include "train/learner_group.h"
 #include "train/rule_learner.h"
@@ -83,8 +84,9 @@ void Trainer::SaveCheckpoint(const std::wstring& path, Dictionary externalState)
     Dictionary state;
     state[kVersion] = size_t{1};
     state[kLearners] = std::move(learners);
-    state[kWorkers] = communicator ? GatherWorkerStates(*communicator, *m_graph, externalState) : Dictionary();
+    state[kWorkers] = communicator ? GatherWorkerStates(*communicator, *m_trainingGraph, externalState) : Dictionary();
     state[kExternal] = std::move(externalState);
+    SaveCarriedSteps(*m_trainingGraph, state);
     const auto save = [&] { WriteCheckpoint(path, StoredGraph()->Serialize(), std::move(state)); };
     communicator ? OnMainWorker(*communicator, path, save) : save();
 }
@@ -107,9 +109,10 @@ Dictionary Trainer::RestoreFromCheckpoint(const std::wstring& path) {
     const auto restore = [&] {
         for (size_t i = 0; i < learners.size(); ++i)
             learners[i]->RestoreFromCheckpoint(checkpoints()[i].Value<Dictionary>());
+        RestoreCarriedSteps(*m_trainingGraph, stored);
         const DistributedCommunicatorPtr communicator = m_learners->Communicator();
         if (!communicator) return state.Get<Dictionary>(kExternal);
-        return RestoreWorker(state, communicator->CurrentWorker().m_globalRank, *m_graph);
+        return RestoreWorker(state, communicator->CurrentWorker().m_globalRank, *m_trainingGraph);
     };
     return WithContext(restore, context);
 }

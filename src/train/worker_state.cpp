@@ -4,6 +4,7 @@
 
 #include "graph/function_state.h"
 #include "serialize/records.h"
+#include "train/carried_steps.h"
 #include "train/uids.h"
 
 namespace CNTK::train {
@@ -50,6 +51,7 @@ Dictionary GatherWorkerStates(DistributedCommunicator& communicator, const Funct
     }
     Dictionary mine, byRank;
     mine.Add(kInternal, streams, kExternal, externalState);
+    SaveCarriedSteps(graph, mine);
     std::vector<DictionaryPtr> all;
     communicator.Gather(mine, all, communicator.Workers());
     for (size_t rank = 0; rank < all.size(); ++rank)
@@ -70,6 +72,7 @@ Dictionary RestoreWorkerState(const Dictionary& workerState, const Function& gra
         const std::scoped_lock lock(node->State().mutex);
         CopyStream((stream++)->second.Value<Dictionary>(), node->State().attributes);
     }
+    RestoreCarriedSteps(graph, workerState);
     return record.Get<Dictionary>(kExternal);
 }
 

@@ -1,4 +1,4 @@
-// What a checkpoint keeps for each worker of a distributed run: its random streams, and its caller's state.
+// What a checkpoint keeps for each worker of a distributed run: its graph's own state, and its caller's.
 #pragma once
 
 #include "cntk/distributed.h"
@@ -10,7 +10,8 @@ namespace CNTK::train {
 Dictionary GatherWorkerStates(DistributedCommunicator& communicator, const Function& graph,
                               const Dictionary& externalState);
 
-/// Restores the graph's random streams from one entry of that dictionary, and returns the caller's state.
+/// Restores the graph's random streams and carried steps from one entry of that dictionary, and returns the caller's
+/// state.
 Dictionary RestoreWorkerState(const Dictionary& workerState, const Function& graph);
 
 }  // namespace CNTK::train
