@@ -131,10 +131,10 @@ private:
 
     static void BlendRows(const Image& image, size_t channel, std::span<const Tap> taps, std::vector<float>& blend) {
         std::ranges::fill(blend, 0);
-        for (const auto [source, weight] : taps) {
-            const float* row = image.Row(source, channel);
+        for (const Tap tap : taps) {
+            const float* row = image.Row(tap.source, channel);
 #pragma omp simd
-            for (size_t x = 0; x < image.width; ++x) blend[x] += weight * row[x];
+            for (size_t x = 0; x < image.width; ++x) blend[x] += tap.weight * row[x];
         }
     }
 

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include <charconv>
+#include <cmath>
 
 #include "core/error.h"
 
@@ -44,7 +45,8 @@ std::string Spelling(const DictionaryValue& value) {
 double ParseNumber(std::string_view text, const std::wstring& key, Range allowed) {
     double number = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    if (error != std::errc() || end != text.end() || !(number >= allowed.first && number <= allowed.second))
+    if (error != std::errc() || end != text.end() || std::isnan(number) || number < allowed.first ||
+        number > allowed.second)
         Reject("'{}' takes numbers from {} to {}, not '{}'.", Utf8(key), allowed.first, allowed.second, text);
     return number;
 }
