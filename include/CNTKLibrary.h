@@ -35,6 +35,15 @@
 #include <utility>
 #include <vector>
 
+#include "CNTKLibraryInternals.h"
+#include "HalfConverter.hpp"
+
+// For a program that does not link the library: shapes, element types, enumerations and stream descriptions.
+#ifdef CNTK_HEADERONLY_DEFINITIONS
+#include "cntk/definitions.h"
+#include "cntk/device.h"
+#include "cntk/settings.h"
+#else
 #include "cntk/array.h"
 #include "cntk/axis.h"
 #include "cntk/comparison.h"
@@ -71,3 +80,4 @@
 #include "cntk/training_session.h"
 #include "cntk/value.h"
 #include "cntk/variable.h"
+#endif

@@ -65,7 +65,7 @@ void Train(const Tagger& tagger, MinibatchSource& source, const Options& options
     }
 }
 
-void Test(const Tagger& tagger, MinibatchSource& source) {
+void TestTagger(const Tagger& tagger, MinibatchSource& source) {
     const EvaluatorPtr evaluator = CreateEvaluator(ClassificationError(tagger.scores, tagger.slots));
     size_t words = 0, wrong = 0;
     while (true) {
@@ -99,6 +99,6 @@ int main(int argc, char** argv) {
         const MinibatchSourcePtr test = TextFormatMinibatchSource(Wide(options.test), Streams(tagger),
                                                                   MinibatchSource::FullDataSweep, /*randomize=*/false);
         Train(tagger, *training, options);
-        Test(tagger, *test);
+        TestTagger(tagger, *test);
     });
 }

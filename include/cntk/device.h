@@ -7,6 +7,9 @@
 #include "cntk/common.h"
 
 namespace CNTK {
+namespace Test {
+struct DeviceSelectionTestFixture;
+}
 
 enum class DeviceKind : unsigned { CPU = 0, GPU = 1 };
 
@@ -47,6 +50,10 @@ public:
     static void SetExcludedDevices(const std::vector<DeviceDescriptor>& devices);
 
 private:
+    /// Forgets the choice of a default device. CNTK's own tests do so, under this name.
+    static void Reset();
+    friend struct Test::DeviceSelectionTestFixture;
+
     DeviceDescriptor(DeviceKind kind, unsigned id) : m_kind(kind), m_id(id) {}
 
     DeviceKind m_kind;

@@ -216,6 +216,28 @@ protected:
     virtual std::wstring DeserializeMethodName() const;
     /// The outputs, as handles that do not keep this Function alive.
     std::vector<Variable>& RawOutputs() const;
+    /// Called once ReplacePlaceholders has filled some of this node's operands.
+    virtual void OnPlaceholdersReplaced(const std::unordered_map<Variable, Variable>& /*replacements*/,
+                                        std::unordered_set<Variable>& /*replaced*/) {}
+    /// Restore, from what Serialize returned for a composite.
+    virtual void RestoreFromCheckpoint(const Dictionary& model);
+
+    /// Whether a variable is fed, rather than stored.
+    static bool IsArgument(const Variable& variable) { return !variable.IsParameter() && !variable.IsConstant(); }
+    /// Gives an output what inference has now found, and says whether that changed it. Unless `always` is set, a
+    /// change to what was known already throws `std::invalid_argument`.
+    static bool ValidateOrUpdateOutput(const Variable& current, const Variable& fresh, bool always);
+    /// PreorderTraverse from any node. It leaves out the nodes in `visited`, and adds the others.
+    template <typename Visit>
+    static void PreorderTraverseFunctions(const FunctionPtr& root, std::unordered_set<FunctionPtr>& visited,
+                                          const Visit& visit, bool intoBlocks = false) {
+        for (const FunctionPtr& node : root->Nodes(intoBlocks))
+            if (visited.insert(node).second) visit(node);
+    }
+    template <typename Visit>
+    static void PreorderTraverseFunctions(const FunctionPtr& root, const Visit& visit, bool intoBlocks = false) {
+        root->PreorderTraverse(visit, intoBlocks);
+    }
 
 private:
     std::vector<FunctionPtr> Nodes(bool intoBlocks) const;

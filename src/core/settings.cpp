@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "cntk/switches.h"
+
 namespace CNTK {
 namespace {
 
@@ -58,6 +60,8 @@ CompilerOptions GetCompilerOptions() {
 }
 
 namespace Internal {
+
+bool MaxNumCPUThreadsSet() { return g_threadLimit != 0; }
 
 void ResetRandomSeed(unsigned long seed) {
     g_nextSeed = seed;

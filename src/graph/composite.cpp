@@ -49,8 +49,10 @@ public:
             Function* node = pending.back();
             pending.pop_back();
             for (Variable& operand : node->State().operands) {
-                if (const auto found = replacements.find(operand); found != replacements.end())
+                if (const auto found = replacements.find(operand); found != replacements.end()) {
                     m_changes.emplace_back(&operand, std::exchange(operand, Owning(found->second)));
+                    if (IsUserDefined(*node)) m_userNodes.insert(node);
+                }
                 if (seen.insert(ProducerOf(operand)).second) pending.push_back(ProducerOf(operand));
             }
         }
@@ -62,10 +64,13 @@ public:
         return placeholders;
     }
 
+    const std::unordered_set<Function*>& UserNodes() const { return m_userNodes; }
+
     void Keep() { m_changes.clear(); }
 
 private:
     std::vector<std::pair<Variable*, Variable>> m_changes;
+    std::unordered_set<Function*> m_userNodes;
 };
 
 void MergeCycles(const Function& root) {
@@ -93,7 +98,7 @@ FunctionPtr Function::ReplacePlaceholders(const std::unordered_map<Variable, Var
             Reject("ReplacePlaceholders: {} is not a placeholder. Clone can replace any variable.",
                    Describe(placeholder));
     rewiring.Apply(RootOf(*this), replacements);
-    const std::unordered_set<Variable> replaced = rewiring.Replaced();
+    std::unordered_set<Variable> replaced = rewiring.Replaced();
     for (const auto& [placeholder, replacement] : replacements) {
         if (!replaced.contains(placeholder))
             Reject("ReplacePlaceholders: {} is not in the graph of {}.", Describe(placeholder), Describe(*this));
@@ -103,6 +108,7 @@ FunctionPtr Function::ReplacePlaceholders(const std::unordered_map<Variable, Var
     InferGraph(*this);
     rewiring.Keep();
     MergeCycles(*this);
+    for (Function* node : rewiring.UserNodes()) node->OnPlaceholdersReplaced(replacements, replaced);
     return IsComposite() ? shared_from_this() : Handle(*this);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cntk/switches.h"
 #include "core/error.h"
 #include "graph/function_state.h"
 #include "graph/op_def.h"
@@ -181,8 +182,21 @@ FunctionPtr Function::FindByName(const std::wstring& name, bool intoBlocks) cons
 }
 
 void Function::SetName(const std::wstring& name) {
-    if (!Name().empty()) Reject("{} has a name already, so it cannot be named '{}'.", Describe(*this), Utf8(name));
+    if (!Name().empty() && !Internal::IsRenamingFunctionsAllowed())
+        Reject("{} has a name already, so it cannot be named '{}'.", Describe(*this), Utf8(name));
     m_state->name = name;
+}
+
+bool Function::ValidateOrUpdateOutput(const Variable& current, const Variable& fresh, bool always) {
+    Signature updated = FieldsOf(current);
+    if (!updated.Learn(FieldsOf(fresh))) return false;
+    const bool keepsShape =
+        current.Shape().IsUnknown() || current.Shape().HasUnboundDimension() || current.Shape() == updated.shape;
+    const bool keepsType = current.GetDataType() == DataType::Unknown || current.GetDataType() == updated.type;
+    const bool keepsAxes = !HasKnownAxes(current) || current.DynamicAxes() == updated.dynamicAxes;
+    if (!always && !(keepsShape && keepsType && keepsAxes))
+        Reject("{} cannot take the shape, data type and dynamic axes of {}.", Describe(current), Describe(fresh));
+    return FieldsOf(current).Learn(updated);
 }
 
 Dictionary& Function::GetCustomAttributes() {

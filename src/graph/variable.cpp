@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cntk/bindings.h"
 #include "cntk/ops/structure.h"
 #include "core/error.h"
 #include "graph/initializers.h"
@@ -76,6 +77,8 @@ VariableFields& detail::FieldsOf(const Variable& variable) {
 }
 
 std::wstring detail::NewUid(const std::wstring& prefix) { return prefix + std::to_wstring(Internal::NewUniqueId()); }
+
+std::wstring Internal::GenerateUid(const std::wstring& prefix) { return NewUid(prefix); }
 
 void detail::RequireUsableShape(const NDShape& shape) {
     if (shape.Rank() > kMaxRank) Reject("the shape {} has more than {} axes.", shape, kMaxRank);

@@ -1,13 +1,11 @@
-// Picking steps out of sequences and putting them back, and the blocks of namespace Sequence that are built on that.
+// Picking steps out of sequences and putting them back.
 #include "cntk/ops/sequence.h"
 
 #include <algorithm>
-#include <climits>
 #include <cmath>
 #include <limits>
 
-#include "cntk/ops/elementwise.h"
-#include "cntk/ops/reductions.h"
+#include "cntk/ops/sequence_steps.h"
 #include "ops/family.h"
 
 namespace CNTK {
@@ -189,119 +187,34 @@ constexpr OpDef kScatterPacked{
     .assumesShapes = true,
 };
 
-// ---- The bodies of the blocks ----
-
-Dictionary DerivedAxis(const std::pair<size_t, int>& length) {
-    return Attributes(kScale, length.first, kOffset, length.second);
-}
-
-FunctionPtr PickedRows(const Variable& x, const Variable& condition, const Dictionary& axis) {
-    return Primitive(kPackedIndex, {x, Primitive(kWhere, {condition}, axis, L"")}, {}, L"");
-}
-
-FunctionPtr Gathered(const Variable& x, const Variable& condition, const Dictionary& axis) {
-    return Primitive(kGatherPacked, {x, PickedRows(x, condition, axis)}, {}, L"");
-}
-
-FunctionPtr GatherBlock(const Variable& operand, const Variable& condition, const Dictionary& axis,
-                        const std::wstring& name) {
-    return BlockOf(
-        {L"Sequence::Gather", name}, [&](const Variable& x, const Variable& flags) { return Gathered(x, flags, axis); },
-        operand, condition);
-}
-
-FunctionPtr ScatterBlock(const Variable& operand, const Variable& condition, const Dictionary& axis,
-                         const std::wstring& name) {
-    const auto body = [&](const Variable& x, const Variable& flags) {
-        return Primitive(kScatterPacked, {x, PickedRows(flags, flags, axis), flags}, {}, L"");
-    };
-    return BlockOf({L"Sequence::Scatter", name}, body, operand, condition);
-}
-
-// 1 at the first `count` steps or, if that is negative, at the last.
-FunctionPtr IsWithin(const Variable& x, long count) {
-    const Variable zeros = ReconcileDynamicAxes(Constant::Scalar(0.0f), x);
-    return count > 0 ? PastValue(zeros, Constant::Scalar(1.0f), count)
-                     : FutureValue(zeros, Constant::Scalar(1.0f), -count);
-}
-
-FunctionPtr IsInSlice(const Variable& x, int begin, int end) {
-    const auto flags = [&](int count, bool inverted) {
-        return inverted ? Minus(Constant::Scalar(1.0f), IsWithin(x, count)) : IsWithin(x, count);
-    };
-    if (begin == 0) return flags(end, end < 0);
-    if (end == 0) return flags(begin, begin > 0);
-    const FunctionPtr fromBegin = flags(begin, begin > 0);
-    return ElementTimes(fromBegin, flags(end, end < 0));
-}
-
 }  // namespace
 
 Family ops::SequenceOps() { return {&kWhere, &kPackedIndex, &kGatherPacked, &kScatterPacked}; }
 
-namespace Sequence {
-
-FunctionPtr IsFirst(const Variable& operand, const std::wstring& name) {
-    return BlockOf({L"Sequence::IsFirst", name}, [](const Variable& x) { return IsWithin(x, 1); }, operand);
-}
-
-FunctionPtr IsLast(const Variable& operand, const std::wstring& name) {
-    return BlockOf({L"Sequence::IsLast", name}, [](const Variable& x) { return IsWithin(x, -1); }, operand);
-}
-
-FunctionPtr Slice(const Variable& operand, int begin, int end, const std::wstring& name) {
-    if (begin == 0 && end == 0) return operand;
-    const auto length = static_cast<int>(std::clamp<long>(long{end} - begin, INT_MIN, INT_MAX));
-    const auto body = [&](const Variable& x) {
-        return Gathered(x, IsInSlice(x, begin, end), DerivedAxis({length > 0 ? 0 : 1, length}));
-    };
-    return BlockOf({L"Sequence::Slice", name}, body, operand);
-}
-
-FunctionPtr First(const Variable& operand, const std::wstring& name) { return Slice(operand, 0, 1, name); }
-FunctionPtr Last(const Variable& operand, const std::wstring& name) { return Slice(operand, -1, 0, name); }
-FunctionPtr Where(const Variable& condition, const std::wstring& name) {
+FunctionPtr Sequence::Where(const Variable& condition, const std::wstring& name) {
     return Primitive(kWhere, {condition}, {}, name);
 }
 
-FunctionPtr Gather(const Variable& operand, const Variable& condition, const std::wstring& name) {
-    return GatherBlock(operand, condition, {}, name);
+namespace Internal {
+
+FunctionPtr Where(const Variable& condition, const std::pair<size_t, int>& lengthScaleAndOffset,
+                  const std::wstring& name) {
+    return Primitive(kWhere, {condition},
+                     Attributes(kScale, lengthScaleAndOffset.first, kOffset, lengthScaleAndOffset.second), name);
 }
 
-FunctionPtr Gather(const Variable& operand, const Variable& condition,
-                   const std::pair<size_t, int>& lengthScaleAndOffset, const std::wstring& name) {
-    return GatherBlock(operand, condition, DerivedAxis(lengthScaleAndOffset), name);
+FunctionPtr PackedIndex(const Variable& operand, const Variable& steps, const std::wstring& name) {
+    return Primitive(kPackedIndex, {operand, steps}, {}, name);
 }
 
-FunctionPtr Scatter(const Variable& operand, const Variable& condition, const std::wstring& name) {
-    return ScatterBlock(operand, condition, {}, name);
+FunctionPtr GatherPacked(const Variable& operand, const Variable& index, const std::wstring& name) {
+    return Primitive(kGatherPacked, {operand, index}, {}, name);
 }
 
-FunctionPtr Scatter(const Variable& operand, const Variable& condition,
-                    const std::pair<size_t, int>& lengthScaleAndOffset, const std::wstring& name) {
-    return ScatterBlock(operand, condition, DerivedAxis(lengthScaleAndOffset), name);
+FunctionPtr ScatterPacked(const Variable& operand, const Variable& index, const Variable& condition,
+                          const std::wstring& name) {
+    return Primitive(kScatterPacked, {operand, index, condition}, {}, name);
 }
 
-FunctionPtr BroadcastAs(const Variable& operand, const Variable& like, const std::wstring& name) {
-    return BlockOf(
-        {L"Sequence::BroadcastAs", name},
-        [](const Variable& x, const Variable& y) { return ReconcileDynamicAxes(x, y); }, operand, like);
-}
-
-FunctionPtr ReduceSum(const Variable& operand, const std::wstring& name) {
-    return CNTK::ReduceSum(operand, Axis::OperandSequenceAxis(), name);
-}
-FunctionPtr ReduceMax(const Variable& operand, const std::wstring& name) {
-    return CNTK::ReduceMax(operand, Axis::OperandSequenceAxis(), name);
-}
-
-FunctionPtr Softmax(const Variable& operand, const std::wstring& name) {
-    const auto body = [](const Variable& x) {
-        const Variable powers = Exp(x - BroadcastAs(Sequence::ReduceMax(x), x));
-        return ElementDivide(powers, BroadcastAs(Sequence::ReduceSum(powers), x));
-    };
-    return BlockOf({L"Sequence::Softmax", name}, body, operand);
-}
-
-}  // namespace Sequence
+}  // namespace Internal
 }  // namespace CNTK

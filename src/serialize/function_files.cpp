@@ -2,6 +2,7 @@
 #include <istream>
 #include <sstream>
 
+#include "cntk/bindings.h"
 #include "graph/function_state.h"
 #include "serialize/files.h"
 #include "serialize/legacy/network.h"
@@ -70,6 +71,11 @@ FunctionPtr Function::Load(std::istream& stream, const DeviceDescriptor& device)
     FunctionPtr model;
     ReadStream(stream, "from the stream", ModelInto(model, device));
     return model;
+}
+
+void Internal::SaveAsLegacyModel(const FunctionPtr& /*model*/, const std::wstring& path) {
+    Throw<std::logic_error>("Cannot save '{}': writing version 1 models is not supported. Use Function::Save.",
+                            Utf8(path));
 }
 
 Dictionary Function::Serialize() const {

@@ -105,6 +105,10 @@ void RestoreByPosition(const Function& saved, const Function& function) {
 
 }  // namespace
 
+void Function::RestoreFromCheckpoint(const Dictionary& model) {
+    RestoreByPosition(*Deserialize(model, DeviceDescriptor::CPUDevice()), *this);
+}
+
 void Function::Restore(const std::wstring& path) {
     const FunctionPtr saved = Load(path, DeviceDescriptor::CPUDevice());
     bool isLegacy = false;

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "cntk/bindings.h"
 #include "cntk/ops/structure.h"
 #include "graph/function_state.h"
 
@@ -34,6 +35,9 @@ private:
     std::mutex m_mutex;
     std::unordered_map<std::wstring, std::shared_ptr<T>> m_items;
 };
+
+// There is one for all op names, registered under the empty one.
+using Wrapper = Internal::UDFDeserializeCallbackWrapperPtr;
 
 struct NativeFactory {
     using Create = Function* (*)(const Variable*, size_t, const Dictionary*, const wchar_t*);
@@ -78,11 +82,14 @@ FunctionPtr detail::ReadUserFunction(const Record& record, const std::vector<Var
     const bool isNative = record.Has(kIsNative) && record.Get<bool>(kIsNative);
     const auto& opName = record.Inner(kState).Get<std::wstring>(isNative ? key::kOp : L"op_name");
     const auto& state = record.Inner(kState).Get<Dictionary>(isNative ? kState : L"state");
-    if (const UDFDeserializeCallbackPtr callback = Function::GetUDFDeserializeCallback(opName)) {
-        const FunctionPtr function = (*callback)(operands, record.Name(), state);
+    const auto checked = [&](const FunctionPtr& function) {
         if (!function) Fail("the callback for '{}' returned null.", Utf8(opName));
         return AsComposite(function);
-    }
+    };
+    if (const UDFDeserializeCallbackPtr callback = Function::GetUDFDeserializeCallback(opName))
+        return checked((*callback)(operands, record.Name(), state));
+    if (const auto wrapper = Registered<Wrapper>().Find(L""); !isNative && wrapper && *wrapper)
+        return checked((**wrapper)(operands, record.Name(), record.Get<Dictionary>(kState)));
     if (!Registered<NativeFactory>().Find(opName))
         Fail("it is the user-defined Function '{}'. Call Function::RegisterUDFDeserializeCallback for it first.",
              Utf8(opName));
@@ -99,6 +106,14 @@ void Function::RegisterUDFDeserializeCallback(const std::wstring& opName, const 
 
 UDFDeserializeCallbackPtr Function::GetUDFDeserializeCallback(const std::wstring& opName) {
     return Registered<UDFDeserializeCallback>().Find(opName);
+}
+
+void Internal::RegisterUDFDeserializeCallbackWrapper(Wrapper wrapper) {
+    Registered<Wrapper>().Set(L"", std::move(wrapper));
+}
+
+bool Internal::IsNativeUserFunctionRegistered(const std::wstring& opName) {
+    return Registered<NativeFactory>().Find(opName) != nullptr;
 }
 
 void Function::RegisterNativeUserFunction(const std::wstring& opName, const std::wstring& module,

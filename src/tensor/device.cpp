@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "backend/gpu.h"
+#include "cntk/switches.h"
 #include "core/error.h"
 
 namespace CNTK {
@@ -107,7 +108,7 @@ bool DeviceDescriptor::TrySetDefaultDevice(const DeviceDescriptor& device, bool 
     Choice& choice = DefaultChoice();
     const std::scoped_lock guard(choice.mutex);
     const bool changes = choice.device != device;
-    if (changes && choice.isSettled)
+    if (changes && choice.isSettled && !Internal::IsSettingDefaultDeviceAlwaysAllowed())
         Fail("TrySetDefaultDevice: the default device is already in use, and is {}.", Utf8(choice.device->AsString()));
     if (choice.Excludes(device) || (lock && device.Type() == DeviceKind::CPU)) return false;
     if (lock && (changes || !choice.reservation)) {
@@ -119,6 +120,15 @@ bool DeviceDescriptor::TrySetDefaultDevice(const DeviceDescriptor& device, bool 
     }
     if (changes) choice.device = device;
     return true;
+}
+
+void DeviceDescriptor::Reset() {
+    Choice& choice = DefaultChoice();
+    const std::scoped_lock lock(choice.mutex);
+    choice.isSettled = false;
+    choice.device.reset();
+    choice.reservation.reset();
+    choice.excluded.clear();
 }
 
 void DeviceDescriptor::SetExcludedDevices(const std::vector<DeviceDescriptor>& devices) {
