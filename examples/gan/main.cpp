@@ -14,7 +14,10 @@ using namespace examples;
 
 namespace {
 
-constexpr size_t kNoise = 64, kMinibatch = 64;
+constexpr size_t kNoise = 64, kMinibatch = 32;
+
+/// The generator changes quickly, so its statistics must follow closely.
+constexpr BatchNormOptions kNorm = {.timeConstant = 500};
 
 struct Gan {
     Layer generator;      ///< From noise to a picture.
@@ -23,18 +26,18 @@ struct Gan {
 
 Gan DenseGan() {
     return {
-        Sequential({Dense(256), BatchNorm(), ReLU, Dense(kSide * kSide), Sigmoid, Reshape({kSide, kSide, 1})}),
+        Sequential({Dense(256), BatchNorm(kNorm), ReLU, Dense(kSide * kSide), Sigmoid, Reshape({kSide, kSide, 1})}),
         Sequential({Dense(256), LeakyReLU(0.2), Dense(1)}),
     };
 }
 
 /// A DCGAN, after Radford, Metz and Chintala.
 Gan ConvolutionalGan() {
-    const ConvOptions byTwo = {.strides = {2}, .pad = true};
-    const Layer seed = Sequential({Dense(size_t{7} * 7 * 64), Reshape({7, 7, 64}), BatchNorm(), ReLU});
+    const ConvOptions byTwo = {.strides = {2}, .pad = true, .init = NormalInitializer(0.02)};
+    const Layer seed = Sequential({Dense(size_t{7} * 7 * 64), Reshape({7, 7, 64}), BatchNorm(kNorm), ReLU});
     return {
         Sequential(
-            {seed, ConvTranspose({4, 4}, 32, byTwo), BatchNorm(), ReLU, ConvTranspose({4, 4}, 1, byTwo), Sigmoid}),
+            {seed, ConvTranspose({4, 4}, 32, byTwo), BatchNorm(kNorm), ReLU, ConvTranspose({4, 4}, 1, byTwo), Sigmoid}),
         Sequential({Conv({4, 4}, 32, byTwo), LeakyReLU(0.2), Conv({4, 4}, 64, byTwo), LeakyReLU(0.2), Dense(1)}),
     };
 }
@@ -45,7 +48,7 @@ ValuePtr Noise(size_t count) {
 
 /// Little momentum, since each network's target keeps moving.
 LearnerPtr Adam(const FunctionPtr& network) {
-    return AdamLearner(network->Parameters(), TrainingParameterPerSampleSchedule(0.0005), /*momentum=*/0.5,
+    return AdamLearner(network->Parameters(), TrainingParameterPerSampleSchedule(0.001), /*momentum=*/0.5,
                        /*unitGain=*/true, /*varianceMomentum=*/0.999);
 }
 

@@ -42,7 +42,7 @@ public:
           m_options(options),
           m_workers(m_communicator->Workers().size()) {
         if (options.size == 0) Reject("BlockMomentumDistributedLearner: the block size must be at least 1.");
-        if (!(options.timeConstant >= 0 && options.rate >= 0))
+        if (!(options.timeConstant >= 0) || !(options.rate >= 0))
             Reject("BlockMomentumDistributedLearner: the time constant {} and the block's rate {} must be 0 or more.",
                    options.timeConstant, options.rate);
     }
