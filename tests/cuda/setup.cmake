@@ -17,8 +17,10 @@ target_link_libraries(simulated_gpu PRIVATE cntk_cuda_libraries OpenMP::OpenMP_C
 target_link_options(simulated_gpu PRIVATE "LINKER:--no-undefined,--no-as-needed"
     "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/simulator/exports.map")
 
+# Thousands of new kernels, or of training steps, would take the simulator many minutes.
+set(too_long "RandomGraphs.*:SteadyState.*")
 foreach(simulated IN ITEMS cuda ops network train)
-    add_test(NAME ${simulated}_simulated COMMAND ${simulated}_tests)
+    add_test(NAME ${simulated}_simulated COMMAND ${simulated}_tests "--gtest_filter=-${too_long}")
     set_tests_properties(${simulated}_simulated PROPERTIES
         ENVIRONMENT CNTK_TEST_DEVICE=gpu
         ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:simulated_gpu>")
