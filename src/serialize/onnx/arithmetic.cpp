@@ -90,6 +90,7 @@ Tensor Compute(const Context& op, Scalar function) {
         return Elementwise("Relu", {op.Compact(0)});
 
     std::vector<Tensor> x;
+    x.reserve(op.instruction.operands.size());
     for (const ir::ValueId operand : op.instruction.operands) x.push_back(op.translation.Compact(operand));
     switch (function) {
         case Scalar::Expm1: return Elementwise("Exp", {x[0]}) - 1;

@@ -40,6 +40,7 @@ Tensor Rule(const Context& op, const ir::SliceOp& slice) {
 
 Tensor Rule(const Context& op, const ir::ConcatOp& concat) {
     std::vector<Tensor> pieces;
+    pieces.reserve(op.instruction.operands.size());
     for (const ir::ValueId piece : op.instruction.operands) pieces.push_back(op.translation.Whole(piece));
     return Reshape(Concat(pieces, concat.axis), op.ResultShape());
 }
