@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <vector>
 
 #include "ir/dim.h"
 
@@ -42,12 +44,40 @@ inline Range ShareOf(ir::Index count, ir::Index share, ir::Index shares) {
     return {count * share / shares, count * (share + 1) / shares};
 }
 
+inline ir::Index DivideUp(ir::Index a, ir::Index b) { return (a + b - 1) / b; }
+
+/// Into how many pieces to cut a task that touches so many elements. Cores seldom run equally fast, so each thread gets
+/// several, as long as they stay long enough to be worth fetching into another core's cache.
+inline ir::Index PiecesFor(ir::Index elements, int shares) {
+    constexpr ir::Index kElementsPerPiece = 100'000, kMaxPiecesPerShare = 8;
+    return shares == 1 ? 1
+                       : shares * std::clamp<ir::Index>(elements / kElementsPerPiece / shares, 1, kMaxPiecesPerShare);
+}
+
+/// Calls `work(piece)` for each piece. A thread does its own run of them, and then those that others have not begun.
+template <typename Work>
+void ShareOut(ir::Index pieces, int shares, const Work& work) {
+    if (pieces == shares) return InParallel(shares, work);
+    struct alignas(64) Counter {
+        std::atomic<ir::Index> begun = 0;
+    };
+    std::vector<Counter> counters(shares);
+    InParallel(shares, [&](int share) {
+        for (int turn = 0; turn < shares; ++turn) {
+            const int owner = (share + turn) % shares;
+            const Range run = ShareOf(pieces, owner, shares);
+            for (ir::Index piece = 0; (piece = run.begin + counters[owner].begun++) < run.end;) work(piece);
+        }
+    });
+}
+
 /// Calls `work(item)` for `count` items, each of which touches about `elementsEach` elements.
 template <typename Work>
 void ParallelFor(ir::Index count, ir::Index elementsEach, int threads, const Work& work) {
     const int shares = SharesFor(count * elementsEach, static_cast<int>(std::clamp<ir::Index>(count, 1, threads)));
-    InParallel(shares, [&](int share) {
-        const Range range = ShareOf(count, share, shares);
+    const ir::Index pieces = PiecesFor(count * elementsEach, shares);
+    ShareOut(pieces, shares, [&](ir::Index piece) {
+        const Range range = ShareOf(count, piece, pieces);
         for (ir::Index item = range.begin; item < range.end; ++item) work(item);
     });
 }

@@ -34,6 +34,7 @@ struct Matrix {
     ir::Index rowStride, columnStride;
 
     T& operator()(ir::Index row, ir::Index column) const { return data[row * rowStride + column * columnStride]; }
+    Matrix<const T> Const() const { return {data, rowStride, columnStride}; }
     Matrix Transposed() const { return {data, columnStride, rowStride}; }
     Matrix From(ir::Index row, ir::Index column) const { return {&(*this)(row, column), rowStride, columnStride}; }
 };

@@ -1,9 +1,11 @@
-// Convolution: by oneDNN where it is good, and otherwise as a matrix product with each window unrolled into a column.
+// Convolution: by Winograd's method or by oneDNN where those are good, and otherwise as a matrix product with each
+// window unrolled into a column.
 #include <algorithm>
 
 #include "backend/cpu/gemm.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/onednn.h"
+#include "backend/cpu/winograd.h"
 #include "backend/parallel.h"
 #include "backend/windows.h"
 
@@ -96,7 +98,7 @@ private:
 template <typename T>
 class ConvolutionKernel final : public Kernel {
 public:
-    explicit ConvolutionKernel(const ConvolutionOp& op) : m_op(op), m_library(op) {}
+    explicit ConvolutionKernel(const ConvolutionOp& op) : m_op(op), m_winograd(op), m_library(op) {}
 
     void Prepare(const Launch& launch, bool /*inLoop*/) override { m_geometry = GeometryOf(m_op, launch); }
     bool IsReentrant() const override { return false; }
@@ -105,6 +107,8 @@ public:
         const Tensor& result = launch.results[0];
         if (result.Count() == 0 || launch.operands[0].Count() == 0 || launch.operands[1].Count() == 0) {
             std::fill_n(result.As<T>(), result.Count(), 0);
+        } else if (std::is_same_v<T, float> && m_winograd.Pays(launch, m_geometry)) {
+            m_winograd.Run(launch, m_geometry);
         } else if (std::is_same_v<T, float> && OneDnnConvolution::Supports(m_geometry)) {
             m_library.Run(launch, m_geometry);
         } else {
@@ -116,6 +120,7 @@ public:
 private:
     const ConvolutionOp& m_op;
     Geometry m_geometry;
+    WinogradConvolution m_winograd;
     OneDnnConvolution m_library;
     Windows m_windows;
 };

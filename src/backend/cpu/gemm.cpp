@@ -1,6 +1,7 @@
 #include "backend/cpu/gemm.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "backend/cpu/gemm_loops.h"
 #include "backend/parallel.h"
@@ -16,9 +17,9 @@ constexpr Index kMaxBlockDepth = 384;
 constexpr Index kBlockBytes = Index{320} * 1024;
 // Packing a panel costs about as much as multiplying it by this many columns.
 constexpr Index kPackingCost = 12;
-constexpr Index kElementsPerMultiplyAdd = 16;
-
-Index DivideUp(Index a, Index b) { return (a + b - 1) / b; }
+// A piece of the work has at least this many columns, unless threads would be idle.
+constexpr Index kMinPieceColumns = 256;
+constexpr Index kMultiplyAddsPerElement = 16;
 
 template <typename T>
 T* Scratch(detail::Memory& memory, Index count) {
@@ -26,65 +27,103 @@ T* Scratch(detail::Memory& memory, Index count) {
     return memory.Data<T>();
 }
 
-// One thread's part of the product: some panels of a, which are runs of rows, by some columns of b.
-template <typename T>
-class Share {
+// The columns, cut into strips of one patch. They differ in width by one at most: narrow ones cannot hide the latency
+// of a multiply-add.
+class Strips {
 public:
-    Share(const Gemm<T>& product, Range panels) : m_product(product), m_panels(panels) {}
+    explicit Strips(Index columns)
+        : m_count(DivideUp(columns, kMaxPatchColumns)), m_narrow(columns / m_count), m_wide(columns % m_count) {}
 
-    void Run(Range columns) {
-        const Index count = columns.end - columns.begin;
-        const Index depthBlocks = count <= kMaxPatchColumns && m_product.packedA
-                                      ? 1
-                                      : std::max<Index>(1, DivideUp(m_product.k, kMaxBlockDepth));
-        const Index columnBlocks =
-            std::min(count, DivideUp(count * DivideUp(m_product.k + 1, depthBlocks) * sizeof(T), kBlockBytes));
-        for (Index j = 0; j < columnBlocks; ++j) {
-            const Range block = ShareOf(count, j, columnBlocks);
-            for (Index k = 0; k < depthBlocks; ++k)
-                MultiplyBlock({columns.begin + block.begin, columns.begin + block.end},
-                              ShareOf(m_product.k, k, depthBlocks));
+    Index Count() const { return m_count; }
+    Index First(Index strip) const { return strip * m_narrow + std::min(strip, m_wide); }
+    Index Width(Index strip) const { return m_narrow + (strip < m_wide ? 1 : 0); }
+
+private:
+    Index m_count, m_narrow, m_wide;
+};
+
+// Copies b so that each strip is read straight through. Where b's columns are far from contiguous, a patch would
+// otherwise touch a cache line per row.
+template <typename T>
+const T* PackRight(const Gemm<T>& product, const Strips& strips, int threads) {
+    constexpr Index kRowsAtOnce = 32;
+    thread_local detail::Memory memory;
+    T* packed = Scratch<T>(memory, product.k * product.n);
+    ParallelFor(DivideUp(product.k, kRowsAtOnce), kRowsAtOnce * product.n, threads, [&](Index block) {
+        const Range rows = {block * kRowsAtOnce, std::min(product.k, (block + 1) * kRowsAtOnce)};
+        for (Index strip = 0; strip < strips.Count(); ++strip) {
+            const Index width = strips.Width(strip);
+            const Matrix<const T> from = product.b.From(0, strips.First(strip));
+            T* to = packed + strips.First(strip) * product.k + rows.begin * width;
+            for (Index row = rows.begin; row < rows.end; ++row, to += width) {
+                if (width == kMaxPatchColumns && from.columnStride == 1)
+                    std::memcpy(to, &from(row, 0), kMaxPatchColumns * sizeof(T));
+                else
+                    for (Index j = 0; j < width; ++j) to[j] = from(row, j);
+            }
         }
+    });
+    return packed;
+}
+
+template <typename T>
+class Multiplication {
+public:
+    Multiplication(const Gemm<T>& product, int threads) : m_product(product), m_strips(product.n) {
+        if (product.b.rowStride != 1 && product.m > m_loops.panelRows)
+            m_packedB = PackRight(product, m_strips, threads);
+    }
+
+    void Run(int threads) const {
+        const Index work =
+            m_product.m * m_product.k * std::max(m_product.n, kMaxPatchColumns) / kMultiplyAddsPerElement;
+        const int shares = SharesFor(work, threads);
+        const Index panels = DivideUp(m_product.m, m_loops.panelRows);
+        const Index pieces = std::max<Index>(
+            shares, std::min(PiecesFor(work, shares),
+                             DivideUp(panels * DivideUp(m_product.n, kMinPieceColumns), shares) * shares));
+        const Index parts = PanelParts(panels, pieces);
+        ShareOut(pieces, shares, [&](Index piece) {
+            RunPiece(ShareOf(panels, piece % parts, parts), ShareOf(m_strips.Count(), piece / parts, pieces / parts));
+        });
     }
 
 private:
-    // Patches differ in width by one column at most: narrow ones cannot hide the latency of a multiply-add.
-    template <typename Visit>
-    static void ForEachPatch(Range columns, const Visit& visit) {
-        const Index count = columns.end - columns.begin, patches = DivideUp(count, kMaxPatchColumns);
-        const Index narrow = count / patches, wide = count % patches;
-        for (Index patch = 0, first = columns.begin; patch < patches; ++patch) {
-            const Index width = narrow + (patch < wide ? 1 : 0);
-            visit(first, width);
-            first += width;
+    // Into how many parts the panels, which are runs of a's rows, are cut; the strips are cut into the rest.
+    // It minimises the work of the largest piece.
+    Index PanelParts(Index panels, Index pieces) const {
+        const Index overhead = m_product.packedA != nullptr ? 1 : kPackingCost;
+        const auto cost = [&](Index parts) {
+            return DivideUp(panels, parts) *
+                   (DivideUp(m_strips.Count(), pieces / parts) * m_strips.Width(0) + overhead);
+        };
+        Index best = 1;
+        for (Index parts = 2; parts <= pieces; ++parts)
+            if (pieces % parts == 0 && cost(parts) <= cost(best)) best = parts;
+        return best;
+    }
+
+    void RunPiece(Range panels, Range strips) const {
+        const Index count = strips.end - strips.begin, k = m_product.k;
+        const Index depthBlocks = count == 1 && m_product.packedA ? 1 : std::max<Index>(1, DivideUp(k, kMaxBlockDepth));
+        const Index stripBytes = kMaxPatchColumns * DivideUp(k + 1, depthBlocks) * static_cast<Index>(sizeof(T));
+        const Index blocks = std::min(count, DivideUp(count * stripBytes, kBlockBytes));
+        for (Index j = 0; j < blocks; ++j) {
+            const Range block = ShareOf(count, j, blocks);
+            for (Index depths = 0; depths < depthBlocks; ++depths)
+                for (Index panel = panels.begin; panel < panels.end; ++panel)
+                    MultiplyPanel(panel * m_loops.panelRows, {strips.begin + block.begin, strips.begin + block.end},
+                                  ShareOf(k, depths, depthBlocks));
         }
     }
 
-    // Where b's columns are far from contiguous, each patch would touch a cache line per row.
-    const T* PackRight(Range columns, Range depths) const {
-        if (m_product.b.rowStride == 1 || m_panels.end - m_panels.begin < 2) return nullptr;
-        thread_local detail::Memory memory;
-        const Index depth = depths.end - depths.begin;
-        T* packed = Scratch<T>(memory, depth * (columns.end - columns.begin));
-        ForEachPatch(columns, [&](Index first, Index width) {
-            const Matrix<const T> from = m_product.b.From(depths.begin, first);
-            T* to = packed + (first - columns.begin) * depth;
-            for (Index k = 0; k < depth; ++k, to += width) {
-                if (width == kMaxPatchColumns && from.columnStride == 1)
-                    std::copy_n(&from(k, 0), kMaxPatchColumns, to);
-                else
-                    for (Index j = 0; j < width; ++j) to[j] = from(k, j);
-            }
-        });
-        return packed;
-    }
-
-    void SetLeft(Patch<T>& patch, Index firstRow, Range columns, Range depths) const {
+    void SetLeft(Patch<T>& patch, Index firstRow, Range strips, Range depths) const {
         const Matrix<const T> a = m_product.a.From(firstRow, depths.begin);
         patch.aStride = DivideUp(patch.rows, m_loops.lanes) * m_loops.lanes;
         if (m_product.packedA != nullptr) {
             patch.a = m_product.packedA + firstRow * m_product.k + depths.begin * patch.aStride;
-        } else if (a.rowStride == 1 && patch.aStride == patch.rows && columns.end - columns.begin <= kPackingCost) {
+        } else if (a.rowStride == 1 && patch.aStride == patch.rows &&
+                   (strips.end - strips.begin) * kMaxPatchColumns <= kPackingCost) {
             patch.a = a.data;
             patch.aStride = a.columnStride;
         } else {
@@ -95,53 +134,49 @@ private:
         }
     }
 
-    void MultiplyBlock(Range columns, Range depths) const {
-        const Matrix<T>& c = m_product.c;
-        const Matrix<const T> addend = depths.begin > 0 ? Matrix<const T>{c.data, 1, c.columnStride} : m_product.addend;
-        const T* packedB = PackRight(columns, depths);
-        for (Index panel = m_panels.begin; panel < m_panels.end; ++panel) {
-            const Index row = panel * m_loops.panelRows;
-            Patch<T> patch{.rows = std::min(m_loops.panelRows, m_product.m - row), .depth = depths.end - depths.begin};
-            SetLeft(patch, row, columns, depths);
-            const auto& byWidth = m_loops.multiply[(patch.rows - 1) / m_loops.lanes];
-            ForEachPatch(columns, [&](Index first, Index width) {
-                patch.b = packedB ? Matrix<const T>{packedB + (first - columns.begin) * patch.depth, width, 1}
-                                  : m_product.b.From(depths.begin, first);
-                if (addend.data != nullptr) patch.addend = addend.From(row, first);
-                patch.c = c.From(row, first);
-                byWidth[width - 1](patch);
-            });
+    void MultiplyPanel(Index row, Range strips, Range depths) const {
+        const Matrix<const T> addend = depths.begin > 0 ? m_product.c.Const() : m_product.addend;
+        Patch<T> patch{.rows = std::min(m_loops.panelRows, m_product.m - row), .depth = depths.end - depths.begin};
+        SetLeft(patch, row, strips, depths);
+        const auto& byWidth = m_loops.multiply[(patch.rows - 1) / m_loops.lanes];
+        for (Index strip = strips.begin; strip < strips.end; ++strip) {
+            const Index first = m_strips.First(strip), width = m_strips.Width(strip);
+            const Matrix<const T> b =
+                m_packedB ? Matrix<const T>{m_packedB + first * m_product.k, width, 1} : m_product.b.From(0, first);
+            patch.b = b.From(depths.begin, 0);
+            if (addend.data != nullptr) patch.addend = addend.From(row, first);
+            patch.c = m_product.c.From(row, first);
+            byWidth[width - 1](patch);
         }
     }
 
     const Gemm<T>& m_product;
-    Range m_panels;
     const GemmLoops<T>& m_loops = BestGemmLoops<T>();
+    Strips m_strips;
+    const T* m_packedB = nullptr;
 };
-
-// Into how many parts the panels are cut; the columns are cut into the rest. It minimises the slowest thread's work.
-Index PanelParts(Index panels, Index columns, int shares, bool isPacked) {
-    const auto cost = [&](Index parts) {
-        return DivideUp(panels, parts) * (DivideUp(columns, shares / parts) + (isPacked ? 1 : kPackingCost));
-    };
-    Index best = 1;
-    for (Index parts = 2; parts <= shares; ++parts)
-        if (shares % parts == 0 && cost(parts) <= cost(best)) best = parts;
-    return best;
-}
 
 }  // namespace
 
 template <typename T>
 void Multiply(const Gemm<T>& product, int threads) {
-    if (product.m == 0 || product.n == 0) return;
-    const Index panels = DivideUp(product.m, BestGemmLoops<T>().panelRows);
-    const int shares =
-        SharesFor(product.m * product.k * std::max(product.n, kMaxPatchColumns) / kElementsPerMultiplyAdd, threads);
-    const Index parts = PanelParts(panels, product.n, shares, product.packedA != nullptr);
-    InParallel(shares, [&](int share) {
-        Share<T>(product, ShareOf(panels, share % parts, parts)).Run(ShareOf(product.n, share / parts, shares / parts));
-    });
+    if (product.m > 0 && product.n > 0) Multiplication<T>(product, threads).Run(threads);
+}
+
+void MultiplyInCache(const Gemm<float>& product) {
+    const GemmLoops<float>& loops = BestGemmLoops<float>();
+    const Strips strips(product.n);
+    for (Index row = 0; row < product.m; row += loops.panelRows) {
+        Patch<float> patch{std::min(loops.panelRows, product.m - row), product.k, &product.a(row, 0),
+                           product.a.columnStride};
+        const auto& byWidth = loops.multiply[(patch.rows - 1) / loops.lanes];
+        for (Index strip = 0; strip < strips.Count(); ++strip) {
+            patch.b = product.b.From(0, strips.First(strip));
+            if (product.addend.data != nullptr) patch.addend = product.addend.From(row, strips.First(strip));
+            patch.c = product.c.From(row, strips.First(strip));
+            byWidth[strips.Width(strip) - 1](patch);
+        }
+    }
 }
 
 template <typename T>

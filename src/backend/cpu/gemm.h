@@ -20,6 +20,9 @@ struct Gemm {
 template <typename T>
 void Multiply(const Gemm<T>& product, int threads);
 
+/// The same on this thread, without blocking or packing. a's columns must be whole vectors of adjacent numbers.
+void MultiplyInCache(const Gemm<float>& product);
+
 /// Rearranges a left operand that will be used many times into the order in which Multiply reads it.
 template <typename T>
 void PackLeft(const Matrix<const T>& a, ir::Index m, ir::Index k, detail::Memory& packed, int threads);

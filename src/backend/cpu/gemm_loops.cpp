@@ -29,7 +29,11 @@ struct PatchLoops {
         const Matrix<T> c = patch.c;
         Vector sums[Columns][Vectors];
 #pragma GCC unroll 24
-        for (Index i = 0; i < Columns * Vectors; ++i) sums[i / Vectors][i % Vectors] = S::Splat(0);
+        for (Index i = 0; i < Columns * Vectors; ++i) {
+            sums[i / Vectors][i % Vectors] = S::Splat(0);
+            // The result's place is far from the last patch's, so the processor would not foresee it.
+            __builtin_prefetch(c.data + i / Vectors * c.columnStride + i % Vectors * kLanes);
+        }
 
         const T *a = patch.a, *row = b.data;
         const Index aStride = patch.aStride;

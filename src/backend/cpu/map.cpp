@@ -67,15 +67,17 @@ public:
         const int shares = SharesFor(work, static_cast<int>(std::clamp<Index>(plan.TileCount(), 1, launch.threads)));
         Index sumsEach = 0;
         for (size_t i = 0; i < launch.results.size(); ++i) sumsEach += SumCount(launch, i);
-        threadSums.assign(sumsEach * shares, 0);
+        // Each piece has sums of its own, so that their rounding does not depend on which thread ran it.
+        const Index pieces = sumsEach * kMinTileElements > work ? shares : PiecesFor(work, shares);
+        threadSums.assign(sumsEach * pieces, 0);
         double* sums = threadSums.data();
 
-        InParallel(shares, [&](int share) {
-            Walk(*this, launch, plan, sums + share * sumsEach).Run(ShareOf(plan.TileCount(), share, shares));
+        ShareOut(pieces, shares, [&](Index piece) {
+            Walk(*this, launch, plan, sums + piece * sumsEach).Run(ShareOf(plan.TileCount(), piece, pieces));
         });
 
-        for (int share = 1; share < shares; ++share)
-            std::transform(sums, sums + sumsEach, sums + share * sumsEach, sums, std::plus());
+        for (Index piece = 1; piece < pieces; ++piece)
+            std::transform(sums, sums + sumsEach, sums + piece * sumsEach, sums, std::plus());
         for (size_t i = 0; i < launch.results.size(); sums += SumCount(launch, i++))
             if (m_op.results[i].summed) WriteSums(sums, launch.results[i]);
     }
@@ -100,8 +102,11 @@ private:
         }
 
         void Run(Range tiles) {
-            m_position = m_plan.Start(tiles.begin);
-            for (Index tile = tiles.begin; tile < tiles.end; ++tile, m_plan.Advance(m_position)) {
+            m_next = m_plan.Start(tiles.begin);
+            for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
+                m_position = m_next;
+                m_plan.Advance(m_next);
+                m_fetched = tile + 1 < tiles.end ? 0 : TensorCount();
                 m_size = m_plan.SizeAt(m_position);
                 for (size_t i = 0; i < m_kernel.m_operands; ++i) m_scratch.terms[i] = Read(i);
                 for (size_t step = 0; step < m_op.steps.size(); ++step) Evaluate(step);
@@ -134,6 +139,22 @@ private:
         Matrix<T> Locate(const Tensor& tensor, size_t index) const {
             const MapPlan::Strides& strides = m_plan.StridesOf(index);
             return {tensor.As<T>() + m_plan.Offset(index, m_position), strides[1], strides[0]};
+        }
+
+        size_t TensorCount() const { return m_launch.operands.size() + m_launch.results.size(); }
+
+        // Each step fetches one tensor's next tile, so that memory is busy while the processor computes.
+        Tile<T> NextToFetch(const Tile<T>& fallback) {
+            while (m_fetched < TensorCount()) {
+                const size_t index = m_fetched++, operands = m_kernel.m_operands;
+                const MapPlan::Strides& strides = m_plan.StridesOf(index);
+                if (strides[0] != 1 || (strides[1] == 0 && m_size.rows > 1) ||
+                    (index >= operands && m_op.results[index - operands].summed))
+                    continue;
+                const Tensor& tensor = index < operands ? m_launch.operands[index] : m_launch.results[index - operands];
+                return {tensor.As<T>() + m_plan.Offset(index, m_next), strides[1]};
+            }
+            return fallback;
         }
 
         // An operand is read where it lies if it can be, and otherwise staged in a scratch tile.
@@ -169,7 +190,7 @@ private:
             const auto term = [&](size_t i) { return terms[std::min(step.terms[i], terms.size() - 1)]; };
             const std::array<Tile<T>, 3> operands = {term(0), term(1), term(2)};
             if (const auto apply = m_loops.functions[static_cast<size_t>(step.function)])
-                apply(operands.data(), result, m_size);
+                apply(operands.data(), result, m_size, NextToFetch(result));
             else
                 EvaluateOneByOne(Definition(step.function), operands, result);
             terms[m_kernel.m_operands + index] = result;
@@ -201,7 +222,7 @@ private:
             }
             const Matrix<T> to = Locate(m_launch.results[result], index);
             if (to.data == term.data) return;
-            if (to.columnStride == 1) return m_loops.copy(&term, {to.data, to.rowStride}, m_size);
+            if (to.columnStride == 1) return m_loops.copy(&term, {to.data, to.rowStride}, m_size, NextToFetch(term));
             for (Index row = 0; row < m_size.rows; ++row)
                 for (Index column = 0; column < m_size.columns; ++column) to(row, column) = At(term, row, column);
         }
@@ -214,7 +235,8 @@ private:
         double* m_sums;
         Scratch& m_scratch;
         bool m_overwrites = false;
-        MapPlan::Position m_position{};
+        MapPlan::Position m_position{}, m_next{};
+        size_t m_fetched = 0;
         TileSize m_size{};
     };
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "backend/parallel.h"
+
 namespace CNTK::backend::cpu {
 
 using namespace ir;
 
 namespace {
-
-Index DivideUp(Index a, Index b) { return (a + b - 1) / b; }
 
 // The tensor whose memory order the walk follows: a full result if there is one, else a full operand.
 const Tensor& Guide(const MapOp& op, const Launch& launch) {

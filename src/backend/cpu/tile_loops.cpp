@@ -56,19 +56,22 @@ struct Loops {
     }
 
     template <int Arity, Scalar... Function>
-    static void Apply(const Tile<T>* operands, const Tile<T>& result, TileSize size) {
+    static void Apply(const Tile<T>* operands, const Tile<T>& result, TileSize size, const Tile<T>& ahead) {
         const Tile<T> a = operands[0], b = operands[Arity > 1 ? 1 : 0], c = operands[Arity > 2 ? 2 : 0], y = result;
-        if (IsFlat(a, size) && IsFlat(b, size) && IsFlat(c, size) && IsFlat(y, size))
+        if (IsFlat(a, size) && IsFlat(b, size) && IsFlat(c, size) && IsFlat(y, size) && IsFlat(ahead, size))
             size = {1, size.rows * size.columns};
         for (Index row = 0; row < size.rows; ++row) {
             const T *aRow = a.data + row * a.rowStride, *bRow = b.data + row * b.rowStride,
                     *cRow = c.data + row * c.rowStride;
             T* yRow = y.data + row * y.rowStride;
+            const T* aheadRow = ahead.data + row * ahead.rowStride;
             Index i = 0;
-            for (; i + kLanes <= size.columns; i += kLanes)
+            for (; i + kLanes <= size.columns; i += kLanes) {
+                __builtin_prefetch(aheadRow + i, 0, 2);
                 S::Store(Evaluate<Function...>(S::Load(aRow + (i & a.columnMask)), S::Load(bRow + (i & b.columnMask)),
                                                S::Load(cRow + (i & c.columnMask))),
                          yRow + i);
+            }
             if (const Index rest = size.columns - i; rest > 0)
                 S::Store(Evaluate<Function...>(S::Load(aRow + (i & a.columnMask), rest),
                                                S::Load(bRow + (i & b.columnMask), rest),

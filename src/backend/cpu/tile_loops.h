@@ -25,8 +25,8 @@ struct Tile {
 
 template <typename T>
 struct TileLoops {
-    /// Reads as many of the three operands as the function has.
-    using Apply = void (*)(const Tile<T>* operands, const Tile<T>& result, TileSize size);
+    /// Reads as many of the three operands as the function has, and meanwhile fetches `ahead` into the cache.
+    using Apply = void (*)(const Tile<T>* operands, const Tile<T>& result, TileSize size, const Tile<T>& ahead);
 
     /// By Scalar. Null for the rare functions that have no vector form.
     std::array<Apply, static_cast<size_t>(ir::Scalar::Select) + 1> functions{};

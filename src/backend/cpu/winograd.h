@@ -1,0 +1,25 @@
+// Float convolution by Winograd's method, which needs a quarter of the multiplications for 3 x 3 windows, and about a
+// third for 5 x 5.
+#pragma once
+
+#include "backend/windows.h"
+#include "core/memory.h"
+
+namespace CNTK::backend::cpu {
+
+class WinogradConvolution {
+public:
+    explicit WinogradConvolution(const ir::ConvolutionOp& op) : m_op(op) {}
+
+    /// Whether the method applies, and there is enough work to repay the transforms.
+    bool Pays(const Launch& launch, const Geometry& geometry) const;
+    void Run(const Launch& launch, const Geometry& geometry);
+
+private:
+    const ir::ConvolutionOp& m_op;
+    detail::Memory m_filter;  // In planes.
+    detail::Version m_filterVersion = detail::kVolatile;
+    decltype(ir::Tensor::sizes) m_filterSizes{};
+};
+
+}  // namespace CNTK::backend::cpu

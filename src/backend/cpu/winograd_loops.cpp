@@ -1,0 +1,173 @@
+// A row of a filter, or of outputs, is read as a polynomial and evaluated at 0, a, -a, b, -b and infinity. The inputs'
+// transform is the transpose of interpolation through those points. Squares are transformed along one axis, then the
+// other.
+#include "backend/cpu/winograd_loops.h"
+
+#include "backend/cpu/simd_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/winograd_loops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backend/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace CNTK::backend::cpu::HWY_NAMESPACE {
+
+using S = Simd<float>;
+using Vector = S::Vector;
+
+// These lose several times less precision than the textbook's 1 and 2.
+constexpr float kA = 0.625f, kB = 1.5f;
+
+constexpr float Power(float base, Index exponent) { return exponent == 0 ? 1 : base * Power(base, exponent - 1); }
+
+HWY_INLINE Vector AddTimes(Vector sum, float factor, Vector term) { return hn::MulAdd(S::Splat(factor), term, sum); }
+
+// Interpolation's denominators. Filters, whose sides are odd, take them on, since they are transformed only once.
+template <Index Side>
+HWY_INLINE Vector Weighted(Vector value, Index point) {
+    constexpr float kAtA = 2 * kA * kA * (kA * kA - kB * kB), kAtB = 2 * kB * kB * (kB * kB - kA * kA);
+    constexpr std::array<float, kPoints> kDenominators = {Power(kA * kB, 2), kAtA, kAtA, kAtB, kAtB, 1};
+    return Side % 2 == 0 ? value : value * S::Splat(1 / kDenominators[point]);
+}
+
+template <Index Side>
+struct Evaluation {
+    static constexpr Index kFrom = Side, kTo = kPoints;
+
+    static HWY_INLINE void AtPair(float point, const Vector* from, Vector* to) {
+        Vector even = from[0], odd = from[1];
+        for (Index i = 2; i < Side; i += 2) even = AddTimes(even, Power(point, i), from[i]);
+        for (Index i = 3; i < Side; i += 2) odd = AddTimes(odd, Power(point, i - 1), from[i]);
+        to[0] = AddTimes(even, point, odd);
+        to[1] = AddTimes(even, -point, odd);
+    }
+
+    static HWY_INLINE void Apply(const Vector* from, Vector* to) {
+        to[0] = from[0];
+        AtPair(kA, from, to + 1);
+        AtPair(kB, from, to + 3);
+        to[5] = from[Side - 1];
+        for (Index point = 0; point < kPoints; ++point) to[point] = Weighted<Side>(to[point], point);
+    }
+};
+
+template <Index Side>
+struct TransposedEvaluation {
+    static constexpr Index kFrom = kPoints, kTo = Side;
+
+    static HWY_INLINE void Apply(const Vector* from, Vector* to) {
+        const Vector atA[2] = {Weighted<Side>(from[1] + from[2], 1), Weighted<Side>(from[1] - from[2], 1)};
+        const Vector atB[2] = {Weighted<Side>(from[3] + from[4], 3), Weighted<Side>(from[3] - from[4], 3)};
+        to[0] = Weighted<Side>(from[0], 0) + atA[0] + atB[0];
+        for (Index i = 1; i < Side - 1; ++i)
+            to[i] = AddTimes(atA[i % 2] * S::Splat(Power(kA, i)), Power(kB, i), atB[i % 2]);
+        constexpr Index kLast = Side - 1;
+        to[kLast] = AddTimes(AddTimes(from[5], Power(kA, kLast), atA[kLast % 2]), Power(kB, kLast), atB[kLast % 2]);
+    }
+};
+
+struct TransposedInterpolation {
+    static constexpr Index kFrom = kPoints, kTo = kPoints;
+
+    static HWY_INLINE Vector AtEnd(const Vector* from) {
+        return AddTimes(AddTimes(from[4], -kA * kA - kB * kB, from[2]), Power(kA * kB, 2), from[0]);
+    }
+
+    static HWY_INLINE void AtPair(float point, float other, const Vector* from, Vector* to) {
+        const Vector even = AddTimes(from[4], -other * other, from[2]),
+                     odd = AddTimes(from[3], -other * other, from[1]);
+        to[0] = AddTimes(even, point, odd);
+        to[1] = AddTimes(even, -point, odd);
+    }
+
+    static HWY_INLINE void Apply(const Vector* from, Vector* to) {
+        to[0] = AtEnd(from);
+        AtPair(kA, kB, from, to + 1);
+        AtPair(kB, kA, from, to + 3);
+        to[5] = AtEnd(from + 1);
+    }
+};
+
+// One vector of channels of a square, and of its planes.
+struct PixelCells {
+    Square square;
+    Index channel;
+
+    HWY_INLINE bool Has(Index x, Index y) const {
+        return static_cast<size_t>(square.x + x) < static_cast<size_t>(square.width) &&
+               static_cast<size_t>(square.y + y) < static_cast<size_t>(square.height);
+    }
+    HWY_INLINE float* At(Index x, Index y) const {
+        return square.image + ((square.y + y) * square.width + square.x + x) * square.channels + channel;
+    }
+    HWY_INLINE Vector Load(Index x, Index y) const {
+        return Has(x, y) ? S::Load(At(x, y), square.channels - channel) : S::Splat(0);
+    }
+    HWY_INLINE void Store(Vector value, Index x, Index y) const {
+        if (Has(x, y)) S::Store(value, At(x, y), square.channels - channel);
+    }
+};
+
+struct PlaneCells {
+    Planes planes;
+    Index channel;
+
+    HWY_INLINE float* At(Index x, Index y) const { return planes.first + (y * kPoints + x) * planes.stride + channel; }
+    HWY_INLINE Vector Load(Index x, Index y) const { return S::Load(At(x, y)); }
+    HWY_INLINE void Store(Vector value, Index x, Index y) const { S::Store(value, At(x, y)); }
+};
+
+template <typename Rule, typename From, typename To>
+HWY_INLINE void AlongBothAxes(const From from, const To to) {
+    Vector between[Rule::kTo][Rule::kFrom], line[Rule::kFrom], result[Rule::kTo];
+#pragma GCC unroll 6
+    for (Index y = 0; y < Rule::kFrom; ++y) {
+#pragma GCC unroll 6
+        for (Index x = 0; x < Rule::kFrom; ++x) line[x] = from.Load(x, y);
+        Rule::Apply(line, result);
+        for (Index x = 0; x < Rule::kTo; ++x) between[x][y] = result[x];
+    }
+#pragma GCC unroll 6
+    for (Index x = 0; x < Rule::kTo; ++x) {
+        Rule::Apply(between[x], result);
+#pragma GCC unroll 6
+        for (Index y = 0; y < Rule::kTo; ++y) to.Store(result[y], x, y);
+    }
+}
+
+template <typename Rule>
+void ToPlanes(const Square& square, const Planes& planes) {
+    for (Index channel = 0; channel < square.channels; channel += S::kLanes)
+        AlongBothAxes<Rule>(PixelCells{square, channel}, PlaneCells{planes, channel});
+}
+
+template <Index Side>
+void FromPlanes(const Square& square, const Planes& planes) {
+    for (Index channel = 0; channel < square.channels; channel += S::kLanes)
+        AlongBothAxes<TransposedEvaluation<Side>>(PlaneCells{planes, channel}, PixelCells{square, channel});
+}
+
+WinogradLoops AllWinogradLoops() {
+    return {&ToPlanes<TransposedInterpolation>,
+            {nullptr, nullptr, &ToPlanes<Evaluation<2>>, &ToPlanes<Evaluation<3>>, &ToPlanes<Evaluation<4>>,
+             &ToPlanes<Evaluation<5>>},
+            {nullptr, nullptr, &FromPlanes<2>, &FromPlanes<3>, &FromPlanes<4>, &FromPlanes<5>}};
+}
+
+}  // namespace CNTK::backend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace CNTK::backend::cpu {
+
+HWY_EXPORT(AllWinogradLoops);
+
+const WinogradLoops& BestWinogradLoops() {
+    static const WinogradLoops kLoops = HWY_DYNAMIC_DISPATCH(AllWinogradLoops)();
+    return kLoops;
+}
+
+}  // namespace CNTK::backend::cpu
+#endif

@@ -1,0 +1,37 @@
+// The transforms of Winograd's convolution, for the best instruction set that the processor has.
+#pragma once
+
+#include <array>
+
+#include "backend/parallel.h"
+
+namespace CNTK::backend::cpu {
+
+/// A square of pixels is represented by its values at 6 by 6 points. In each resulting plane, convolution is a product.
+constexpr ir::Index kPoints = 6, kPlanes = kPoints * kPoints;
+
+/// A square in a channels-last image. Its pixels outside the image read as zero, and are not written.
+struct Square {
+    float* image;
+    ir::Index channels, width, height;
+    ir::Index x, y;  ///< Of its first pixel.
+};
+
+/// One square's channels in each plane. There is room for whole vectors.
+struct Planes {
+    float* first;
+    ir::Index stride;
+};
+
+/// Each `to` and `from` pair are adjoint. They are indexed by the square's side: 2 or 4 for outputs, 3 or 5 for
+/// filters.
+struct WinogradLoops {
+    using Transform = void (*)(const Square&, const Planes&);
+
+    Transform inputToPlanes;
+    std::array<Transform, kPoints> toPlanes, fromPlanes;
+};
+
+const WinogradLoops& BestWinogradLoops();
+
+}  // namespace CNTK::backend::cpu
