@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backend/cpu/gemm_loops.h"
+#include "backend/cpu/tile_loops.h"
 #include "backend/parallel.h"
 
 namespace CNTK::backend::cpu {
@@ -15,16 +16,22 @@ namespace {
 // A block of b and a panel of a stay in the second-level cache together.
 constexpr Index kMaxBlockDepth = 384;
 constexpr Index kBlockBytes = Index{320} * 1024;
+constexpr Index kPackedRowsAtOnce = 8;
 // Packing a panel costs about as much as multiplying it by this many columns.
 constexpr Index kPackingCost = 12;
-// A piece of the work has at least this many columns, unless threads would be idle.
-constexpr Index kMinPieceColumns = 256;
+// Sending a number to another core costs about as much as this many multiply-adds.
+constexpr Index kHandOverCost = 24;
 constexpr Index kMultiplyAddsPerElement = 16;
 
 template <typename T>
 T* Scratch(detail::Memory& memory, Index count) {
     memory.Reserve(count * sizeof(T));
     return memory.Data<T>();
+}
+
+template <typename T>
+Index WorkOf(const Gemm<T>& product) {
+    return product.m * product.k * std::max(product.n, kMaxPatchColumns) / kMultiplyAddsPerElement;
 }
 
 // The columns, cut into strips of one patch. They differ in width by one at most: narrow ones cannot hide the latency
@@ -42,64 +49,50 @@ private:
     Index m_count, m_narrow, m_wide;
 };
 
-// Copies b so that each strip is read straight through. Where b's columns are far from contiguous, a patch would
-// otherwise touch a cache line per row.
-template <typename T>
-const T* PackRight(const Gemm<T>& product, const Strips& strips, int threads) {
-    constexpr Index kRowsAtOnce = 32;
-    thread_local detail::Memory memory;
-    T* packed = Scratch<T>(memory, product.k * product.n);
-    ParallelFor(DivideUp(product.k, kRowsAtOnce), kRowsAtOnce * product.n, threads, [&](Index block) {
-        const Range rows = {block * kRowsAtOnce, std::min(product.k, (block + 1) * kRowsAtOnce)};
-        for (Index strip = 0; strip < strips.Count(); ++strip) {
-            const Index width = strips.Width(strip);
-            const Matrix<const T> from = product.b.From(0, strips.First(strip));
-            T* to = packed + strips.First(strip) * product.k + rows.begin * width;
-            for (Index row = rows.begin; row < rows.end; ++row, to += width) {
-                if (width == kMaxPatchColumns && from.columnStride == 1)
-                    std::memcpy(to, &from(row, 0), kMaxPatchColumns * sizeof(T));
-                else
-                    for (Index j = 0; j < width; ++j) to[j] = from(row, j);
-            }
-        }
-    });
-    return packed;
-}
-
 template <typename T>
 class Multiplication {
 public:
-    Multiplication(const Gemm<T>& product, int threads) : m_product(product), m_strips(product.n) {
-        if (product.b.rowStride != 1 && product.m > m_loops.panelRows)
-            m_packedB = PackRight(product, m_strips, threads);
-    }
+    explicit Multiplication(const Gemm<T>& product) : m_product(product), m_strips(product.n) {}
 
-    void Run(int threads) const {
-        const Index work =
-            m_product.m * m_product.k * std::max(m_product.n, kMaxPatchColumns) / kMultiplyAddsPerElement;
-        const int shares = SharesFor(work, threads);
-        const Index panels = DivideUp(m_product.m, m_loops.panelRows);
-        const Index pieces = std::max<Index>(
-            shares, std::min(PiecesFor(work, shares),
-                             DivideUp(panels * DivideUp(m_product.n, kMinPieceColumns), shares) * shares));
-        const Index parts = PanelParts(panels, pieces);
-        ShareOut(pieces, shares, [&](Index piece) {
-            RunPiece(ShareOf(panels, piece % parts, parts), ShareOf(m_strips.Count(), piece / parts, pieces / parts));
+    void Run(int shares) const {
+        const Cut cut = shares == 1 ? Cut{1, 1} : BestCut(shares);
+        ShareOut(cut.panels * cut.strips, shares, [&](Index piece) {
+            RunPiece(ShareOf(Panels(), piece % cut.panels, cut.panels),
+                     ShareOf(m_strips.Count(), piece / cut.panels, cut.strips));
         });
     }
 
 private:
-    // Into how many parts the panels, which are runs of a's rows, are cut; the strips are cut into the rest.
-    // It minimises the work of the largest piece.
-    Index PanelParts(Index panels, Index pieces) const {
+    // Into how many parts the panels, which are runs of a's rows, and the strips are cut.
+    struct Cut {
+        Index panels, strips;
+    };
+
+    Index Panels() const { return DivideUp(m_product.m, m_loops.panelRows); }
+
+    // As if every piece were the largest.
+    Index Cost(Cut cut) const {
+        const Index columns = DivideUp(m_strips.Count(), cut.strips) * m_strips.Width(0);
         const Index overhead = m_product.packedA != nullptr ? 1 : kPackingCost;
-        const auto cost = [&](Index parts) {
-            return DivideUp(panels, parts) *
-                   (DivideUp(m_strips.Count(), pieces / parts) * m_strips.Width(0) + overhead);
-        };
-        Index best = 1;
-        for (Index parts = 2; parts <= pieces; ++parts)
-            if (pieces % parts == 0 && cost(parts) <= cost(best)) best = parts;
+        const Index piece = DivideUp(Panels(), cut.panels) * (columns + overhead) + (PacksRight() ? columns : 0);
+        // What reads the result shares it out by columns, so a cut across them sends half of it to another core.
+        return cut.panels * cut.strips * piece * (m_product.k + (cut.panels > 1 ? kHandOverCost : 0));
+    }
+
+    // More pieces balance better, and so may cost a little more.
+    Cut BestCut(int shares) const {
+        Cut best{1, shares};
+        Index least = Cost(best);
+        for (Index pieces = shares; pieces <= PiecesFor(WorkOf(m_product), shares); pieces *= 2) {
+            for (Index panels = 1; panels <= pieces; ++panels) {
+                if (pieces % panels != 0) continue;
+                const Index cost = Cost({panels, pieces / panels}),
+                            allowance = pieces > best.panels * best.strips ? least / 32 : 0;
+                if (cost > least + allowance) continue;
+                best = {panels, pieces / panels};
+                least = std::min(least, cost);
+            }
+        }
         return best;
     }
 
@@ -109,12 +102,39 @@ private:
         const Index stripBytes = kMaxPatchColumns * DivideUp(k + 1, depthBlocks) * static_cast<Index>(sizeof(T));
         const Index blocks = std::min(count, DivideUp(count * stripBytes, kBlockBytes));
         for (Index j = 0; j < blocks; ++j) {
-            const Range block = ShareOf(count, j, blocks);
-            for (Index depths = 0; depths < depthBlocks; ++depths)
+            const Range share = ShareOf(count, j, blocks),
+                        block = {strips.begin + share.begin, strips.begin + share.end};
+            for (Index i = 0; i < depthBlocks; ++i) {
+                const Range depths = ShareOf(k, i, depthBlocks);
+                const T* packedB = PacksRight() ? PackRight(block, depths) : nullptr;
                 for (Index panel = panels.begin; panel < panels.end; ++panel)
-                    MultiplyPanel(panel * m_loops.panelRows, {strips.begin + block.begin, strips.begin + block.end},
-                                  ShareOf(k, depths, depthBlocks));
+                    MultiplyPanel(panel * m_loops.panelRows, block, depths, packedB);
+            }
         }
+    }
+
+    // Where b's columns are far from contiguous, a patch would touch a cache line per row.
+    bool PacksRight() const { return m_product.b.rowStride != 1 && m_product.m > m_loops.panelRows; }
+
+    const T* PackRight(Range strips, Range depths) const {
+        thread_local detail::Memory memory;
+        const Index depth = depths.end - depths.begin;
+        T* packed = Scratch<T>(memory, (strips.end - strips.begin) * kMaxPatchColumns * depth);
+        for (Index first = 0; first < depth; first += kPackedRowsAtOnce) {
+            for (Index strip = strips.begin; strip < strips.end; ++strip) {
+                const Index width = m_strips.Width(strip);
+                const Matrix<const T> from = m_product.b.From(depths.begin, m_strips.First(strip));
+                T* to = packed + ((strip - strips.begin) * depth + first) * kMaxPatchColumns;
+                for (Index row = first; row < std::min(depth, first + kPackedRowsAtOnce);
+                     ++row, to += kMaxPatchColumns) {
+                    if (width == kMaxPatchColumns && from.columnStride == 1)
+                        std::memcpy(to, &from(row, 0), kMaxPatchColumns * sizeof(T));
+                    else
+                        for (Index j = 0; j < width; ++j) to[j] = from(row, j);
+                }
+            }
+        }
+        return packed;
     }
 
     void SetLeft(Patch<T>& patch, Index firstRow, Range strips, Range depths) const {
@@ -134,18 +154,32 @@ private:
         }
     }
 
-    void MultiplyPanel(Index row, Range strips, Range depths) const {
+    // While a panel is multiplied, each of the first strips fetches one cache line of every column of the next.
+    void SetAhead(Patch<T>& patch, Index row, Index line, Range depths) const {
+        constexpr Index kLine = kVectorBytes / sizeof(T);
+        const Index next = row + m_loops.panelRows;
+        const bool isPacked = m_product.packedA != nullptr;
+        const Matrix<const T> panel =
+            isPacked ? Matrix<const T>{m_product.packedA + next * m_product.k, 1, m_loops.panelRows}
+                     : m_product.a.From(next, 0);
+        const bool isWanted = panel.rowStride == 1 && line * kLine < std::min(m_loops.panelRows, m_product.m - next);
+        patch.ahead = isWanted ? &panel(line * kLine, depths.begin) : patch.a;
+        patch.aheadStride = isWanted ? panel.columnStride : 0;
+    }
+
+    void MultiplyPanel(Index row, Range strips, Range depths, const T* packedB) const {
         const Matrix<const T> addend = depths.begin > 0 ? m_product.c.Const() : m_product.addend;
         Patch<T> patch{.rows = std::min(m_loops.panelRows, m_product.m - row), .depth = depths.end - depths.begin};
         SetLeft(patch, row, strips, depths);
         const auto& byWidth = m_loops.multiply[(patch.rows - 1) / m_loops.lanes];
         for (Index strip = strips.begin; strip < strips.end; ++strip) {
             const Index first = m_strips.First(strip), width = m_strips.Width(strip);
-            const Matrix<const T> b =
-                m_packedB ? Matrix<const T>{m_packedB + first * m_product.k, width, 1} : m_product.b.From(0, first);
-            patch.b = b.From(depths.begin, 0);
+            patch.b = packedB ? Matrix<const T>{packedB + (strip - strips.begin) * patch.depth * kMaxPatchColumns,
+                                                kMaxPatchColumns, 1}
+                              : m_product.b.From(depths.begin, first);
             if (addend.data != nullptr) patch.addend = addend.From(row, first);
             patch.c = m_product.c.From(row, first);
+            SetAhead(patch, row, strip - strips.begin, depths);
             byWidth[width - 1](patch);
         }
     }
@@ -153,14 +187,45 @@ private:
     const Gemm<T>& m_product;
     const GemmLoops<T>& m_loops = BestGemmLoops<T>();
     Strips m_strips;
-    const T* m_packedB = nullptr;
 };
+
+// Gives each thread some of a's columns, and adds up their products. Those are the columns that the same thread wrote,
+// be they weights or rows of a minibatch, so only the much smaller result travels between the cores.
+template <typename T>
+void MultiplyByDepth(const Gemm<T>& product, int shares) {
+    thread_local detail::Memory memory;
+    const Index size = product.m * product.n;
+    T* partial = Scratch<T>(memory, size * (shares - 1));
+    InParallel(shares, [&](int share) {
+        const Range own = ShareOf(product.k, share, shares);
+        Gemm<T> part{
+            product.m, product.n,     own.end - own.begin, product.a.From(0, own.begin), product.b.From(own.begin, 0),
+            product.c, product.addend};
+        if (share > 0) {
+            part.c = {partial + size * (share - 1), 1, product.m};
+            part.addend = {};
+        }
+        Multiplication<T>(part).Run(1);
+    });
+    ParallelFor(product.n, product.m * shares, shares, [&](Index column) {
+        T* sum = &product.c(0, column);
+        for (int share = 1; share < shares; ++share) {
+            const Tile<T> terms[] = {{sum, 0}, {partial + size * (share - 1) + column * product.m, 0}};
+            BestTileLoops<T>().functions[static_cast<size_t>(ir::Scalar::Add)](terms, terms[0], {1, product.m},
+                                                                               terms[0]);
+        }
+    });
+}
 
 }  // namespace
 
 template <typename T>
 void Multiply(const Gemm<T>& product, int threads) {
-    if (product.m > 0 && product.n > 0) Multiplication<T>(product, threads).Run(threads);
+    if (product.m == 0 || product.n == 0) return;
+    const int shares = SharesFor(WorkOf(product), threads);
+    const bool isDeep = product.packedA == nullptr && product.a.rowStride == 1 && product.k >= 2 * shares * product.n;
+    if (shares > 1 && isDeep) return MultiplyByDepth(product, shares);
+    Multiplication<T>(product).Run(shares);
 }
 
 void MultiplyInCache(const Gemm<float>& product) {

@@ -35,9 +35,10 @@ struct PatchLoops {
             __builtin_prefetch(c.data + i / Vectors * c.columnStride + i % Vectors * kLanes);
         }
 
-        const T *a = patch.a, *row = b.data;
-        const Index aStride = patch.aStride;
+        const T *a = patch.a, *row = b.data, *ahead = patch.ahead;
+        const Index aStride = patch.aStride, aheadStride = patch.aheadStride;
         for (Index k = patch.depth; k > 0; --k, a += aStride, row += b.rowStride) {
+            if constexpr (Vectors == kVectors) __builtin_prefetch(std::exchange(ahead, ahead + aheadStride), 0, 2);
             Vector left[Vectors];
 #pragma GCC unroll 4
             for (Index v = 0; v < Vectors; ++v) left[v] = S::Load(a + v * kLanes);
@@ -61,7 +62,10 @@ struct PatchLoops {
     // Transposes a square of vectors: separating even from odd lanes, log2(lanes) times over, does that.
     static HWY_INLINE void PackSquare(const Matrix<const T>& from, T* to, Index stride) {
         Vector square[kLanes];
-        for (Index i = 0; i < kLanes; ++i) square[i] = S::Load(from.data + i * from.rowStride);
+        for (Index i = 0; i < kLanes; ++i) {
+            square[i] = S::Load(from.data + i * from.rowStride);
+            __builtin_prefetch(from.data + (i + kLanes) * from.rowStride, 0, 2);
+        }
 #if HWY_TARGET != HWY_SCALAR
 #pragma GCC unroll 4
         for (Index round = 1; round < kLanes; round *= 2) {

@@ -17,6 +17,8 @@ struct Patch {
     ir::Index aStride;
     Matrix<const T> b, addend;
     Matrix<T> c;
+    const T* ahead = a;  ///< A full patch fetches a cache line from here for each step of its depth.
+    ir::Index aheadStride = 0;
 };
 
 template <typename T>
