@@ -9,6 +9,8 @@
 
 namespace CNTK::backend {
 
+constexpr ir::Index kCacheLineBytes = 64;
+
 /// While it lives, this thread takes denormal numbers as zero. Decaying averages fill up with them, and some processors
 /// are a hundred times slower on them. The user's own code never sees the mode.
 class FlushDenormals {
@@ -58,7 +60,7 @@ inline ir::Index PiecesFor(ir::Index elements, int shares) {
 template <typename Work>
 void ShareOut(ir::Index pieces, int shares, const Work& work) {
     if (pieces == shares) return InParallel(shares, work);
-    struct alignas(64) Counter {
+    struct alignas(kCacheLineBytes) Counter {
         std::atomic<ir::Index> begun = 0;
     };
     std::vector<Counter> counters(shares);

@@ -31,9 +31,10 @@ FunctionPtr Round(const Variable& operand, const std::wstring& name) {
 }
 
 FunctionPtr ElementDivide(const Variable& a, const Variable& b, const std::wstring& name) {
-    return BlockOf(
-        {L"ElementDivide", name}, [](const Variable& x, const Variable& y) { return ElementTimes(x, Reciprocal(y)); },
-        a, b);
+    // A constant takes the other operand's type, but its reciprocal would not.
+    const bool widens = b.IsConstant() && b.GetDataType() == DataType::Float && a.GetDataType() == DataType::Double;
+    const auto body = [](const Variable& x, const Variable& y) { return ElementTimes(x, Reciprocal(y)); };
+    return BlockOf({L"ElementDivide", name}, body, a, widens ? Constant(b).CloneAs(DataType::Double) : b);
 }
 
 FunctionPtr ElementMax(const Variable& a, const Variable& b, const std::wstring& name) {

@@ -56,7 +56,8 @@ TEST(UnaryOps, ValuesAndGradients) {
         const FunctionPtr y = row.op(doubles.RandomBatch({5}, 2, row.low, row.high), L"");
         SCOPED_TRACE(y->RootFunction()->OpName());
         doubles.ExpectGradientsMatchFiniteDifferences(y);
-        for (Bench* bench : {&doubles, &floats}) bench->ExpectValues(row.op(bench->Batch({1}, row.operand), L""), {1}, row.expected);
+        for (Bench* bench : {&doubles, &floats})
+            bench->ExpectValues(row.op(bench->Batch({1}, row.operand), L""), {1}, row.expected);
     }
 }
 
@@ -133,14 +134,17 @@ TEST(Gradients, AtKinksAndThroughEstimators) {
 TEST(Broadcasting, AlignsAxisZero) {
     Bench bench;
     bench.ExpectValues(bench.Batch({2}, {1, 2}) + bench.Fixed({2, 2}, {10, 20, 30, 40}), {2, 2}, {11, 22, 31, 42});
-    const Variable image = InputVariable({3, 4}, DataType::Float, L"image"), bias = InputVariable({4}, DataType::Float, L"bias");
+    const Variable image = InputVariable({3, 4}, DataType::Float, L"image"),
+                   bias = InputVariable({4}, DataType::Float, L"bias");
     ExpectThrows([&] { Plus(image, bias, L"sum"); }, {"Plus 'sum'", "'image' [3 x 4]", "'bias' [4]"});
 }
 
 TEST(Types, ConstantsConvertButInputsDoNot) {
     Bench bench;
     bench.ExpectValues(bench.Batch({1}, {1 + 1e-10}) - Constant::Scalar(1.0f), {1}, {1e-10}, 1e-15);
-    ExpectThrows([&] { Plus(InputVariable({1}, DataType::Float, L"a"), InputVariable({1}, DataType::Double, L"b")); }, {"'a'", "Float", "'b'", "Double"});
+    bench.ExpectValues(ElementDivide(bench.Batch({1}, {1}), Constant::Scalar(3.0f)), {1}, {1.0 / 3}, 1e-15);
+    ExpectThrows([&] { Plus(InputVariable({1}, DataType::Float, L"a"), InputVariable({1}, DataType::Double, L"b")); },
+                 {"'a'", "Float", "'b'", "Double"});
 }
 
 TEST(Types, HalfIsRoundedAfterEveryOperation) {

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "backend/cpu/gemm_loops.h"
-#include "backend/cpu/tile_loops.h"
 #include "backend/parallel.h"
 
 namespace CNTK::backend::cpu {
@@ -29,11 +28,6 @@ T* Scratch(detail::Memory& memory, Index count) {
     return memory.Data<T>();
 }
 
-template <typename T>
-Index WorkOf(const Gemm<T>& product) {
-    return product.m * product.k * std::max(product.n, kMaxPatchColumns) / kMultiplyAddsPerElement;
-}
-
 // The columns, cut into strips of one patch. They differ in width by one at most: narrow ones cannot hide the latency
 // of a multiply-add.
 class Strips {
@@ -54,7 +48,8 @@ class Multiplication {
 public:
     explicit Multiplication(const Gemm<T>& product) : m_product(product), m_strips(product.n) {}
 
-    void Run(int shares) const {
+    void Run(int threads) const {
+        const int shares = SharesFor(Work(), threads);
         const Cut cut = shares == 1 ? Cut{1, 1} : BestCut(shares);
         ShareOut(cut.panels * cut.strips, shares, [&](Index piece) {
             RunPiece(ShareOf(Panels(), piece % cut.panels, cut.panels),
@@ -68,6 +63,9 @@ private:
         Index panels, strips;
     };
 
+    Index Work() const {
+        return m_product.m * m_product.k * std::max(m_product.n, kMaxPatchColumns) / kMultiplyAddsPerElement;
+    }
     Index Panels() const { return DivideUp(m_product.m, m_loops.panelRows); }
 
     // As if every piece were the largest.
@@ -83,7 +81,7 @@ private:
     Cut BestCut(int shares) const {
         Cut best{1, shares};
         Index least = Cost(best);
-        for (Index pieces = shares; pieces <= PiecesFor(WorkOf(m_product), shares); pieces *= 2) {
+        for (Index pieces = shares; pieces <= PiecesFor(Work(), shares); pieces *= 2) {
             for (Index panels = 1; panels <= pieces; ++panels) {
                 if (pieces % panels != 0) continue;
                 const Index cost = Cost({panels, pieces / panels}),
@@ -156,7 +154,7 @@ private:
 
     // While a panel is multiplied, each of the first strips fetches one cache line of every column of the next.
     void SetAhead(Patch<T>& patch, Index row, Index line, Range depths) const {
-        constexpr Index kLine = kVectorBytes / sizeof(T);
+        constexpr Index kLine = kCacheLineBytes / sizeof(T);
         const Index next = row + m_loops.panelRows;
         const bool isPacked = m_product.packedA != nullptr;
         const Matrix<const T> panel =
@@ -189,43 +187,11 @@ private:
     Strips m_strips;
 };
 
-// Gives each thread some of a's columns, and adds up their products. Those are the columns that the same thread wrote,
-// be they weights or rows of a minibatch, so only the much smaller result travels between the cores.
-template <typename T>
-void MultiplyByDepth(const Gemm<T>& product, int shares) {
-    thread_local detail::Memory memory;
-    const Index size = product.m * product.n;
-    T* partial = Scratch<T>(memory, size * (shares - 1));
-    InParallel(shares, [&](int share) {
-        const Range own = ShareOf(product.k, share, shares);
-        Gemm<T> part{
-            product.m, product.n,     own.end - own.begin, product.a.From(0, own.begin), product.b.From(own.begin, 0),
-            product.c, product.addend};
-        if (share > 0) {
-            part.c = {partial + size * (share - 1), 1, product.m};
-            part.addend = {};
-        }
-        Multiplication<T>(part).Run(1);
-    });
-    ParallelFor(product.n, product.m * shares, shares, [&](Index column) {
-        T* sum = &product.c(0, column);
-        for (int share = 1; share < shares; ++share) {
-            const Tile<T> terms[] = {{sum, 0}, {partial + size * (share - 1) + column * product.m, 0}};
-            BestTileLoops<T>().functions[static_cast<size_t>(ir::Scalar::Add)](terms, terms[0], {1, product.m},
-                                                                               terms[0]);
-        }
-    });
-}
-
 }  // namespace
 
 template <typename T>
 void Multiply(const Gemm<T>& product, int threads) {
-    if (product.m == 0 || product.n == 0) return;
-    const int shares = SharesFor(WorkOf(product), threads);
-    const bool isDeep = product.packedA == nullptr && product.a.rowStride == 1 && product.k >= 2 * shares * product.n;
-    if (shares > 1 && isDeep) return MultiplyByDepth(product, shares);
-    Multiplication<T>(product).Run(shares);
+    if (product.m > 0 && product.n > 0) Multiplication<T>(product).Run(threads);
 }
 
 void MultiplyInCache(const Gemm<float>& product) {
