@@ -32,14 +32,25 @@ Cache& CacheOf(const Function& function) {
     return *static_cast<Cache*>(state.networks.get());
 }
 
+// A reader knows only how many numbers a sample has, and delivers them along one axis.
+bool IsFlattened(const NDShape& given, const NDShape& sample) {
+    if (given.Rank() != 3 || sample.HasUnboundDimension() || given[0] != sample.TotalSize()) return false;
+    return sample.Rank() == 0 || sample.Rank() > 3 || given.SubShape(0, sample.Rank()) != sample;
+}
+
 Feed ReadFeed(const Variable& argument, const Value& value) {
     if (value.GetDataType() != argument.GetDataType())
         Reject("it holds {}, not {}.", value.GetDataType(), argument.GetDataType());
     if (argument.IsSparse() && !value.IsSparse()) Reject("it is dense, but the input is sparse.");
-    const bool staysSparse = value.IsSparse() && !argument.NeedsGradient() && argument.Shape().Rank() > 0;
+    const bool isFlattened = IsFlattened(value.Shape(), argument.Shape());
+    Batch batch =
+        ReadBatch(value, isFlattened ? NDShape{value.Shape()[0]} : argument.Shape(), argument.DynamicAxes().size());
+    if (isFlattened) batch.sample = argument.Shape();
+
+    const bool staysSparse =
+        value.IsSparse() && !isFlattened && !argument.NeedsGradient() && argument.Shape().Rank() > 0;
     const StorageFormat format = staysSparse ? StorageFormat::SparseCSC : StorageFormat::Dense;
-    return {value.GetStorageFormat() == format ? value.Data() : InFormat(*value.Data(), format),
-            ReadBatch(value, argument.Shape(), argument.DynamicAxes().size())};
+    return {value.GetStorageFormat() == format ? value.Data() : InFormat(*value.Data(), format), std::move(batch)};
 }
 
 std::vector<Feed> ReadFeeds(const Function& function, const std::vector<Variable>& arguments, const ValueMap& values) {

@@ -91,6 +91,13 @@ TEST_F(Running, TheFirstDataFixesAnInferredInput) {
     ExpectThrows([&] { Evaluate(sum); }, {"'open' [3]"});
 }
 
+TEST_F(Running, AReadersFlatSamplesFeedAnyShapeOfTheirSize) {
+    const ValuePtr flat = Padded({4}, {{1, 2, 3, 4, 5, 6, 7, 8}, {1, 1, 0, 0}});
+    ExpectValues(ReduceSum(Feed(InputVariable({2, 2}, type), flat), Axis(0)), {1, 2}, {3, 7, 11, 15, 2, 0});
+    ExpectValues(Feed(InputVariable({}, type, BatchAxis()), Padded({1}, {{3}, {4}})), {}, {3, 4});
+    ExpectValues(Feed(InputVariable({2, 2}, true, type), Value::Create<double>(4, {{2}}, Cpu())), {2, 2}, {0, 0, 1, 0});
+}
+
 TEST_F(Running, NamesWhatIsWrong) {
     outputs[y] = nullptr;
     const auto feed = [&](const ValuePtr& value) {
