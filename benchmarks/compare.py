@@ -1,59 +1,63 @@
 """Times libcntkcore and its fastest peer in turn, and fails if a ratio of their times falls short of its target."""
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import chart
+from targets import MATMUL_MULTIPLY_ADDS, TARGETS
+
 PEER = [sys.executable, Path(__file__).with_name("peer.py")]
 
-# The peer's time over ours.
-TARGETS = {
-    "mlp": 1.6,
-    "convnet": 1.2,
-    "resnet20": 1.25,
-    "tagger": 1.8,
-    "peephole": 5.0,
-    "lm": 1.35,
-    "serve-mlp": 1.0,
-    "serve-resnet20": 1.0,
-    "serve-tagger": 1.0,
-}
-# On a GPU the peer is PyTorch's eager mode.
-GPU_TARGETS = dict.fromkeys(TARGETS, 1.0) | {"peephole": 5.0}
+
+@dataclass(frozen=True)
+class Run:
+    """The fastest line that a program printed, and the most memory that its process held."""
+
+    label: str
+    milliseconds: float
+    megabytes: float
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Medians over the rounds. Times are milliseconds per step."""
+    """The round whose ratio is the median, with the time of one large product just before it."""
 
-    ours: float
-    peer: float
-    ratio: float
-    variant: str
+    matmul: Run
+    ours: Run
+    peer: Run
+
+    def ratio(self) -> float:
+        return self.peer.milliseconds / self.ours.milliseconds
+
+    def share_of_peak(self, multiply_adds: float) -> float:
+        return multiply_adds / self.ours.milliseconds / (MATMUL_MULTIPLY_ADDS / self.matmul.milliseconds)
 
 
-def times(*command: object) -> dict[str, float]:
+def run(*command: object) -> Run:
     """Runs a program whose lines each start with a label and a time."""
-    done = subprocess.run([str(part) for part in command], stdout=subprocess.PIPE, text=True, check=True)
-    return {label: float(time) for label, time, *_ in map(str.split, done.stdout.splitlines())}
+    with subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE, text=True) as process:
+        lines = [line.split() for line in process.stdout or []]
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(f"{' '.join(map(str, command))} failed")
+    label, time, *_ = min(lines, key=lambda line: float(line[1]))
+    return Run(label, float(time), usage.ru_maxrss / 1024)
 
 
 def compare(program: Path, name: str, seconds: float, rounds: int, on_gpu: bool) -> Comparison:
     flags = ["--gpu"] if on_gpu else []
-    ours, peer = [program, *flags, name, seconds], [*PEER, *flags, name, seconds]
-    variants = times(*peer)
-    fastest = min(variants, key=variants.__getitem__)
+    ours, peer = [program, *flags], [*PEER, *flags, name, seconds]
+    fastest = run(*peer).label
     # Taking turns lets a change in the machine's load touch both sides alike.
-    pairs = [(times(*ours)[name], times(*peer, fastest)[fastest]) for _ in range(rounds)]
-    return Comparison(
-        ours=statistics.median(ours for ours, _ in pairs),
-        peer=statistics.median(peer for _, peer in pairs),
-        ratio=statistics.median(peer / ours for ours, peer in pairs),
-        variant=fastest,
-    )
+    results = [
+        Comparison(run(*ours, "matmul", 0.2), run(*ours, name, seconds), run(*peer, fastest)) for _ in range(rounds)
+    ]
+    return sorted(results, key=Comparison.ratio)[(rounds - 1) // 2]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -63,6 +67,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3, help="turns that each side takes (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=2, help="length of a turn (default: %(default)s)")
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu", help="(default: %(default)s)")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the ratios, as SVG")
     options = parser.parse_intermixed_args()
     if unknown := [name for name in options.names if name not in TARGETS]:
         parser.error(f"no workload is called {unknown[0]}; there are {', '.join(TARGETS)}")
@@ -73,17 +78,20 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_arguments()
-    print(f"{'workload':15} {'ours, ms':>9} {'peer, ms':>9} {'ratio':>6} {'target':>6}  fastest peer", flush=True)
+    print("workload         ours, ms  peer, ms  ratio target  of peak  ours, MB  peer, MB  fastest peer", flush=True)
     on_gpu = options.device == "gpu"
-    targets = GPU_TARGETS if on_gpu else TARGETS
+    wanted = {name: target.gpu_ratio if on_gpu else target.ratio for name, target in TARGETS.items()}
     ratios = {}
     for name in options.names or TARGETS:
         result = compare(options.program, name, options.seconds, options.rounds, on_gpu)
-        ratios[name] = result.ratio
-        figures = f"{result.ours:9.3f} {result.peer:9.3f} {result.ratio:6.2f} {targets[name]:6.2f}"
-        print(f"{name:15} {figures}  {result.variant}", flush=True)
+        ours, peer, ratios[name] = result.ours, result.peer, result.ratio()
+        times = f"{ours.milliseconds:9.3f} {peer.milliseconds:9.3f} {result.ratio():6.2f} {wanted[name]:6.2f}"
+        costs = f"{result.share_of_peak(TARGETS[name].multiply_adds):8.0%} {ours.megabytes:9.0f} {peer.megabytes:9.0f}"
+        print(f"{name:15} {times} {costs}  {peer.label}", flush=True)
+    if options.chart:
+        options.chart.write_text(chart.svg(ratios))
 
-    short = [name for name, ratio in ratios.items() if ratio < targets[name]]
+    short = [name for name, ratio in ratios.items() if ratio < wanted[name]]
     print(f"geometric mean {statistics.geometric_mean(ratios.values()):.2f}; short: {', '.join(short) or 'none'}")
     return 1 if short else 0
 

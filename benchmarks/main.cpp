@@ -2,26 +2,16 @@
 // and the first and last losses.
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <vector>
 
 #include "cntk/device.h"
+#include "stopwatch.h"
 #include "workloads.h"
 
 namespace benchmark {
 namespace {
-
-class Stopwatch {
-public:
-    double Milliseconds() const { return std::chrono::duration<double, std::milli>(Clock::now() - m_start).count(); }
-
-private:
-    using Clock = std::chrono::steady_clock;
-
-    Clock::time_point m_start = Clock::now();
-};
 
 // Runs each minibatch once, and returns the last loss.
 double RunRound(const Step& step) {

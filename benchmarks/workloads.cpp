@@ -88,6 +88,10 @@ Step Serve(const Task& task) {
     };
 }
 
+FunctionPtr OneProduct(const Variable& x) {
+    return Times(Parameter({x.Shape()[0], x.Shape()[0]}, DataType::Float, GlorotUniformInitializer()), x);
+}
+
 constexpr TaggerShape kTagger{.words = 943, .embedding = 150, .cells = 300, .layers = 1, .tags = 129};
 constexpr TaggerShape kPeephole{.words = 80, .embedding = 32, .cells = 128, .layers = 1, .tags = 80, .peepholes = true};
 constexpr TaggerShape kLanguageModel{.words = 10000, .embedding = 256, .cells = 256, .layers = 2, .tags = 10000};
@@ -96,6 +100,7 @@ constexpr TaggerShape kLanguageModel{.words = 10000, .embedding = 256, .cells = 
 
 const std::map<std::string, std::function<Step()>>& Workloads() {
     static const std::map<std::string, std::function<Step()>> kWorkloads = {
+        {"matmul", [] { return Serve(Frames(OneProduct, {1024}, 1024)); }},
         {"mlp", [] { return Train(Adam, Frames(Mlp, {784}, 128)); }},
         {"convnet", [] { return Train(Momentum, Frames(ConvNet, {28, 28, 1}, 64)); }},
         {"resnet20", [] { return Train(Momentum, Frames(ResNet20, {32, 32, 3}, 64)); }},
