@@ -35,6 +35,9 @@ NDArrayView& FirstState(Dictionary& checkpoint) {
     return checkpoint[L"smoothed_gradients"].Value<std::vector<DictionaryValue>>()[0].Value<NDArrayView>();
 }
 
+// For the tests of how a checkpoint is laid out, since that of a GPU has CNTK's extra block for some rules.
+Parameter OnCpu(const NDArrayViewPtr& value) { return Parameter(value->DeepClone(Cpu())); }
+
 TEST(LearnerCheckpoint, HasBlocksInTheOrderOfCntk) {
     struct Row {
         MakeLearner make;
@@ -51,7 +54,7 @@ TEST(LearnerCheckpoint, HasBlocksInTheOrderOfCntk) {
         {Momentum(), DataType::Float16, {2, 3}, {0.1, -0.2, 0, 0, 0.9, 2.2}},
     };
     for (const Row& row : rows) {
-        const LearnerPtr learner = row.make({Parameter(Array({2}, {1, 2}, row.type))});
+        const LearnerPtr learner = row.make({OnCpu(Array({2}, {1, 2}, row.type))});
         Update(learner, {2, -4});
         Dictionary checkpoint = learner->CreateCheckpoint();
         EXPECT_EQ(FirstState(checkpoint).Shape(), row.shape);
@@ -60,7 +63,7 @@ TEST(LearnerCheckpoint, HasBlocksInTheOrderOfCntk) {
 }
 
 TEST(LearnerCheckpoint, ReadsVersion1AndTheBlocksOfAGpu) {
-    const Parameter older(Array({1}, {0})), newer(Array({1}, {0}));
+    const Parameter older = OnCpu(Array({1}, {0})), newer = OnCpu(Array({1}, {0}));
     const LearnerPtr learner = AdaGrad(true)({newer, older});
     Dictionary old = learner->CreateCheckpoint();
     old.Add(L"version", size_t{1}, L"Parameter9", *Array({1, 2}, {5, -1}), L"Parameter10", *Array({1, 2}, {6, -1}));

@@ -32,14 +32,14 @@ struct SmallRun {
         for (const Variable& input : {x, y}) {
             std::vector<float> numbers(4 * input.Shape().TotalSize());
             for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = static_cast<float>((i * i + number) % 7) / 4;
-            values[input] = Value::CreateBatch(input.Shape(), numbers, Cpu());
+            values[input] = Value::CreateBatch(input.Shape(), numbers, TestedDevice());
         }
         return values;
     }
 
     size_t Steps() const { return trainer->TotalNumberOfUnitsSeen(DataUnit::Minibatch); }
     void TrainUntil(size_t steps) const {
-        while (Steps() < steps) trainer->TrainMinibatch(Minibatch(Steps()), false, Cpu());
+        while (Steps() < steps) trainer->TrainMinibatch(Minibatch(Steps()), false, TestedDevice());
     }
 
     /// The parameters and the statistics.

@@ -60,22 +60,22 @@ protected:
 TEST_F(Session, RunsChoresEachPeriodAndForTheLastPart) {
     const SmallRun run;
     const auto session = Make(run, 22, {Path("run"), 10}, {Source(1), 4, 4, DataUnit::Minibatch}, {Source(1), 10});
-    session->Train(Cpu());
+    session->Train(TestedDevice());
     EXPECT_EQ(session->log, (Log{"checkpoint 0 at 12", "10 samples in 3, validation 0 at 16", "checkpoint 1 at 20",
                                  "checkpoint 2 at 22", "10 samples in 3, validation 1 at 22"}));
 
     // The test took all ten at once, and the validation's uneven minibatches must weigh up to the same mean.
     EXPECT_EQ(run.trainer->PreviousTestSampleCount(), 10);
     const MinibatchSourcePtr source = Source(1);
-    const auto& all = source->GetNextMinibatch(10, Cpu());
+    const auto& all = source->GetNextMinibatch(10, TestedDevice());
     const Values arguments = {{run.x, all.at(source->StreamInfo(L"x")).data},
                               {run.y, all.at(source->StreamInfo(L"y")).data}};
-    EXPECT_NEAR(session->means.back(), run.trainer->TestMinibatch(arguments, Cpu()), 1e-5);
+    EXPECT_NEAR(session->means.back(), run.trainer->TestMinibatch(arguments, TestedDevice()), 1e-5);
 }
 
 TEST_F(Session, ResumesFromItsLatestCheckpoint) {
     const SmallRun whole;
-    Make(whole, SIZE_MAX, {L""})->Train(Cpu());
+    Make(whole, SIZE_MAX, {L""})->Train(TestedDevice());
     EXPECT_EQ(whole.trainer->TotalNumberOfSamplesSeen(), 30);
 
     for (const bool keepAll : {false, true}) {
@@ -84,12 +84,12 @@ TEST_F(Session, ResumesFromItsLatestCheckpoint) {
         const CheckpointConfig checkpoints(Path(name), 2, DataUnit::Sample, true, keepAll);
         const auto stopped = Make(SmallRun(), SIZE_MAX, checkpoints);
         stopped->stopAt = 24;
-        stopped->Train(Cpu());
+        stopped->Train(TestedDevice());
         if (keepAll) std::filesystem::remove(m_folder.path / name);
 
         const SmallRun resumed(2);
         const auto session = Make(resumed, SIZE_MAX, checkpoints);
-        session->Train(Cpu());
+        session->Train(TestedDevice());
         EXPECT_EQ(session->log, (Log{"checkpoint 12 at 28", "checkpoint 14 at 30"}));
         EXPECT_EQ(resumed.State(), whole.State());
     }
@@ -101,10 +101,10 @@ TEST_F(Session, RefusesWhatCouldNotWork) {
     ExpectThrows([&] { Make(run, 8, {L""}, {endless}); }, {"cross-validation would never end"});
     ExpectThrows([&] { Make(run, 8, {L""}, {nullptr}, {endless}); }, {"test would never end"});
     ExpectThrows([&] { Make(run, 8, {L""}, {Source(1), 0}); }, {"minibatch size is 0"});
-    ExpectThrows([&] { Make(run, 8, {L""}, {nullptr}, {nullptr}, 0)->Train(Cpu()); }, {"minibatch size is 0"});
+    ExpectThrows([&] { Make(run, 8, {L""}, {nullptr}, {nullptr}, 0)->Train(TestedDevice()); }, {"minibatch size is 0"});
     ExpectThrows([&] { CreateTrainingSession(run.trainer, nullptr, 4, {}, 8, 0, DataUnit::Sample); }, {"null"});
     run.trainer->SaveCheckpoint(Path("bare"));
-    ExpectThrows([&] { Make(run, 8, {Path("bare")})->Train(Cpu()); }, {"bare.ckp", "TrainingMinibatchSource"});
+    ExpectThrows([&] { Make(run, 8, {Path("bare")})->Train(TestedDevice()); }, {"bare.ckp", "TrainingMinibatchSource"});
 }
 
 }  // namespace

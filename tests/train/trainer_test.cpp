@@ -109,7 +109,7 @@ TEST_F(TrainerTest, KeepsAnEmbeddingsGradientSparse) {
     const Parameter table = bench.Weights({1, 3}, {1, 2, 3});
     const TrainerPtr trainer = CreateTrainer(nullptr, Times(table, words), {Momentum()({table})});
     for (const std::vector<size_t>& batch : {std::vector<size_t>{0, 0}, {2, 2}, {0, 2}})
-        trainer->TrainMinibatch({{words, Value::CreateBatch<double>(3, batch, Cpu())}}, false);
+        trainer->TrainMinibatch({{words, Value::CreateBatch<double>(3, batch, TestedDevice())}}, false);
     // A dense gradient would have let column 0 coast through the second step.
     ExpectNear(NumbersOf(table.Value()), {0.8, 2, 2.8});
 }
@@ -122,7 +122,8 @@ TEST_F(TrainerTest, NeitherCompilesNorGrowsOnceWarm) {
     const auto train = [&](size_t steps) {
         for (size_t step = 0; step < steps; ++step) {
             const std::vector<std::vector<size_t>> batch = {std::vector<size_t>(1 + step % 10, step), {3, 4}};
-            trainer->TrainMinibatch({{words, Value::CreateBatchOfSequences<double>(500, batch, Cpu())}}, false);
+            trainer->TrainMinibatch({{words, Value::CreateBatchOfSequences<double>(500, batch, TestedDevice())}},
+                                    false);
         }
     };
     train(20);
@@ -167,8 +168,8 @@ TEST(Trainer, GivesSparseGradientsWheneverTheDataIsSparse) {
     const FunctionPtr loss = Times(table, words);
     const TrainerPtr trainer = CreateTrainer(loss, loss, {Momentum()({table})});
     const auto step = [&](const ValuePtr& data) { trainer->TrainMinibatch(Values{{words, data}}, false); };
-    step(Value::CreateBatch<double>(NDShape{2}, Numbers{1, 0}, Cpu()));
-    step(Value::CreateBatch<double>(2, std::vector<size_t>{1}, Cpu()));
+    step(Value::CreateBatch<double>(NDShape{2}, Numbers{1, 0}, TestedDevice()));
+    step(Value::CreateBatch<double>(2, std::vector<size_t>{1}, TestedDevice()));
     ExpectNear(NumbersOf(table.Value()), {-0.1, -0.1});
 }
 

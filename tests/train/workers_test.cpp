@@ -67,7 +67,8 @@ public:
         std::vector<NDArrayViewPtr> terms = {samples, minibatch.trainingLossValue, minibatch.evalCriterionValue};
         for (const Parameter& parameter : m_parameters) {
             NDArrayViewPtr& gradient = gradients.at(parameter);
-            if (!gradient) gradient = std::make_shared<NDArrayView>(parameter.GetDataType(), parameter.Shape(), Cpu());
+            if (!gradient)
+                gradient = std::make_shared<NDArrayView>(parameter.GetDataType(), parameter.Shape(), TestedDevice());
             terms.push_back(gradient);
         }
         m_communicator->AggregateInPlace(terms, m_communicator->Workers());
@@ -110,24 +111,26 @@ TEST_F(Workers, OneWithoutDataKeepsInStepAndReportsTheTotals) {
     OnBoth([&](size_t rank) {
         Trainer& trainer = *runs[rank].trainer;
         const Values data = rank == 0 ? runs[0].Minibatch(0) : Values();
-        EXPECT_TRUE(trainer.TrainMinibatch(data, false, Cpu()));
+        EXPECT_TRUE(trainer.TrainMinibatch(data, false, TestedDevice()));
         EXPECT_EQ(trainer.PreviousMinibatchSampleCount(), 4);
         EXPECT_EQ(trainer.PreviousMinibatchLossAverage(), alone.trainer->PreviousMinibatchLossAverage());
         EXPECT_EQ(runs[rank].State()[0], alone.State()[0]);
-        EXPECT_FALSE(trainer.TrainMinibatch(Values(), false, Cpu()));
+        EXPECT_FALSE(trainer.TrainMinibatch(Values(), false, TestedDevice()));
     });
 }
 
 TEST_F(Workers, TestOnAllTheirSamples) {
     const SmallRun alone;
-    const auto mean = [&](size_t number) { return alone.trainer->TestMinibatch(alone.Minibatch(number), Cpu()); };
+    const auto mean = [&](size_t number) {
+        return alone.trainer->TestMinibatch(alone.Minibatch(number), TestedDevice());
+    };
     const double expected = (mean(0) + mean(1)) / 2;
     const std::vector<SmallRun> runs = Pair();
     OnBoth([&](size_t rank) {
         Trainer& trainer = *runs[rank].trainer;
-        EXPECT_DOUBLE_EQ(trainer.TestMinibatch(runs[rank].Minibatch(rank), Cpu(), true), expected);
+        EXPECT_DOUBLE_EQ(trainer.TestMinibatch(runs[rank].Minibatch(rank), TestedDevice(), true), expected);
         EXPECT_EQ(trainer.PreviousTestSampleCount(), 8);
-        EXPECT_EQ(trainer.TestMinibatch(Values(), Cpu(), true), 0);
+        EXPECT_EQ(trainer.TestMinibatch(Values(), TestedDevice(), true), 0);
     });
 }
 
