@@ -49,10 +49,11 @@ TEST(Api, Functions) {
     size_t nodes = 0;
     f->PreorderTraverse([&](const FunctionPtr&) { ++nodes; }, true);
     EXPECT_ALL(nodes == 3, f->IsComposite(), f->RootFunction()->IsPrimitive(), block->RootFunction()->IsBlock(),
-               block->BlockRoot() == f->FindByName(L"product", true), f->FindAllWithName(L"product").empty(),
-               block->BlockArgumentsMapping()[0].second == x, f->Inputs().size() == 3, f->Parameters()[0] == w,
-               f->Constants().size() == 1, f->Placeholders().empty(), f->Outputs()[0] == f->Output(), f->Name() == L"f",
-               !f->Uid().empty(), !f->AsString().empty(), f->Attributes().Size() == 0, Function::MaxNumOutputs == 64);
+               block->RootFunction()->BlockRoot() == f->FindByName(L"product", true),
+               f->FindAllWithName(L"product").empty(), block->RootFunction()->BlockArgumentsMapping()[0].second == x,
+               f->Inputs().size() == 3, f->Parameters()[0] == w, f->Constants().size() == 1, f->Placeholders().empty(),
+               f->Outputs()[0] == f->Output(), f->Name() == L"f", !f->Uid().empty(), !f->AsString().empty(),
+               f->Attributes().Size() == 0, Function::MaxNumOutputs == 64);
 
     const ValueMap arguments = {{x, Value::CreateBatch({1}, Floats{2}, kCpu)}};
     ValueMap outputs = {{f->Output(), nullptr}}, gradients = {{w, nullptr}};

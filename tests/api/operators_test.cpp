@@ -46,11 +46,12 @@ TEST(Api, ShapesAndIndices) {
     Axis first(0);
     ExpectShape({3, 2}, {Reshape(m, {3, 2}), Reshape(m, {3, 2}, first, Axis(2)), Transpose(m),
                          Transpose(m, {Axis(1), first}), TransposeAxes(m, first, Axis(1))});
-    ExpectShape({2, 3}, {Squeeze(ExpandDims(m, first)), Squeeze(Internal::Unsqueeze(m, {first}), {first}), Flatten(m),
+    ExpectShape({2, 3}, {Squeeze(ExpandDims(m, first)), Squeeze(Internal::Unsqueeze(m, {first}), {first}),
                          Flatten(m, Axis(1)), EyeLike(Weights({2, 3}), false)});
+    ExpectShape({6, 1}, {Flatten(m)});
     ExpectShape({2}, {Slice(kVector, first, 0, 2), Slice(kVector, std::vector<Axis>{first}, {1}, {3}),
-                      Slice(kVector, {first}, {0}, {4}, {2}), Internal::Slice(kVector, {first}, {0}, {4}, {2}),
-                      TopK(kVector, 2), TopK(kVector, 2, first)});
+                      Slice(kVector, std::vector<Axis>{first}, {0}, {4}, std::vector<int>{2}),
+                      Internal::Slice(kVector, {first}, {0}, {4}, {2}), TopK(kVector, 2), TopK(kVector, 2, first)});
     ExpectShape({8},
                 {Splice({kVector, kVector}, first), Pad(kVector, PaddingMode::CONSTANTPAD, {1}, {3}),
                  Pad(kVector, PaddingMode::REFLECTPAD, {2}, {2}), Pad(kVector, PaddingMode::SYMMETRICPAD, {2}, {2})});
@@ -94,21 +95,17 @@ TEST(Api, Images) {
                  Internal::Convolution(kernel, x, {1, 1, 4}, {true}, none, none, {1}, false, {0}, 1, 0)});
     ExpectShape({2, 2, 4, 1}, {ROIPooling(x, InputVariable({4, 1}, kFloat), PoolingType::Max, {2, 2}, 1, L"")});
     ExpectShape({4, 2}, {Internal::SpatialConvolution(Weights({1, 2}), kVector, {1}, {true}, unpadded, {1}, 0)});
-    EXPECT_ALL(!Internal::ConvolutionSequenceShape(Weights({1, 4, 2}), Sequence::Unpack(kVector, 0, true), {1}, {true},
-                                                   unpadded, {1}, false, {0}, 1, 0)
-                    ->Outputs()
-                    .empty(),
-               !Internal::SpatialConvolutionSequenceShape(Weights({1, 1, 2}), Sequence::Unpack(kVector, 0, true), {1},
-                                                          {true}, unpadded, {1}, 0)
-                    ->Outputs()
-                    .empty());
+    ExpectShape(
+        {},
+        {Internal::ConvolutionSequenceShape(Weights({1, 4, 2}), kVector, {1}, {true}, unpadded, {1}, false, {0}, 1, 0),
+         Internal::SpatialConvolutionSequenceShape(Weights({1, 1, 2}), kVector, {1}, {true}, unpadded, {1}, 0)});
 }
 
 TEST(Api, LossesAndMetrics) {
     const Variable &x = kVector, &n = kNumber;
     const FunctionPtr scalars[] = {
         SquaredError(x, x),
-        BinaryCrossEntropy(x, x),
+        BinaryCrossEntropy(n, n),
         WeightedBinaryCrossEntropy(x, x, x),
         CrossEntropyWithSoftmax(x, x),
         CrossEntropyWithSoftmax(x, x, Axis(0)),

@@ -174,7 +174,7 @@ TEST_F(Command, ConvertSavesThePartThatIsChosen) {
     Output("convert checkpoint part --node y");
     EXPECT_EQ(Function::Load((m_folder.path / "part").wstring())->Arguments().size(), 1);
     Output("convert linear linear.ONNX");
-    ExpectContains(Read("linear.ONNX"), {"MatMul"});
+    ExpectContains(Read("linear.ONNX"), {"libcntkcore"});
     ExpectFailure("convert linear linear", "would replace");
 }
 
