@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdio>
 #include <ctime>
+#include <fstream>
 #include <thread>
 
 #include "CNTKLibrary.h"
@@ -25,9 +26,12 @@ struct Size {
     size_t batch, length, depth;
 };
 
-double AllocatedBytes() {
-    const struct mallinfo2 heap = mallinfo2();
-    return static_cast<double>(heap.uordblks + heap.hblkhd);
+// Free memory is handed back first, so that what reuses it counts.
+double ResidentPages() {
+    malloc_trim(0);
+    double mapped = 0, resident = 0;
+    std::ifstream("/proc/self/statm") >> mapped >> resident;
+    return resident;
 }
 
 // Dense layers or, for sequences, LSTMs, with one minibatch for them.
@@ -47,15 +51,15 @@ struct Network {
 class Training {
 public:
     explicit Training(const Size& size)
-        : m_bytes(-AllocatedBytes()),
+        : m_pages(-ResidentPages()),
           m_network(size),
           m_trainer(CreateTrainer(m_network.model, SquaredError(m_network.model, m_network.input),
                                   {SGDLearner(m_network.model->Parameters(), 1e-3)})) {
         Milliseconds(2);
-        m_bytes += AllocatedBytes();
+        m_pages += ResidentPages();
     }
 
-    double Bytes() const { return m_bytes; }
+    double Pages() const { return m_pages; }
 
     double Milliseconds(int steps) const {
         const Stopwatch watch;
@@ -64,7 +68,7 @@ public:
     }
 
 private:
-    double m_bytes;
+    double m_pages;
     Network m_network;
     TrainerPtr m_trainer;
 };
@@ -80,7 +84,7 @@ void CompareSizes(const char* what, const Size& smallSize, const Size& largeSize
     const Training small(smallSize), large(largeSize);
     const double time = MedianOf([&] { return large.Milliseconds(3) / small.Milliseconds(30); });
     std::printf("ten times %-24s %5.1f times the time, %5.1f times the memory\n", what, time,
-                large.Bytes() / small.Bytes());
+                large.Pages() / small.Pages());
 }
 
 double CallsInAQuarterSecond(const Network& network, size_t threadCount) {
@@ -120,6 +124,7 @@ void MeasureIdleness() {
 int main() try {
     using namespace benchmark;
     CNTK::DeviceDescriptor::TrySetDefaultDevice(CNTK::DeviceDescriptor::CPUDevice());
+    MeasureIdleness();  // First, so that what the library sets up once is not counted as a model's memory.
     CompareSizes("the batch, dense:", {128, 1, 3}, {1280, 1, 3});
     CompareSizes("the batch, LSTM:", {16, 20, 1}, {160, 20, 1});
     CompareSizes("the length, LSTM:", {16, 20, 1}, {16, 200, 1});
@@ -127,7 +132,6 @@ int main() try {
     CompareSizes("the depth, LSTM:", {16, 20, 1}, {16, 20, 10});
     CompareThreads("dense layers:", {1, 1, 8});
     CompareThreads("an LSTM:", {1, 15, 1});
-    MeasureIdleness();
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -19,7 +19,7 @@ target_include_directories(cntkcore
     PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
     PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(cntkcore PRIVATE
-    OpenMP::OpenMP_CXX Eigen3::Eigen fmt::fmt protobuf::libprotobuf-lite "${CNTK_HIGHWAY_LIBRARY}" "${CNTK_ONEDNN_LIBRARY}"
+    OpenMP::OpenMP_CXX fmt::fmt protobuf::libprotobuf-lite "${CNTK_HIGHWAY_LIBRARY}" "${CNTK_ONEDNN_LIBRARY}"
     "${CNTK_MINIZIP_LIBRARY}" "${CNTK_PUGIXML_LIBRARY}" "${CNTK_STB_LIBRARY}" ${CMAKE_DL_LIBS})
 target_link_options(cntkcore PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")

@@ -96,7 +96,7 @@ TEST(Api, Images) {
     ExpectShape({2, 2, 4, 1}, {ROIPooling(x, InputVariable({4, 1}, kFloat), PoolingType::Max, {2, 2}, 1, L"")});
     ExpectShape({4, 2}, {Internal::SpatialConvolution(Weights({1, 2}), kVector, {1}, {true}, unpadded, {1}, 0)});
     ExpectShape(
-        {},
+        {1},
         {Internal::ConvolutionSequenceShape(Weights({1, 4, 2}), kVector, {1}, {true}, unpadded, {1}, false, {0}, 1, 0),
          Internal::SpatialConvolutionSequenceShape(Weights({1, 1, 2}), kVector, {1}, {true}, unpadded, {1}, 0)});
 }

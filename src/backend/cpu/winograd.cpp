@@ -77,8 +77,9 @@ struct Sweep {
         }
     }
 
+    // Equally many for each thread, which then gets the same pixels as in the maps before and after.
     Index Blocks(int threads) const {
-        return std::max(DivideUp(squares, kSquaresPerBlock), std::min<Index>(threads, squares));
+        return std::min(DivideUp(squares, kSquaresPerBlock * threads) * threads, squares);
     }
 };
 
