@@ -43,6 +43,7 @@ std::string StreamFor(const Port& input, const Model& model, const Streams& stre
 MinibatchSourcePtr OpenSource(const DataFile& file, const std::map<std::string, size_t>& dimensions,
                               const Streams& streams) {
     std::vector<StreamConfiguration> configurations;
+    configurations.reserve(dimensions.size());
     for (const auto& [name, dimension] : dimensions)
         configurations.emplace_back(Wide(name), dimension, streams.at(name));
     MinibatchSourceConfig source({CTFDeserializer(Wide(file.Path()), configurations)}, false);

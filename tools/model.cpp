@@ -47,6 +47,7 @@ void GiveShape(Model& model, const std::string& assignment) {
 void Model::Keep(std::vector<Port> wanted) {
     outputs = std::move(wanted);
     std::vector<Variable> variables;
+    variables.reserve(outputs.size());
     for (const Port& output : outputs) variables.push_back(output.variable);
     function = Combine(variables);
     const std::vector<Variable> needed = function->Arguments();
@@ -77,6 +78,7 @@ Model LoadModel(const ModelOptions& options) {
     Model model{function, PortsOf(function->Arguments()), PortsOf(function->Outputs()), device};
     for (const std::string& assignment : options.shapes) GiveShape(model, assignment);
     std::vector<Port> wanted;
+    wanted.reserve(options.outputs.size());
     for (const std::string& name : options.outputs) wanted.push_back(FindOutput(model, name));
     if (!wanted.empty()) model.Keep(wanted);
     return model;

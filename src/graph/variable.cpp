@@ -45,7 +45,7 @@ Variable PendingVariable(VariableKind kind, const NDShape& shape, DataType type,
     return variable;
 }
 
-const Variable& OfKind(VariableKind kind, const Variable& variable) {
+Variable OfKind(VariableKind kind, const Variable& variable) {
     if (variable.Kind() != kind) Reject("{} is not a {}.", Describe(variable), Utf8(VariableKindName(kind)));
     return variable;
 }

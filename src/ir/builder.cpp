@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/error.h"
 
@@ -40,8 +41,8 @@ DataType DataTypeOf(Element element) {
 }
 
 Value Full(Program& program, Type type, double value) {
-    const Value literal = program.Emit(LiteralOp{value}, {}, {Type{type.element, Shape(type.shape.size(), 1)}})[0];
-    return Broadcast(literal, type.shape);
+    const Shape shape = std::exchange(type.shape, Shape(type.shape.size(), 1));
+    return Broadcast(program.Emit(LiteralOp{value}, {}, {std::move(type)})[0], shape);
 }
 
 bool IsFull(const Value& value, double literal) {

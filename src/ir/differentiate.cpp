@@ -113,6 +113,7 @@ private:
     void Visit(const Instruction& instruction) {
         m_program.origin.label = instruction.origin.label;
         std::vector<Value> gradients;
+        gradients.reserve(instruction.results.size());
         for (const ValueId result : instruction.results)
             gradients.push_back(m_active[result] ? Total(result) : Value());
         if (std::ranges::none_of(gradients, [](const Value& gradient) { return static_cast<bool>(gradient); })) return;

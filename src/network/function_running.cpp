@@ -11,13 +11,13 @@ using network::ValueMap;
 
 namespace {
 
-const Variable& KeyOf(const Variable& variable) { return variable; }
-const Variable& KeyOf(const ValueMap::value_type& entry) { return entry.first; }
+Variable Unowned(const Variable& variable) { return {variable.Identity(), nullptr}; }
+Variable Unowned(const ValueMap::value_type& entry) { return Unowned(entry.first); }
 
 std::vector<Variable> SortedAndUnowned(const auto& entries) {
     std::vector<Variable> list;
     list.reserve(entries.size());
-    for (const auto& entry : entries) list.emplace_back(KeyOf(entry).Identity(), nullptr);
+    for (const auto& entry : entries) list.push_back(Unowned(entry));
     std::ranges::sort(list, {}, &Variable::Identity);
     return list;
 }

@@ -20,8 +20,8 @@ public:
     }
 
     ops::Lowered Run() && {
-        std::vector<ir::Value> inputs;
-        for (size_t i = 0; i < m_op.Operands().size(); ++i) inputs.push_back(Present(i));
+        std::vector<ir::Value> inputs(m_op.Operands().size());
+        for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = Present(i);
         std::vector<ir::Type> types;
         for (const Variable& output : detail::OutputsOf(m_op.Node())) types.push_back(TypeOf(output));
         const size_t count = types.size();

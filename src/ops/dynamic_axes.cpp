@@ -1,5 +1,6 @@
 // Primitives that put a variable on other dynamic axes, or trade a dynamic axis for a static one.
 #include <algorithm>
+#include <cmath>
 
 #include "cntk/ops/sequence.h"
 #include "ops/family.h"
@@ -80,7 +81,7 @@ void LayOut(ir::HostCall& call, bool hasLengths) {
     std::vector<size_t> lengths(call.Size(1), call.Size(0));
     for (size_t sequence = 0; hasLengths && sequence < lengths.size(); ++sequence) {
         const double length = call.In<double>(0)[sequence];
-        if (!(length >= 0 && length <= static_cast<double>(call.Size(0))))
+        if (std::isnan(length) || length < 0 || length > static_cast<double>(call.Size(0)))
             call.Reject(fmt::format("the length {} of sequence {} is not between 0 and the {} steps of its operand.",
                                     length, sequence, call.Size(0)));
         lengths[sequence] = static_cast<size_t>(length);

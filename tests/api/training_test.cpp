@@ -30,7 +30,7 @@ TEST(Api, Schedules) {
 TEST(Api, EveryLearnerDescends) {
     Parameter w({1}, 0.0F, kCpu);
     const Constant gradient({1}, 0.0F, kCpu);
-    const ParameterUpdateFunctor descend = [](Parameter p, const Variable& g) { return Assign(p, p - g); };
+    const ParameterUpdateFunctor descend = [](const Parameter& p, const Variable& g) { return Assign(p, p - g); };
     AdditionalLearningOptions options;
     options.l1RegularizationWeight = options.l2RegularizationWeight = 0;
     options.gaussianNoiseInjectionStdDev = 0.0;

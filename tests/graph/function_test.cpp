@@ -10,7 +10,7 @@ std::wstring Names(const std::vector<Variable>& variables) {
 }
 
 class Graph : public testing::Test, public Bench {
-protected:
+public:
     const Variable x = Feed(InputVariable({2}, type, L"x", BatchAxis()), std::make_shared<Value>(Array({2}, {1, 2})));
     const Parameter w{Array({1, 2}, {1, 10}), L"W"};
     const Constant b{Array({1}, {100}), L"b"};

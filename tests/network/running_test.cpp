@@ -7,7 +7,7 @@ namespace CNTK::test {
 namespace {
 
 class Running : public testing::Test, public Bench {
-protected:
+public:
     static ValuePtr Holding(const NDShape& shape, const Numbers& numbers) {
         return std::make_shared<Value>(Array(shape, numbers));
     }

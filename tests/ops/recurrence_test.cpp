@@ -91,7 +91,7 @@ TEST(Recurrence, IsFreedWithItsLastHandle) {
 }
 
 class CarriedState : public testing::Test, public Bench {
-protected:
+public:
     Sequences Continue(const FunctionPtr& y, const Sequences& sequences, const std::vector<bool>& starts) const {
         Values outputs = {{y, nullptr}};
         y->Evaluate({{x, Padded({1}, sequences, starts)}}, outputs, TestedDevice());

@@ -6,7 +6,7 @@ namespace {
 using Axes = std::vector<Axis>;
 
 class SequenceOps : public testing::Test, public Bench {
-protected:
+public:
     void Check(const Variable& y, const Sequences& expected) const {
         SCOPED_TRACE(y.AsString());
         const Sequences actual = SequencesOf(Evaluate(y));

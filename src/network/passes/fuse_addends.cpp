@@ -36,6 +36,7 @@ void Fuse(Program& program, Instruction& addition, Instruction accumulator, Valu
     const ir::Value reshaped = Reshape(program.Get(addend), type.shape);
 
     std::vector<ir::Value> operands;
+    operands.reserve(accumulator.operands.size() + 1);
     for (const ValueId operand : accumulator.operands) operands.push_back(program.Get(operand));
     if (accumulator.Is<MatMulOp>())
         operands.push_back(reshaped);

@@ -32,6 +32,18 @@ bool CanHaveDuplicates(const Instruction& instruction) {
     return !instruction.Is<InputOp, OutputOp>() && instruction.op == instruction.op;
 }
 
+void JoinReshapes(const Program& program, Instruction& instruction) {
+    if (!instruction.Is<ReshapeOp>()) return;
+    if (const Instruction& inner = program.Producer(instruction.operands[0]); inner.Is<ReshapeOp>())
+        instruction.operands = inner.operands;
+}
+
+bool PassesOperandsOn(const Program& program, const Instruction& instruction) {
+    if (instruction.Is<CustomGradientOp>()) return true;
+    return instruction.Is<ReshapeOp>() &&
+           program.TypeOf(instruction.operands[0]) == program.TypeOf(instruction.results[0]);
+}
+
 }  // namespace
 
 void Simplify(Program& program, bool mergeDuplicates) {
@@ -40,14 +52,8 @@ void Simplify(Program& program, bool mergeDuplicates) {
     std::unordered_multimap<size_t, size_t> seen;
 
     // Values that already hold the instruction's results, if there are any.
-    const auto findEquivalent = [&](Instruction& instruction) -> const std::vector<ValueId>* {
-        if (instruction.Is<CustomGradientOp>()) return &instruction.operands;
-        if (instruction.Is<ReshapeOp>()) {
-            if (const Instruction& inner = program.Producer(instruction.operands[0]); inner.Is<ReshapeOp>())
-                instruction.operands = inner.operands;
-            if (program.TypeOf(instruction.operands[0]) == program.TypeOf(instruction.results[0]))
-                return &instruction.operands;
-        }
+    const auto findEquivalent = [&](const Instruction& instruction) -> const std::vector<ValueId>* {
+        if (PassesOperandsOn(program, instruction)) return &instruction.operands;
         if (!mergeDuplicates || !CanHaveDuplicates(instruction)) return nullptr;
         const size_t hash = Hash(program, instruction);
         for (auto [other, end] = seen.equal_range(hash); other != end; ++other)
@@ -59,6 +65,7 @@ void Simplify(Program& program, bool mergeDuplicates) {
 
     for (Instruction& instruction : program.TakeInstructions()) {
         for (ValueId& operand : instruction.operands) operand = replacement[operand];
+        JoinReshapes(program, instruction);
         if (const std::vector<ValueId>* equivalent = findEquivalent(instruction))
             for (size_t i = 0; i < instruction.results.size(); ++i)
                 replacement[instruction.results[i]] = (*equivalent)[i];
