@@ -146,7 +146,7 @@ public:
     /// What a TrainingSession multiplies its minibatch size by, after that.
     virtual size_t MinibatchSizeScaleFactor() { return 1; }
 
-    /// Before a summary, turns sums of the loss and the metric into totals, if Update left them local.
+    /// Before a summary, turns sums of the loss and the metric into means over the workers, if they are local.
     virtual void DoAggregateMetricsIfNeeded(NDArrayViewPtr& /*loss*/, NDArrayViewPtr& /*metric*/) {}
     /// Of several learners in one Trainer, marks the one whose loss, metric and sample count are reported.
     void SetAsMetricAggregator() { m_metricAggregator = true; }

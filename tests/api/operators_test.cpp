@@ -49,6 +49,7 @@ TEST(Api, ShapesAndIndices) {
     ExpectShape({2, 3}, {Squeeze(ExpandDims(m, first)), Squeeze(Internal::Unsqueeze(m, {first}), {first}),
                          Flatten(m, Axis(1)), EyeLike(Weights({2, 3}), false)});
     ExpectShape({6, 1}, {Flatten(m)});
+    ExpectShape({2}, {Slice(kVector, {first}, {0}, {4}, {2})});
     ExpectShape({2}, {Slice(kVector, first, 0, 2), Slice(kVector, std::vector<Axis>{first}, {1}, {3}),
                       Slice(kVector, std::vector<Axis>{first}, {0}, {4}, std::vector<int>{2}),
                       Internal::Slice(kVector, {first}, {0}, {4}, {2}), TopK(kVector, 2), TopK(kVector, 2, first)});

@@ -33,6 +33,12 @@ inline FunctionPtr Slice(const Variable& operand, const std::vector<Axis>& axes,
 /// The same along one axis, which may be the operand's sequence axis.
 CNTK_API FunctionPtr Slice(const Variable& operand, const Axis& axis, int begin, int end,
                            const std::wstring& name = L"");
+/// With a stride, along one static axis. Without this form, a braced stride would be taken for the name.
+inline FunctionPtr Slice(const Variable& operand, const Axis& axis, int begin, int end, int stride,
+                         const std::wstring& name = L"") {
+    return Slice(operand, std::vector<Axis>{axis}, std::vector<int>{begin}, std::vector<int>{end},
+                 std::vector<int>{stride}, name);
+}
 
 /// Joins the operands along an axis, which may be a new one. The other axes broadcast.
 CNTK_API FunctionPtr Splice(const std::vector<Variable>& operands, const Axis& axis, const std::wstring& name = L"");
