@@ -15,6 +15,21 @@ struct Regression {
     ValueMap data = {{x, Value::CreateBatch({1}, Floats{1, 1}, kCpu)}};
 };
 
+TEST(Api, ProtectedMembersOfLearnerAndEvaluator) {
+    struct Idle final : Learner {
+        explicit Idle(const Parameter& parameter) : Learner({parameter}, 0.5) {}
+        bool Update(Gradients& /*gradients*/, size_t /*samples*/, bool /*sweepEnd*/) override { return false; }
+        void ResetSmoothedGradients() override {}
+        using Learner::GetCurrentTrainingParameterValue;
+    };
+    struct Own final : Evaluator {
+        explicit Own(const FunctionPtr& metric) : Evaluator(metric, {}, true) {}
+    };
+    const Regression task;
+    EXPECT_EQ(Idle(task.w).GetCurrentTrainingParameterValue(MomentumSchedule(std::vector<double>{0.9, 0.1})), 0.9);
+    EXPECT_EQ(Own(task.loss).TestMinibatch(task.data, kCpu), 1);
+}
+
 TEST(Api, Schedules) {
     LearningRateSchedule rates(std::vector<double>{4, 2}, LearningRateSchedule::FullDataSweep,
                                LearningRateSchedule::IgnoredMinibatchSize);

@@ -93,6 +93,8 @@ TEST_F(CApi, NamesakesGoByTheirUids) {
     EXPECT_STREQ(outputs[0].name, "only");
     EXPECT_EQ(std::filesystem::path(outputs[1].name).wstring(), twin->Output().Uid());
     EXPECT_EQ(std::vector(outputs[0].shape.value, outputs[0].shape.value + 2), (Dimensions{4, UINT32_MAX - 2}));
+    CNTK_CleanShape(&outputs[0].shape);
+    EXPECT_EQ(outputs[0].shape.value, nullptr);
     for (uint32_t i = 0; i < count; ++i) CNTK_CleanVariable(&outputs[i]);
     CNTK_ReleaseArray(outputs);
 }
