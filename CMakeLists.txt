@@ -4,15 +4,24 @@ project(cntkcore VERSION 0.1.0 DESCRIPTION "A compiled deep-learning library wit
 option(CNTK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CNTK_BUILD_EXAMPLES "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(CNTK_BUILD_TOOL "Build the cntk command" ${PROJECT_IS_TOP_LEVEL})
+option(CNTK_BUILD_FUZZERS "Build the fuzzers of the file parsers; needs Clang" OFF)
+option(CNTK_ONEDNN "Use oneDNN for the convolutions that it is best at" ON)
 option(CNTK_CUDA "Build the module for NVIDIA GPUs, if CUDA 13 and cuDNN 9 are found" ON)
 option(CNTK_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(CNTK_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# Not an option(), which would change the default of a project that includes this one.
+if(NOT DEFINED BUILD_SHARED_LIBS)
+    set(BUILD_SHARED_LIBS ON)
+endif()
+
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
+include(cmake/Sanitizers.cmake)
 include(third_party/Dependencies.cmake)
 
 add_subdirectory(src)

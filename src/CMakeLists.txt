@@ -4,13 +4,15 @@
 protobuf_generate_cpp(wire_source wire_header serialize/wire.proto train/events.proto "${CNTK_ONNX_SCHEMA}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(distributed/mpi|backend/cuda/driver)/[^/]*$")
-add_library(cntkcore SHARED ${sources} ${wire_source} ${wire_header})
+add_library(cntkcore ${sources} ${wire_source} ${wire_header})
 add_library(cntk::core ALIAS cntkcore)
 
 set_target_properties(cntkcore PROPERTIES
     EXPORT_NAME core
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}
+    POSITION_INDEPENDENT_CODE ON
+    DEFINE_SYMBOL ""
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
 
@@ -24,10 +26,15 @@ target_link_libraries(cntkcore PRIVATE
 target_link_options(cntkcore PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")
 
+if(CNTK_BUILD_FUZZERS)
+    target_compile_options(cntkcore PRIVATE -fsanitize=fuzzer-no-link)
+endif()
+
 include(backend/cuda/Cuda.cmake)
 
 file(GLOB kernels CONFIGURE_DEPENDS backend/cpu/*.cpp)
-set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno")
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
+    "$<$<CONFIG:Release>:-O3>;-fno-math-errno;$<$<BOOL:${CNTK_BUILD_FUZZERS}>:-fno-sanitize=fuzzer-no-link>")
 
 # Generated code is not ours to lint, hence a system folder.
 set_source_files_properties(serialize/decode.cpp serialize/encode.cpp serialize/onnx/model.cpp train/tensorboard_file.cpp

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cntk/function.h"
+#include "graph/value_map.h"
 #include "graph/variable_fields.h"
 
 namespace CNTK::detail {
@@ -72,11 +73,10 @@ struct FunctionAccess : Function {
         (function.*&FunctionAccess::InferOutputs)(outputs);
     }
 
-    using Values = std::unordered_map<Variable, ValuePtr>;
-    static BackPropStatePtr RunForward(Function& function, const std::vector<ValuePtr>& operands, Values& outputs,
+    static BackPropStatePtr RunForward(Function& function, const std::vector<ValuePtr>& operands, ValueMap& outputs,
                                        const DeviceDescriptor& device, const std::unordered_set<Variable>& retained) {
-        using Overload = BackPropStatePtr (Function::*)(const std::vector<ValuePtr>&, Values&, const DeviceDescriptor&,
-                                                        const std::unordered_set<Variable>&);
+        using Overload = BackPropStatePtr (Function::*)(const std::vector<ValuePtr>&, ValueMap&,
+                                                        const DeviceDescriptor&, const std::unordered_set<Variable>&);
         return (function.*static_cast<Overload>(&FunctionAccess::Forward))(operands, outputs, device, retained);
     }
 };
@@ -84,15 +84,14 @@ struct FunctionAccess : Function {
 /// The base of the library's own Functions, all of which run as compiled programs.
 class BuiltInFunction : public Function {
 public:
-    void Backward(const BackPropStatePtr& state, const std::unordered_map<Variable, ValuePtr>& rootGradients,
-                  std::unordered_map<Variable, ValuePtr>& gradients) final;
+    void Backward(const BackPropStatePtr& state, const ValueMap& rootGradients, ValueMap& gradients) final;
     size_t CurrentVersion() const final;
 
 protected:
     using Function::Function;
 
-    BackPropStatePtr Forward(const std::vector<ValuePtr>& operands, std::unordered_map<Variable, ValuePtr>& outputs,
-                             const DeviceDescriptor& device, const std::unordered_set<Variable>& retainStateFor) final;
+    BackPropStatePtr Forward(const std::vector<ValuePtr>& operands, ValueMap& outputs, const DeviceDescriptor& device,
+                             const std::unordered_set<Variable>& retainStateFor) final;
 };
 
 }  // namespace CNTK::detail

@@ -28,8 +28,8 @@ struct Tensor {
     int rank = 0;
     detail::Version version = detail::kVolatile;
     std::array<Index, kMaxRank> sizes{};
-    std::array<Index, kMaxRank>
-        strides{};  ///< In elements; zero along a broadcast axis, negative along a reversed one.
+    /// In elements; zero along a broadcast axis, negative along a reversed one.
+    std::array<Index, kMaxRank> strides{};
 
     template <typename T>
     T* As() const {
@@ -43,6 +43,9 @@ struct Tensor {
         for (const Index size : Sizes()) count *= size;
         return count;
     }
+
+    /// Of the elements alone, whatever gaps the strides leave.
+    size_t Bytes() const { return Count() * SizeOf(element); }
 };
 
 }  // namespace CNTK::ir

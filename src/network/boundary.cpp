@@ -27,7 +27,7 @@ NDMaskPtr MaskOf(const ir::Tensor& tensor, const ir::SequenceLayout* layout) {
 
 ValuePtr Borrowed(const ir::Tensor& tensor, const ir::SequenceLayout* layout, const DeviceDescriptor& device) {
     auto data = std::make_shared<NDArrayView>(ir::DataTypeOf(tensor.element), ShapeOf(tensor), tensor.data,
-                                              tensor.Count() * SizeOf(tensor.element), device);
+                                              tensor.Bytes(), device);
     return std::make_shared<Value>(data, MaskOf(tensor, layout));
 }
 

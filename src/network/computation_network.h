@@ -5,13 +5,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "graph/value_map.h"
 #include "network/executable.h"
 #include "network/lowering.h"
 #include "tensor/batch.h"
 
 namespace CNTK::network {
-
-using ValueMap = std::unordered_map<Variable, ValuePtr>;
 
 /// The program for one request. It never changes, and serves every batch size and sequence length.
 struct ComputationNetwork {

@@ -114,7 +114,7 @@ void Execution::SetInput(size_t input, backend::Address data, detail::Version ve
 
 void Execution::CopyInput(size_t input, backend::Address data) {
     const Tensor own = OwnInput(input);
-    backend::CopyBytes(AddressOf(own), data, own.Count() * SizeOf(own.element));
+    backend::CopyBytes(AddressOf(own), data, own.Bytes());
 }
 
 Tensor Execution::DraftInput(size_t input) {
@@ -126,7 +126,7 @@ Tensor Execution::DraftInput(size_t input) {
 Tensor Execution::OwnInput(size_t input) {
     Tensor tensor;
     Describe(m_program.inputs[input], tensor);
-    m_ownInputs[input].Reserve(tensor.Count() * SizeOf(tensor.element));
+    m_ownInputs[input].Reserve(tensor.Bytes());
     tensor.data = m_ownInputs[input].Data();
     SetInput(input, AddressOf(tensor));
     return tensor;

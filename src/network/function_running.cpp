@@ -7,7 +7,6 @@
 namespace CNTK {
 
 using namespace detail;
-using network::ValueMap;
 
 namespace {
 

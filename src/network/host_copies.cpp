@@ -4,20 +4,16 @@ namespace CNTK::network {
 
 using namespace ir;
 
-namespace {
-
-size_t BytesOf(const Tensor& tensor) { return tensor.Count() * SizeOf(tensor.element); }
-
-}  // namespace
+namespace {}  // namespace
 
 Tensor HostCopies::Draft(ValueId value, Tensor onGpu) {
-    m_copies[value].Reserve(BytesOf(onGpu));
+    m_copies[value].Reserve(onGpu.Bytes());
     onGpu.data = m_copies[value].Data();
     return onGpu;
 }
 
 void HostCopies::Send(ValueId value, const Tensor& onGpu, bool isWhole) {
-    backend::CopyBytes({onGpu.data, &m_gpu}, Draft(value, onGpu).data, BytesOf(onGpu));
+    backend::CopyBytes({onGpu.data, &m_gpu}, Draft(value, onGpu).data, onGpu.Bytes());
     m_isKept[value] = isWhole;
 }
 
@@ -28,7 +24,7 @@ Tensor HostCopies::Fetch(ValueId value, Tensor onGpu, ValueId buffer, const std:
         return onGpu;
     }
     const Tensor copy = Draft(value, onGpu);
-    backend::CopyBytes(copy.data, {onGpu.data, &m_gpu}, BytesOf(onGpu));
+    backend::CopyBytes(copy.data, {onGpu.data, &m_gpu}, onGpu.Bytes());
     return copy;
 }
 

@@ -25,7 +25,7 @@ NDArrayViewPtr ColumnBlocks(Execution& run, const ResultPort& port, const Device
         entries.perColumn[entries.perEntry[block]] = block;
     NDArrayViewPtr array =
         SparseArray(matrix.GetDataType(), StorageFormat::SparseBlockCol, matrix.Shape(), std::move(entries), device);
-    array->State().storage->SetSparseValues(run.AddressOf(blocks), blocks.Count() * SizeOf(blocks.element));
+    array->State().storage->SetSparseValues(run.AddressOf(blocks), blocks.Bytes());
     return array;
 }
 
@@ -97,7 +97,7 @@ void Pass::FeedRootGradients(const ValueMap& rootGradients) {
             WithContext([&] { CopyInto(seed, m_run->Device(), *given->second); },
                         GivenFor("as the gradient of", port.variable));
         else
-            backend::ClearBytes(m_run->AddressOf(seed), seed.Count() * SizeOf(seed.element));
+            backend::ClearBytes(m_run->AddressOf(seed), seed.Bytes());
     }
 }
 

@@ -9,8 +9,6 @@ namespace CNTK::network {
 
 using namespace detail;
 using ir::Index;
-using ValueMap = std::unordered_map<Variable, ValuePtr>;
-
 namespace {
 
 size_t LayoutCount(const UserCall& user) {
@@ -78,7 +76,7 @@ void UserCall::Backward(ir::HostCall& call, const std::vector<size_t>& asked) co
     const std::vector<Variable> outputs = node->Outputs(), operands = node->Inputs();
     for (size_t i = 0; i < asked.size(); ++i) {
         const ir::Tensor& result = call.Result(i);
-        std::fill_n(result.data, result.Count() * SizeOf(result.element), std::byte{});
+        std::fill_n(result.data, result.Bytes(), std::byte{});
     }
 
     // If no gradient crosses the steps, they all arrive at once, and each run of equal tickets is one.

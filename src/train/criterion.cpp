@@ -57,27 +57,27 @@ Criterion Criterion::ForMetric(const FunctionPtr& metric) {
     return {output, countsOperand ? operands[0] : output};
 }
 
-size_t Criterion::SamplesIn(const Values& outputs) const {
+size_t Criterion::SamplesIn(const ValueMap& outputs) const {
     const Value& value = *outputs.at(m_counted);
     return value.Shape().SubShape(m_counted.Shape().Rank()).TotalSize() - value.MaskedCount();
 }
 
-Values Request(Values fetched, const std::vector<Variable>& ours) {
+ValueMap Request(ValueMap fetched, const std::vector<Variable>& ours) {
     for (const Variable& variable : ours) fetched.try_emplace(variable);
     return fetched;
 }
 
-void Deliver(const Values& outputs, Values& fetched) {
+void Deliver(const ValueMap& outputs, ValueMap& fetched) {
     for (auto& [variable, value] : fetched) value = outputs.at(variable);
 }
 
-Values ValuesOf(const std::unordered_map<Variable, MinibatchData>& minibatch) {
-    Values values;
+ValueMap ValuesOf(const std::unordered_map<Variable, MinibatchData>& minibatch) {
+    ValueMap values;
     for (const auto& [variable, stream] : minibatch) values.emplace(variable, stream.data);
     return values;
 }
 
-bool HasData(const Values& arguments) {
+bool HasData(const ValueMap& arguments) {
     return std::ranges::any_of(arguments, [](const auto& argument) { return argument.second != nullptr; });
 }
 

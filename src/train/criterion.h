@@ -6,10 +6,9 @@
 
 #include "cntk/function.h"
 #include "cntk/minibatch.h"
+#include "graph/value_map.h"
 
 namespace CNTK::train {
-
-using Values = std::unordered_map<Variable, ValuePtr>;
 
 /// A loss or a metric, with its sum over a minibatch and the variable whose samples count as its own.
 class Criterion {
@@ -25,8 +24,8 @@ public:
     const Variable& Output() const { return m_output; }
 
     /// Read the results of a Forward that was asked for Sum(), and for Counted().
-    double SumIn(const Values& outputs) const { return outputs.at(m_sum)->AsScalar<double>(); }
-    size_t SamplesIn(const Values& outputs) const;
+    double SumIn(const ValueMap& outputs) const { return outputs.at(m_sum)->AsScalar<double>(); }
+    size_t SamplesIn(const ValueMap& outputs) const;
 
 private:
     Criterion(const Variable& output, Variable counted);
@@ -35,14 +34,14 @@ private:
 };
 
 /// The outputs to ask Forward for: the user's, and ours.
-Values Request(Values fetched, const std::vector<Variable>& ours);
+ValueMap Request(ValueMap fetched, const std::vector<Variable>& ours);
 /// Hands the user's outputs back.
-void Deliver(const Values& outputs, Values& fetched);
+void Deliver(const ValueMap& outputs, ValueMap& fetched);
 
-Values ValuesOf(const std::unordered_map<Variable, MinibatchData>& minibatch);
+ValueMap ValuesOf(const std::unordered_map<Variable, MinibatchData>& minibatch);
 
 /// Whether there is anything to run on.
-bool HasData(const Values& arguments);
+bool HasData(const ValueMap& arguments);
 
 /// A sum in the forms that distributed learners and progress writers take.
 NDArrayViewPtr ScalarArray(double sum);

@@ -33,12 +33,12 @@ Evaluator::Evaluator(const FunctionPtr& metric, const std::vector<ProgressWriter
 
 Evaluator::~Evaluator() = default;
 
-double Evaluator::TestMinibatch(const Values& arguments, Values& fetched, const DeviceDescriptor& device,
+double Evaluator::TestMinibatch(const ValueMap& arguments, ValueMap& fetched, const DeviceDescriptor& device,
                                 bool distributed) {
     if (!m_metric || !m_graph) Reject("TestMinibatch: there is no metric to test. Give one to CreateTrainer.");
     Measurement measured;
     if (!distributed || HasData(arguments)) {
-        Values outputs = Request(fetched, {m_metric->Sum(), m_metric->Counted()});
+        ValueMap outputs = Request(fetched, {m_metric->Sum(), m_metric->Counted()});
         m_graph->Evaluate(arguments, outputs, device);
         measured = {m_metric->SumIn(outputs), m_metric->SamplesIn(outputs)};
         if (measured.samples == 0 && !distributed) Reject("TestMinibatch: the minibatch has no samples.");
@@ -57,12 +57,12 @@ double Evaluator::TestMinibatch(const Values& arguments, Values& fetched, const 
     return measured.sum / static_cast<double>(measured.samples);
 }
 
-double Evaluator::TestMinibatch(const Values& arguments, const DeviceDescriptor& device, bool distributed) {
-    Values nothing;
+double Evaluator::TestMinibatch(const ValueMap& arguments, const DeviceDescriptor& device, bool distributed) {
+    ValueMap nothing;
     return TestMinibatch(arguments, nothing, device, distributed);
 }
 
-double Evaluator::TestMinibatch(const std::unordered_map<Variable, MinibatchData>& arguments, Values& fetched,
+double Evaluator::TestMinibatch(const std::unordered_map<Variable, MinibatchData>& arguments, ValueMap& fetched,
                                 const DeviceDescriptor& device, bool distributed) {
     return TestMinibatch(ValuesOf(arguments), fetched, device, distributed);
 }

@@ -45,7 +45,7 @@ DistributedLearner& LearnerGroup::MetricAggregator() const {
 
 // Backward overwrites a gradient that is there, in the format that it has. So one is kept only while it is dense and
 // would be dense again, which depends on the formats of the arguments.
-Values& LearnerGroup::GradientsFor(const Values& arguments) {
+ValueMap& LearnerGroup::GradientsFor(const ValueMap& arguments) {
     bool formatsChanged = false;
     for (const auto& [argument, value] : arguments)
         formatsChanged |= value && value->IsSparse() ? m_sparseArguments.insert(argument).second

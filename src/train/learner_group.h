@@ -25,7 +25,7 @@ public:
     DistributedLearner& MetricAggregator() const;
 
     /// The map for Backward to fill, after a Forward on these arguments.
-    Values& GradientsFor(const Values& arguments);
+    ValueMap& GradientsFor(const ValueMap& arguments);
     /// Hand those gradients to plain learners, or to distributed ones. True if any has not ended.
     bool Update(size_t samples, bool sweepEnd);
     bool Update(MinibatchInfo& minibatch);
@@ -37,7 +37,7 @@ private:
     std::vector<LearnerPtr> m_learners;
     std::vector<DistributedLearnerPtr> m_distributed;  // The same learners, or none.
     std::unordered_set<Variable> m_untrained;
-    Values m_gradients;
+    ValueMap m_gradients;
     std::vector<std::unordered_map<Parameter, NDArrayViewPtr>> m_shares;  // Kept, so that a step builds no map.
     std::unordered_set<Variable> m_sparseArguments;
 };

@@ -42,9 +42,9 @@ Trainer::~Trainer() = default;
 
 const std::vector<LearnerPtr>& Trainer::ParameterLearners() const { return m_learners->All(); }
 
-Trainer::Sums Trainer::ComputeGradients(const Values& arguments, Values& fetched, const DeviceDescriptor& device) {
+Trainer::Sums Trainer::ComputeGradients(const ValueMap& arguments, ValueMap& fetched, const DeviceDescriptor& device) {
     const Variable& objective = m_loss->Sum();
-    Values outputs = Request(fetched, {objective, m_loss->Counted()});
+    ValueMap outputs = Request(fetched, {objective, m_loss->Counted()});
     if (m_metric) outputs.try_emplace(m_metric->Sum());
     const BackPropStatePtr state =
         m_trainingGraph->Forward(arguments, outputs, device, {objective}, m_learners->Untrained());
@@ -67,7 +67,8 @@ bool Trainer::UpdateWithOtherWorkers(bool hasData, bool sweepEnd) {
     return updated;
 }
 
-bool Trainer::TrainMinibatch(const Values& arguments, bool sweepEnd, Values& fetched, const DeviceDescriptor& device) {
+bool Trainer::TrainMinibatch(const ValueMap& arguments, bool sweepEnd, ValueMap& fetched,
+                             const DeviceDescriptor& device) {
     const bool hasData = HasData(arguments);
     m_previous = hasData ? ComputeGradients(arguments, fetched, device) : Sums();
     const bool updated = m_learners->AreDistributed() ? UpdateWithOtherWorkers(hasData, sweepEnd)
@@ -81,12 +82,12 @@ bool Trainer::TrainMinibatch(const Values& arguments, bool sweepEnd, Values& fet
     return updated;
 }
 
-bool Trainer::TrainMinibatch(const Values& arguments, bool sweepEnd, const DeviceDescriptor& device) {
-    Values nothing;
+bool Trainer::TrainMinibatch(const ValueMap& arguments, bool sweepEnd, const DeviceDescriptor& device) {
+    ValueMap nothing;
     return TrainMinibatch(arguments, sweepEnd, nothing, device);
 }
 
-bool Trainer::TrainMinibatch(const std::unordered_map<Variable, MinibatchData>& arguments, Values& fetched,
+bool Trainer::TrainMinibatch(const std::unordered_map<Variable, MinibatchData>& arguments, ValueMap& fetched,
                              const DeviceDescriptor& device) {
     const bool sweepEnd = std::ranges::any_of(arguments, [](const auto& stream) { return stream.second.sweepEnd; });
     return TrainMinibatch(ValuesOf(arguments), sweepEnd, fetched, device);
@@ -94,7 +95,7 @@ bool Trainer::TrainMinibatch(const std::unordered_map<Variable, MinibatchData>& 
 
 bool Trainer::TrainMinibatch(const std::unordered_map<Variable, MinibatchData>& arguments,
                              const DeviceDescriptor& device) {
-    Values nothing;
+    ValueMap nothing;
     return TrainMinibatch(arguments, nothing, device);
 }
 

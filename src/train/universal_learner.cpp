@@ -38,8 +38,8 @@ private:
             m_gradients[i].GetValue()->CopyFrom(*gradients.at(m_parameters[i]));
             RecordUpdate(m_gradients[i]);
         }
-        Values outputs = Request({}, m_update->Outputs());
-        m_update->Evaluate(Values(), outputs, m_parameters[0].Value()->Device());
+        ValueMap outputs = Request({}, m_update->Outputs());
+        m_update->Evaluate(ValueMap(), outputs, m_parameters[0].Value()->Device());
     }
 
     std::vector<Variable> m_gradients;

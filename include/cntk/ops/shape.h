@@ -33,11 +33,12 @@ inline FunctionPtr Slice(const Variable& operand, const std::vector<Axis>& axes,
 /// The same along one axis, which may be the operand's sequence axis.
 CNTK_API FunctionPtr Slice(const Variable& operand, const Axis& axis, int begin, int end,
                            const std::wstring& name = L"");
-/// With a stride, along one static axis. Without this form, a braced stride would be taken for the name.
-inline FunctionPtr Slice(const Variable& operand, const Axis& axis, int begin, int end, int stride,
+/// With lists in braces. Without this form, a list of one stride would be taken for the name.
+inline FunctionPtr Slice(const Variable& operand, std::initializer_list<Axis> axes, std::initializer_list<int> begin,
+                         std::initializer_list<int> end, std::initializer_list<int> strides,
                          const std::wstring& name = L"") {
-    return Slice(operand, std::vector<Axis>{axis}, std::vector<int>{begin}, std::vector<int>{end},
-                 std::vector<int>{stride}, name);
+    return Slice(operand, std::vector<Axis>(axes), std::vector<int>(begin), std::vector<int>(end),
+                 std::vector<int>(strides), name);
 }
 
 /// Joins the operands along an axis, which may be a new one. The other axes broadcast.

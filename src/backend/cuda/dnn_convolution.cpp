@@ -87,7 +87,7 @@ bool DnnConvolution::TryPadded(const ConvolutionTensors& tensors, Geometry geome
         geometry.input[axis] = spanned.sizes[axis];
     }
     const auto transfer = [&](const Tensor& from, const Tensor& to, const Tensor& whole) {
-        m_gpu.Clear(whole.data, BytesOf(whole));
+        m_gpu.Clear(whole.data, whole.Bytes());
         m_copy(from, to);
     };
     if (m_op.pass != Pass::Data) transfer(inX, inPadded, padded.tensor);

@@ -53,7 +53,7 @@ public:
         if (hasAddend) m_copy(launch.operands[2], c);
 
         if (a.sizes[kColumns] * batch == 0) {
-            if (!hasAddend) m_gpu.Clear(c.data, BytesOf(c));
+            if (!hasAddend) m_gpu.Clear(c.data, c.Bytes());
         } else if (c.sizes[kBatch] != batch) {
             Multiply(WithBatch(a, batch), kColumns, WithBatch(b, batch), kRows, c, hasAddend);
         } else {

@@ -48,7 +48,7 @@ std::vector<MergedAxis> MergeAxes(std::span<const int> axes, std::span<const Ten
     return merged;
 }
 
-Scratch::Scratch(Gpu& gpu, const Tensor& like, std::span<const int> order) : memory(&gpu, BytesOf(like)), tensor(like) {
+Scratch::Scratch(Gpu& gpu, const Tensor& like, std::span<const int> order) : memory(&gpu, like.Bytes()), tensor(like) {
     tensor.data = memory.Data();
     Index stride = 1;
     for (const int axis : order) tensor.strides[axis] = std::exchange(stride, stride * tensor.sizes[axis]);

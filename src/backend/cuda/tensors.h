@@ -17,8 +17,6 @@ inline Long StrideOf(const ir::Tensor& tensor, int axis) {
     return axis < tensor.rank && tensor.sizes[axis] != 1 ? tensor.strides[axis] : 0;
 }
 
-inline size_t BytesOf(const ir::Tensor& tensor) { return tensor.Count() * SizeOf(tensor.element); }
-
 /// Throws if the size is beyond cuBLAS and cuDNN.
 int AsInt(ir::Index size);
 
