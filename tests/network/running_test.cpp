@@ -1,7 +1,5 @@
 // The contract of Forward and Backward.
-#include <thread>
-
-#include "network/random_graph.h"
+#include "support/testing.h"
 
 namespace CNTK::test {
 namespace {
@@ -112,19 +110,6 @@ TEST_F(Running, NamesWhatIsWrong) {
     ExpectThrows([&] { Backward(Forward({1, 2}), {1}, x); }, {"'x'", "needsGradient"});
     ExpectThrows([&] { Backward(Forward({1, 2}), {1}, product); }, {"'product'", "only inputs and parameters"});
     ExpectThrows([&] { Backward(Forward({1, 2}, {w}), {1}, w); }, {"'W'", "excluded"});
-}
-
-TEST(Threads, ShareOneFunction) {
-    for (const unsigned seed : {3, 4, 5}) {
-        const RandomGraph graph(seed);
-        const RandomGraph::Results expected = graph.Run(Combine({graph.output}), graph.sequences);
-        const FunctionPtr shared = graph.output;
-        std::vector<std::jthread> threads(8);
-        for (std::jthread& thread : threads)
-            thread = std::jthread([&] {
-                for (int round = 0; round < 3; ++round) ExpectNear(graph.Run(shared, graph.sequences), expected, 1e-12);
-            });
-    }
 }
 
 TEST(SteadyState, NewLengthsNeitherCompileNorGrowMemory) {

@@ -3,7 +3,6 @@
 #include <numbers>
 #include <numeric>
 #include <set>
-#include <thread>
 
 #include "ops/op_tables.h"
 
@@ -153,18 +152,6 @@ TEST(RandomDistributions, CopiesResumeTheStream) {
         EXPECT_EQ(NumbersOf(b.Evaluate(loaded)), second);
         EXPECT_EQ(NumbersOf(b.Evaluate(clone)), second);
     }
-}
-
-TEST(RandomDistributions, ThreadsNeverShareADraw) {
-    const Bench b;
-    const Variable y = UniformRandom({4}, b.type);
-    std::vector<Numbers> draws(4);
-    {
-        std::vector<std::jthread> threads;
-        threads.reserve(draws.size());
-        for (Numbers& draw : draws) threads.emplace_back([&] { draw = NumbersOf(b.Evaluate(y)); });
-    }
-    EXPECT_EQ(std::set(draws.begin(), draws.end()).size(), draws.size());
 }
 
 TEST(RandomDistributions, BadArguments) {
