@@ -29,7 +29,10 @@ TEST(Recurrence, ACellWithTwoStatesServesEitherAlone) {
     Bench bench;
     const Variable x = bench.Steps({1}, {{1, 2, 3}}), lastA = PlaceholderVariable(), lastB = PlaceholderVariable();
     const FunctionPtr a = x + lastB, b = ElementTimes(a, bench.Weights({1}, {2})) - lastA;
-    Combine({a, b})->ReplacePlaceholders({{lastA, PastValue(a)}, {lastB, PastValue(b)}});
+    const FunctionPtr both = Combine({a, b})->ReplacePlaceholders({{lastA, PastValue(a)}, {lastB, PastValue(b)}});
+    Values onlyB = {{b, nullptr}};
+    both->Evaluate(bench.arguments, onlyB, TestedDevice());
+    ExpectNear(NumbersOf(onlyB.at(b)), {2, 7, 16});
     bench.ExpectValues(a, {1}, {1, 4, 10});
     bench.ExpectValues(b, {1}, {2, 7, 16});
     bench.ExpectGradientsMatchFiniteDifferences(a);
@@ -147,6 +150,14 @@ TEST(RnnStack, StackedAndBidirectionalGradients) {
         EXPECT_EQ(y->Output().Shape(), NDShape({4}));
         bench.ExpectGradientsMatchFiniteDifferences(y);
     }
+}
+
+TEST(RnnStack, RunsWhenEverySequenceHasOneStep) {
+    Bench bench;
+    const Parameter weights = bench.Weights({10}, {1, 10, 2, 3, 0, 1, 100, 200, 0.5, 0.25});
+    const FunctionPtr y = OptimizedRNNStack(bench.Steps({2}, {{1, 2}, {1, 1}}), weights, 1, 1, true, L"rnnReLU");
+    bench.ExpectValues(y, {2}, {321, 3.75, 311, 3.75});
+    bench.ExpectGradientsMatchFiniteDifferences(y);
 }
 
 TEST(RnnStack, RefusesBadArguments) {

@@ -40,6 +40,22 @@ TEST(LongChain, LivesOnAOneMegabyteStackInLinearTime) {
     EXPECT_LT(whole / tenth, 35);
 }
 
+TEST(LongChain, TrainsInsideARecurrenceOnThatStack) {
+    OnSmallStack([] {
+        constexpr int kLength = 5000;
+        Bench bench;
+        const Parameter step = bench.Weights({1}, {1});
+        const Variable previous = PlaceholderVariable();
+        FunctionPtr chain = bench.GivenSteps({1}, {{0, 0}}) + previous;
+        for (int node = 0; node < kLength; ++node) chain = Plus(chain, step);
+        chain->ReplacePlaceholders({{previous, PastValue(chain)}});
+
+        // The two outputs are kLength and 2 kLength times the parameter, so their mean gradient is 1.5 kLength.
+        CreateTrainer(chain, chain, {SGDLearner({step}, 1.0)})->TrainMinibatch(bench.arguments, /*sweepEnd=*/false);
+        ExpectNear(NumbersOf(step.Value()), {1 - 1.5 * kLength});
+    });
+}
+
 TEST(LongChain, BlocksNestedToTheLimitLoadOnThatStack) {
     OnSmallStack([] {
         Variable argument = PlaceholderVariable();
