@@ -21,3 +21,5 @@ foreach(layer IN LISTS layers)
     add_test(NAME ${layer} COMMAND ${layer}_tests)
     include(${layer}/setup.cmake OPTIONAL)
 endforeach()
+
+add_subdirectory(docs)
