@@ -6,6 +6,9 @@
 #include <cmath>
 #include <cstdlib>
 
+// Null unless a sanitizer's allocator has replaced the one that mallinfo2 describes.
+extern "C" [[gnu::weak]] size_t __sanitizer_get_current_allocated_bytes();  // NOLINT(readability-identifier-naming)
+
 namespace CNTK::test {
 namespace {
 
@@ -230,6 +233,7 @@ ScratchFolder::~ScratchFolder() {
 }
 
 size_t AllocatedBytes() {
+    if (__sanitizer_get_current_allocated_bytes != nullptr) return __sanitizer_get_current_allocated_bytes();
     const struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
 }
