@@ -152,8 +152,6 @@ RuleLearner::Stored RuleLearner::Read(const Dictionary& checkpoint) const {
     return WithContext(read, [] { return "Cannot restore a learner from its checkpoint"; });
 }
 
-void RuleLearner::RequireRestorable(const Dictionary& checkpoint) const { Read(checkpoint); }
-
 void RuleLearner::RestoreFromCheckpoint(const Dictionary& checkpoint) {
     Stored stored = Read(checkpoint);
     m_learningRateSchedule = stored.rate;

@@ -18,11 +18,9 @@ public:
     void ResetSmoothedGradients() final;
     void SetNeedToUpdateMasterParameter() final { m_mastersAreStale = true; }
 
-    Dictionary CreateCheckpoint() final;
+    Dictionary CreateCheckpoint() override;
     /// If it throws, nothing has changed.
-    void RestoreFromCheckpoint(const Dictionary& checkpoint) final;
-    /// Throws whatever RestoreFromCheckpoint would.
-    void RequireRestorable(const Dictionary& checkpoint) const;
+    void RestoreFromCheckpoint(const Dictionary& checkpoint) override;
     size_t CurrentVersion() const final { return 3; }
 
 protected:

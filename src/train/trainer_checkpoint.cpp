@@ -4,11 +4,13 @@
 #include "cntk/ops/reductions.h"
 #include "cntk/ops/structure.h"
 #include "cntk/trainer.h"
+#include "graph/variable_fields.h"
+#include "graph/walk.h"
 #include "serialize/records.h"
 #include "train/carried_steps.h"
 #include "train/checkpoint_files.h"
 #include "train/learner_group.h"
-#include "train/rule_learner.h"
+#include "train/random_streams.h"
 #include "train/worker_state.h"
 
 namespace CNTK {
@@ -43,24 +45,52 @@ void OnMainWorker(DistributedCommunicator& communicator, const std::wstring& pat
     if (failures->AsScalar<double>() > 0) Fail("Cannot save '{}': it failed on the main worker.", Utf8(path));
 }
 
-void RequireRestorable(const std::vector<LearnerPtr>& learners, const std::vector<DictionaryValue>& checkpoints) {
-    if (checkpoints.size() != learners.size())
-        Fail("it is of {} learners, but the trainer has {}.", checkpoints.size(), learners.size());
-    for (size_t i = 0; i < learners.size(); ++i)
-        if (const auto* builtIn = dynamic_cast<const RuleLearner*>(learners[i].get()))
-            builtIn->RequireRestorable(checkpoints[i].Value<Dictionary>());
+std::vector<DictionaryValue> CheckpointsOf(const std::vector<LearnerPtr>& learners) {
+    std::vector<DictionaryValue> checkpoints;
+    checkpoints.reserve(learners.size());
+    for (const LearnerPtr& learner : learners) checkpoints.emplace_back(learner->CreateCheckpoint());
+    return checkpoints;
 }
 
-// A worker that the saving job lacked takes the main worker's state.
-Dictionary RestoreWorker(const Record& state, size_t rank, const Function& graph) {
-    const std::wstring key = std::to_wstring(rank);
-    if (!state.Has(kVersion)) {
-        const Record byRank = state.Inner(kExternal);
-        return byRank.Get<Dictionary>(byRank.Has(key) ? key : L"0");
+// A copy of all that Function::Restore overwrites.
+class GraphSnapshot {
+public:
+    explicit GraphSnapshot(const Function& graph) : m_graph(graph), m_streams(RandomStreamsOf(graph)) {
+        for (const Variable& leaf : WalkGraph(graph).leaves)
+            if (IsStored(leaf) && !leaf.GetValue()->IsReadOnly())
+                m_values.emplace_back(leaf, leaf.GetValue()->DeepClone(DeviceDescriptor::CPUDevice()));
     }
-    const Record byRank = state.Inner(kWorkers);
-    if (rank == 0 || !byRank.Has(key)) return state.Get<Dictionary>(kExternal);
-    return RestoreWorkerState(byRank.Get<Dictionary>(key), graph);
+
+    void PutBack() const {
+        for (const auto& [leaf, value] : m_values) {
+            leaf.GetValue()->CopyFrom(*value);
+            RecordUpdate(leaf);
+        }
+        RestoreRandomStreams(m_graph, m_streams);
+    }
+
+private:
+    const Function& m_graph;
+    Dictionary m_streams;
+    std::vector<std::pair<Variable, NDArrayViewPtr>> m_values;
+};
+
+// Restores what the graph holds beyond its file, and returns the caller's state. A worker that the saving job lacked
+// takes the main worker's. The carried steps come last, since nothing would put them back.
+Dictionary RestoreOwnState(const Dictionary& stored, const DistributedCommunicatorPtr& communicator,
+                           const Function& graph) {
+    const Record state(stored);
+    const std::wstring main = L"0";
+    const std::wstring rank = communicator ? std::to_wstring(communicator->CurrentWorker().m_globalRank) : main;
+    if (rank != main && state.Has(kVersion) && state.Inner(kWorkers).Has(rank))
+        return RestoreWorkerState(state.Inner(kWorkers).Get<Dictionary>(rank), graph);
+
+    const Dictionary* external = &state.Get<Dictionary>(kExternal);
+    // Before there were versions, this entry listed every worker's state.
+    if (communicator && !state.Has(kVersion))
+        external = &Record(*external).Get<Dictionary>(external->Contains(rank) ? rank : main);
+    RestoreCarriedSteps(graph, stored);
+    return *external;
 }
 
 }  // namespace
@@ -77,8 +107,7 @@ FunctionPtr Trainer::StoredGraph() const {
 
 void Trainer::SaveCheckpoint(const std::wstring& path, Dictionary externalState) {
     // The learners come first, since a distributed one may synchronise the parameters.
-    std::vector<DictionaryValue> learners;
-    for (const LearnerPtr& learner : ParameterLearners()) learners.emplace_back(learner->CreateCheckpoint());
+    std::vector<DictionaryValue> learners = CheckpointsOf(ParameterLearners());
     const DistributedCommunicatorPtr communicator = m_learners->Communicator();
 
     Dictionary state;
@@ -94,27 +123,26 @@ void Trainer::SaveCheckpoint(const std::wstring& path, Dictionary externalState)
 Dictionary Trainer::RestoreFromCheckpoint(const std::wstring& path) {
     const Dictionary stored = ReadCheckpointState(path);
     const Record state(stored);
-    const auto context = [&] { return fmt::format("Cannot restore '{}.ckp'", Utf8(path)); };
     const std::vector<LearnerPtr>& learners = ParameterLearners();
-    const auto checkpoints = [&]() -> const auto& { return state.Get<std::vector<DictionaryValue>>(kLearners); };
+    const FunctionPtr graph = StoredGraph();
 
-    // Checking first means that a checkpoint of another trainer leaves this one as it was.
-    const auto check = [&] {
-        RequireRestorable(learners, checkpoints());
-        state.Inner(kExternal);
-    };
-    WithContext(check, context);
-    StoredGraph()->Restore(path);
-
-    const auto restore = [&] {
-        for (size_t i = 0; i < learners.size(); ++i)
-            learners[i]->RestoreFromCheckpoint(checkpoints()[i].Value<Dictionary>());
-        RestoreCarriedSteps(*m_trainingGraph, stored);
-        const DistributedCommunicatorPtr communicator = m_learners->Communicator();
-        if (!communicator) return state.Get<Dictionary>(kExternal);
-        return RestoreWorker(state, communicator->CurrentWorker().m_globalRank, *m_trainingGraph);
-    };
-    return WithContext(restore, context);
+    // Only by trying can a learner tell whether a checkpoint fits it, so we keep a way back.
+    const std::vector<DictionaryValue> learnersBefore = CheckpointsOf(learners);
+    const GraphSnapshot graphBefore(*graph);
+    graph->Restore(path);
+    size_t restored = 0;
+    try {
+        const auto& checkpoints = state.Get<std::vector<DictionaryValue>>(kLearners);
+        if (checkpoints.size() != learners.size())
+            Fail("it is of {} learners, but the trainer has {}.", checkpoints.size(), learners.size());
+        for (; restored < learners.size(); ++restored)
+            learners[restored]->RestoreFromCheckpoint(checkpoints[restored].Value<Dictionary>());
+        return RestoreOwnState(stored, m_learners->Communicator(), *m_trainingGraph);
+    } catch (const std::exception&) {
+        graphBefore.PutBack();
+        for (size_t i = 0; i < restored; ++i) learners[i]->RestoreFromCheckpoint(learnersBefore[i].Value<Dictionary>());
+        RethrowWithContext(fmt::format("Cannot restore '{}.ckp'", Utf8(path)));
+    }
 }
 
 }  // namespace CNTK
