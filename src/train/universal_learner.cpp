@@ -2,6 +2,7 @@
 #include "cntk/ops/structure.h"
 #include "core/error.h"
 #include "graph/variable_fields.h"
+#include "graph/walk.h"
 #include "train/criterion.h"
 #include "train/rule_learner.h"
 
@@ -11,6 +12,21 @@ using namespace detail;
 using namespace train;
 
 namespace {
+
+constexpr const wchar_t* kState = L"assigned_values";  // CNTK neither writes nor reads it.
+
+// What the update assigns to, besides the parameters. Its other Constants are settings, which come from the code.
+std::vector<Variable> StateOf(const Function& update, const std::vector<Parameter>& parameters) {
+    const FlatGraph flat(update);
+    std::unordered_set<Variable> known(parameters.begin(), parameters.end());
+    std::vector<Variable> state;
+    for (const Function* node : WalkGraph(update, {.intoBlocks = true}).preorder) {
+        if (node->IsBlock() || node->OpName() != L"Assign") continue;
+        if (const Variable target = flat.Resolve(node->Inputs()[0]); known.insert(target).second)
+            state.push_back(target);
+    }
+    return state;
+}
 
 class GraphLearner final : public RuleLearner {
 public:
@@ -24,9 +40,43 @@ public:
         if (!m_update) Reject("UniversalLearner: the update is null.");
         if (const std::vector<Variable> arguments = m_update->Arguments(); !arguments.empty())
             Reject("UniversalLearner: the update depends on {}, which nothing feeds.", Describe(arguments[0]));
+        m_state = StateOf(*m_update, parameters);
+    }
+
+    Dictionary CreateCheckpoint() override {
+        std::vector<DictionaryValue> values;
+        values.reserve(m_state.size());
+        for (const Variable& variable : m_state) values.emplace_back(*variable.GetValue());
+        Dictionary checkpoint = RuleLearner::CreateCheckpoint();
+        checkpoint[kState] = std::move(values);
+        return checkpoint;
+    }
+
+    void RestoreFromCheckpoint(const Dictionary& checkpoint) override {
+        if (!checkpoint.Contains(kState)) return RuleLearner::RestoreFromCheckpoint(checkpoint);
+        const auto& values = checkpoint[kState].Value<std::vector<DictionaryValue>>();
+        RequireFit(values);
+        RuleLearner::RestoreFromCheckpoint(checkpoint);
+        for (size_t i = 0; i < values.size(); ++i) {
+            m_state[i].GetValue()->CopyFrom(values[i].Value<NDArrayView>());
+            RecordUpdate(m_state[i]);
+        }
     }
 
 private:
+    void RequireFit(const std::vector<DictionaryValue>& values) const {
+        if (values.size() != m_state.size())
+            Reject("UniversalLearner: the checkpoint has {} arrays of state, but the update has {}.", values.size(),
+                   m_state.size());
+        for (size_t i = 0; i < values.size(); ++i) {
+            const auto& stored = values[i].Value<NDArrayView>();
+            const NDArrayViewPtr own = m_state[i].GetValue();
+            if (stored.Shape() != own->Shape() || stored.GetDataType() != own->GetDataType())
+                Reject("UniversalLearner: the update keeps {} of {}, but the checkpoint has {} of {}.",
+                       Describe(m_state[i]), own->GetDataType(), stored.Shape(), stored.GetDataType());
+        }
+    }
+
     static void RequireHolder(const Variable& gradient, const Parameter& parameter) {
         if (!IsStored(gradient) || gradient.Shape() != parameter.Shape())
             Reject("UniversalLearner: the gradient of {} must be a Constant of its shape, not {}.", Describe(parameter),
@@ -42,7 +92,7 @@ private:
         m_update->Evaluate(ValueMap(), outputs, m_parameters[0].Value()->Device());
     }
 
-    std::vector<Variable> m_gradients;
+    std::vector<Variable> m_gradients, m_state;
     FunctionPtr m_update;
 };
 

@@ -87,6 +87,32 @@ TEST(LearnerCheckpoint, RefusesAnotherLearnersAndStaysAsItWas) {
     EXPECT_EQ(learner->CreateCheckpoint(), before);
 }
 
+// A universal learner that moves w by the rate times the sum of all gradients so far.
+LearnerPtr Summing(const Parameter& weights, double rate) {
+    return UniversalLearner({weights}, [=](const Parameter& w, const Variable& gradient) {
+        const Constant sum(w.Shape(), w.GetDataType(), 0, TestedDevice(), L"sum");
+        return Assign(w, w - ElementTimes(Constant::Scalar(w.GetDataType(), rate), Assign(sum, sum + gradient)));
+    });
+}
+
+TEST(LearnerCheckpoint, HoldsWhatAUniversalLearnerAssignsButNotItsSettings) {
+    const LearnerPtr first = Summing(Parameter(Array({2}, {0, 0})), 1);
+    Update(first, {1, 2});
+    const Parameter weights(Array({2}, {0, 0}));
+    const LearnerPtr resumed = Summing(weights, 10);
+    resumed->RestoreFromCheckpoint(first->CreateCheckpoint());
+    Update(resumed, {3, 4});
+    EXPECT_EQ(NumbersOf(weights.Value()), (Numbers{-40, -60}));
+
+    // As from CNTK, whose checkpoints have no such state.
+    resumed->RestoreFromCheckpoint(Sgd()({weights})->CreateCheckpoint());
+    EXPECT_EQ(resumed->TotalNumberOfMinibatchesSeen(), 0);
+
+    const LearnerPtr wider = Summing(Parameter(Array({3}, {0, 0, 0})), 1);
+    ExpectThrows([&] { wider->RestoreFromCheckpoint(first->CreateCheckpoint()); }, {"sum", "[3]", "[2]"});
+    EXPECT_EQ(wider->TotalNumberOfMinibatchesSeen(), 0);
+}
+
 class Checkpoint : public testing::Test {
 protected:
     fs::path File(const std::string& name) const { return m_folder.path / name; }
@@ -154,6 +180,44 @@ TEST_F(Checkpoint, OfAnotherTrainerChangesNothing) {
     const Sequences before = run.State();
     ExpectThrows([&] { run.trainer->RestoreFromCheckpoint(Path()); }, {"run.ckp", "another kind of learner"});
     ExpectThrows([&] { run.trainer->RestoreFromCheckpoint(Path("absent")); }, {"absent.ckp"});
+    EXPECT_EQ(run.State(), before);
+}
+
+TEST_F(Checkpoint, ThatIsDamagedAnywhereChangesNothing) {
+    SaveAt(4);
+    const Dictionary sound = Dictionary::Load(Path("run.ckp"));
+    const std::vector<DictionaryValue> firstLearnerOnly = {sound[L"Learners"].Value<std::vector<DictionaryValue>>()[0],
+                                                           Dictionary()};
+    Dictionary emptyHistory;
+    emptyHistory[L"0"] = Dictionary();
+    const std::pair<const wchar_t*, DictionaryValue> damages[] = {
+        {L"Learners", std::vector<DictionaryValue>()},
+        {L"Learners", firstLearnerOnly},
+        {L"ExternalState", 7},
+        {L"CarriedSteps", emptyHistory},
+    };
+    for (const auto& [key, value] : damages) {
+        Dictionary damaged = sound;
+        damaged[key] = value;
+        damaged.Save(Path("run.ckp"));
+        const SmallRun run;
+        run.TrainUntil(1);
+        ExpectThrows([&] { run.trainer->RestoreFromCheckpoint(Path()); }, {"run.ckp"});
+        run.TrainUntil(3);
+        EXPECT_EQ(run.State(), StateAfter(3));
+    }
+}
+
+TEST_F(Checkpoint, ThatAUsersLearnerRefusesChangesNothing) {
+    struct Forgetful final : Learner {
+        explicit Forgetful(const LearnerPtr& like) : Learner(like->Parameters(), kRate) {}
+        bool Update(std::unordered_map<Parameter, NDArrayViewPtr>&, size_t, bool) override { return true; }
+        void ResetSmoothedGradients() override {}
+    };
+    SaveAt(2);
+    const SmallRun run(2, [](const LearnerPtr& learner) { return std::make_shared<Forgetful>(learner); });
+    const Sequences before = run.State();
+    ExpectThrows([&] { run.trainer->RestoreFromCheckpoint(Path()); }, {"does not override RestoreFromCheckpoint"});
     EXPECT_EQ(run.State(), before);
 }
 
