@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 #include <string>
 
 #include "cntk/dictionary.h"
@@ -19,6 +20,11 @@ std::vector<std::pair<size_t, T>> OneEpochEach(const std::vector<T>& values) {
     stages.reserve(values.size());
     for (const T& value : values) stages.emplace_back(1, value);
     return stages;
+}
+
+// The end of a stage. One too long to count never ends.
+size_t EndAfter(size_t start, size_t epochs, size_t epochSize) {
+    return epochs > (SIZE_MAX - start) / epochSize ? SIZE_MAX : start + epochs * epochSize;
 }
 
 size_t StoredCount(const std::wstring& key) {
@@ -55,8 +61,8 @@ TrainingParameterSchedule<T>::TrainingParameterSchedule(const std::vector<std::p
     for (const auto& stage : stages) {
         if (stage.first == 0 && &stage != &stages.back())
             Reject("Only the last stage of a schedule may last 0 epochs.");
-        end += std::max<size_t>(stage.first, 1) * (IsSweepBased() ? 1 : epochSize);
-        m_schedule[end] = stage.second;
+        end = EndAfter(end, std::max<size_t>(stage.first, 1), IsSweepBased() ? 1 : epochSize);
+        m_schedule.emplace(end, stage.second);
     }
 }
 
@@ -76,7 +82,7 @@ template <typename T>
 TrainingParameterSchedule<T> TrainingParameterSchedule<T>::Delayed(size_t count) const {
     TrainingParameterSchedule delayed = *this;
     delayed.m_schedule.clear();
-    for (const auto& [end, value] : m_schedule) delayed.m_schedule[count + end] = value;
+    for (const auto& [end, value] : m_schedule) delayed.m_schedule.emplace(EndAfter(count, end, 1), value);
     return delayed;
 }
 

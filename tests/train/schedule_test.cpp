@@ -16,6 +16,10 @@ TEST(Schedule, GivesEachCountItsValueAlsoAfterStoring) {
         {"by samples", {Numbers{3, 2, 1}, 2, 64}, {3, 3, 2, 2, 1, 1}},
         {"stages", {Stages{{2, 3}, {1, 1}}, 2}, {3, 3, 3, 3, 1, 1}},
         {"delayed", LearningRateSchedule(Numbers{3, 2}).Delayed(2), {3, 3, 3, 2, 2, 2}},
+        {"an endless epoch", {Numbers{3, 2}, SIZE_MAX}, {3, 3, 3, 3, 3, 3}},
+        {"endless, delayed",
+         LearningRateSchedule(Stages{{1, 3}, {SIZE_MAX, 2}, {1, 1}}).Delayed(2),
+         {3, 3, 3, 2, 2, 2}},
         {"time constants", MomentumAsTimeConstantSchedule(Numbers{0, 1 / std::log(2)}, 3), {0, 0, 0, 0.5, 0.5, 0.5}},
     };
     for (const auto& row : rows) {
