@@ -102,7 +102,11 @@ public:
         Append(event);
     }
 
-    bool Flush() { return m_stream.is_open() && m_stream.flush(); }
+    bool Flush() {
+        if (!m_stream.is_open()) return false;
+        m_stream.flush();
+        return IsSound();
+    }
 
     bool Close() {
         m_stream.close();
@@ -110,7 +114,14 @@ public:
     }
 
 private:
+    // A stream that has failed makes no more system calls, so the cause must be noted at once.
+    bool IsSound() {
+        if (!m_stream && !m_failure) m_failure.assign(errno, std::generic_category());
+        return !m_stream.fail();
+    }
+
     void Open() {
+        m_failure.clear();
         std::filesystem::create_directories(m_folder);
         // TensorBoard reads the files whose names have "tfevents", in the order of their names.
         m_path =
@@ -126,11 +137,12 @@ private:
         const std::string message = event.SerializeAsString();
         for (const std::string& part : {LittleEndian<std::uint64_t>(message.size()), message})
             m_stream << part << LittleEndian(Checksum(part));
-        if (!m_stream) Fail("Cannot write '{}': {}.", m_path.string(), std::generic_category().message(errno));
+        if (!IsSound()) Fail("Cannot write '{}': {}.", m_path.string(), m_failure.message());
     }
 
     std::filesystem::path m_folder, m_path;
     std::ofstream m_stream;
+    std::error_code m_failure;
 };
 
 TensorBoardFileWriter::TensorBoardFileWriter(const std::wstring& folder, const FunctionPtr& model)

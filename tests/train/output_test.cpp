@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <pty.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <cstring>
 
 #include "train/runs.h"
@@ -75,6 +77,23 @@ TEST(TensorBoard, RecordsMeansAndTheGraph) {
                     HasSubstr(Point("minibatch/avg_loss", 1.25)), HasSubstr(Point("minibatch/avg_metric", 0.25)),
                     HasSubstr(Point("summary/avg_loss", 1.25)), HasSubstr(Point("summary/avg_metric", 0.25)),
                     HasSubstr(Point("minibatch/test_avg_metric", 0.75))));
+}
+
+TEST(TensorBoard, NamesTheCauseOfAnEarlierFailure) {
+    const ScratchFolder folder;
+    Internal::TensorBoardFileWriter file(folder.path.wstring());
+    rlimit usual{};
+    getrlimit(RLIMIT_FSIZE, &usual);
+    const rlimit noRoom = {0, usual.rlim_max};
+    const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &noRoom);
+    const bool flushed = file.Flush();
+    setrlimit(RLIMIT_FSIZE, &usual);
+    std::signal(SIGXFSZ, handler);
+
+    EXPECT_FALSE(flushed);
+    errno = 0;
+    ExpectThrows([&] { file.WriteValue(L"loss", 1, 1); }, {"tfevents", "File too large"});
 }
 
 TEST(TensorBoard, RecordsPicturesAndRefusesOtherShapes) {
