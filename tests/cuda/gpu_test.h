@@ -32,6 +32,8 @@ protected:
         return m_counts->*count - before;
     }
 
+    void RefuseNextModule() const { m_counts->loadsToRefuse = 1; }
+
 private:
     const simulator::Counts* m_counts = nullptr;
 };

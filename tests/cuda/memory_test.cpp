@@ -96,6 +96,15 @@ TEST_F(OnSimulator, IdleMemoryIsGivenBackWhenMoreIsNeeded) {
         EXPECT_NO_THROW(NDArrayView(DataType::Float, {floats / 100 * percent}, TestedDevice()));
 }
 
+TEST_F(OnSimulator, KernelsThatFoundNoRoomAreBuiltAgain) {
+    Bench b(DataType::Float);
+    // No other test has compiled this expression.
+    const Variable y = ReduceMax(Floor(Cosh(Abs(Asinh(b.GivenBatch({2}, {0, -3}))))), Axis(0));
+    RefuseNextModule();
+    ExpectThrows([&] { b.Evaluate(y); }, {"CUDA reports"});
+    EXPECT_EQ(NumbersOf(b.Evaluate(y)), Numbers{3});
+}
+
 TEST_F(OnSimulator, TheHostCannotReadItsMemory) {
     const NDArrayViewPtr array = Array({1}, {1});
     const volatile double* element = array->DataBuffer<double>();

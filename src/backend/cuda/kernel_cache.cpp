@@ -1,5 +1,6 @@
 #include "backend/cuda/kernel_cache.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/error.h"
@@ -18,30 +19,35 @@ const KernelCache::Entry& KernelCache::Request(const std::string& argumentsType,
         argumentsType, body);
     const std::scoped_lock lock(m_mutex);
     const auto [kernel, isNew] = m_kernels.try_emplace(std::move(text));
-    if (isNew) m_pending.push_back(&*kernel);
+    if (isNew) {
+        kernel->second.text = kernel->first;
+        m_pending.push_back(&kernel->second);
+    }
     return kernel->second;
 }
 
 void KernelCache::Launch(const Entry& kernel, ir::Index threads, std::span<const std::byte> arguments) {
     if (threads == 0) return;
-    if (kernel == nullptr) BuildPending();
-    if (kernel == nullptr) detail::Fail("A kernel for the GPU could not be compiled earlier, and so cannot run.");
-    m_driver.Launch(kernel, threads, arguments);
+    if (kernel.function == nullptr) BuildWithPending(kernel);
+    m_driver.Launch(kernel.function, threads, arguments);
 }
 
-void KernelCache::BuildPending() {
+// If a build fails, as it does when memory is short, each of its kernels is tried again at its own next launch. One
+// that can never be compiled thus spoils no other.
+void KernelCache::BuildWithPending(const Entry& needed) {
     const std::scoped_lock lock(m_mutex);
-    // They leave the list first, so that one that cannot be compiled does not spoil every later build.
-    const std::vector<Kernels::value_type*> pending = std::exchange(m_pending, {});
-    if (pending.empty()) return;
+    if (needed.function != nullptr) return;
+    std::vector<const Entry*> kernels = std::exchange(m_pending, {});
+    if (std::ranges::count(kernels, &needed) == 0) kernels.push_back(&needed);
+
     std::string source = std::string(kDeviceSource) + "using namespace CNTK::backend::cuda;\n";
     std::vector<std::string> names;
-    for (const Kernels::value_type* kernel : pending) {
+    for (const Entry* kernel : kernels) {
         names.push_back(fmt::format("cntk_kernel_{}", names.size()));
-        source += "extern \"C\" __global__ void " + names.back() + kernel->first;
+        source += fmt::format("extern \"C\" __global__ void {}{}", names.back(), kernel->text);
     }
     const std::vector<Driver::Function> functions = m_driver.Build(source, names);
-    for (size_t i = 0; i < pending.size(); ++i) pending[i]->second = functions[i];
+    for (size_t i = 0; i < kernels.size(); ++i) kernels[i]->function = functions[i];
 }
 
 }  // namespace CNTK::backend::cuda

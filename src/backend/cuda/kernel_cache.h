@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <string_view>
 #include <unordered_map>
 
 #include "backend/cuda/driver.h"
@@ -12,7 +13,10 @@ namespace CNTK::backend::cuda {
 class KernelCache {
 public:
     /// A kernel, which may not have been compiled yet.
-    using Entry = std::atomic<Driver::Function>;
+    struct Entry {
+        std::string_view text;  ///< From the parameter on.
+        mutable std::atomic<Driver::Function> function = nullptr;
+    };
 
     explicit KernelCache(Driver& driver) : m_driver(driver) {}
 
@@ -27,14 +31,12 @@ public:
     }
 
 private:
-    using Kernels = std::unordered_map<std::string, Entry>;
-
-    void BuildPending();
+    void BuildWithPending(const Entry& needed);
 
     Driver& m_driver;
     std::mutex m_mutex;
-    Kernels m_kernels;  // By their text, from the parameter on.
-    std::vector<Kernels::value_type*> m_pending;
+    std::unordered_map<std::string, Entry> m_kernels;  // By their text.
+    std::vector<const Entry*> m_pending;
 };
 
 }  // namespace CNTK::backend::cuda

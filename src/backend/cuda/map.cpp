@@ -80,8 +80,8 @@ public:
 private:
     const MapOp& m_op;
     CudaGpu& m_gpu;
-    std::vector<size_t> m_written,
-        m_summedOperands;  // The results, by whether the generated kernel has a part in them.
+    // The results, by whether the generated kernel has a part in them.
+    std::vector<size_t> m_written, m_summedOperands;
     std::optional<Elementwise> m_map;
     std::optional<Reducer> m_sum;
     std::vector<Tensor> m_tensors;

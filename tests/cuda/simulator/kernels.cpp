@@ -80,6 +80,10 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* source, const 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
     if (g_contextDepth == 0) return CUDA_ERROR_INVALID_CONTEXT;
     if (std::string_view(static_cast<const char*>(image), 4) != "\177ELF") return CUDA_ERROR_INVALID_IMAGE;
+    if (std::atomic<size_t>& refusals = Device::Instance().counts.loadsToRefuse; refusals > 0) {
+        --refusals;
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
     *module = static_cast<CUmodule>(CompileForHost(g_lastSource));
     return *module == nullptr ? CUDA_ERROR_INVALID_SOURCE : CUDA_SUCCESS;
 }

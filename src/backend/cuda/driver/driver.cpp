@@ -53,54 +53,55 @@ public:
     explicit CudaDriver(unsigned id) : m_properties(PropertiesOf(id)) {
         Check(cuDevicePrimaryCtxRetain(&m_context.context, DeviceNumbered(id)));
         // This kind of stream keeps its order with the default one, where the user's cudaMemcpy of a DataBuffer runs.
-        Call(cuStreamCreate, &m_context.stream, CU_STREAM_DEFAULT);
+        Check(InContext(cuStreamCreate, &m_context.stream, CU_STREAM_DEFAULT));
     }
 
     std::byte* Allocate(size_t bytes) override {
-        const Current current(m_context);
         CUdeviceptr data = 0;
-        const CUresult status = cuMemAlloc(&data, bytes);
+        const CUresult status = InContext(cuMemAlloc, &data, bytes);
         if (status == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
         Check(status);
         return std::bit_cast<std::byte*>(data);
     }
-    void Free(std::byte* data) override { Call(cuMemFree, OnDevice(data)); }
+    void Free(std::byte* data) override { Check(InContext(cuMemFree, OnDevice(data))); }
     std::byte* AllocatePinned(size_t bytes) override {
         void* data = nullptr;
-        Call(cuMemAllocHost, &data, bytes);
+        Check(InContext(cuMemAllocHost, &data, bytes));
         return static_cast<std::byte*>(data);
     }
 
     void CopyToDevice(std::byte* to, const std::byte* pinned, size_t bytes) override {
-        Call(cuMemcpyHtoDAsync, OnDevice(to), pinned, bytes, m_context.stream);
+        Check(InContext(cuMemcpyHtoDAsync, OnDevice(to), pinned, bytes, m_context.stream));
     }
     void CopyToHost(std::byte* to, const std::byte* from, size_t bytes) override {
-        Call(cuMemcpyDtoHAsync, to, OnDevice(from), bytes, m_context.stream);
+        Check(InContext(cuMemcpyDtoHAsync, to, OnDevice(from), bytes, m_context.stream));
     }
     void CopyWithin(std::byte* to, const std::byte* from, size_t bytes) override {
-        Call(cuMemcpyDtoDAsync, OnDevice(to), OnDevice(from), bytes, m_context.stream);
+        Check(InContext(cuMemcpyDtoDAsync, OnDevice(to), OnDevice(from), bytes, m_context.stream));
     }
     void Clear(std::byte* data, size_t bytes) override {
-        Call(cuMemsetD8Async, OnDevice(data), 0, bytes, m_context.stream);
+        Check(InContext(cuMemsetD8Async, OnDevice(data), 0, bytes, m_context.stream));
     }
 
-    void Synchronize() override { Call(cuStreamSynchronize, m_context.stream); }
+    void Synchronize() override { Check(InContext(cuStreamSynchronize, m_context.stream)); }
     Event NewEvent() override {
         CUevent event = nullptr;
-        Call(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
+        Check(InContext(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING));
         return event;
     }
-    void Record(Event event) override { Call(cuEventRecord, static_cast<CUevent>(event), m_context.stream); }
-    void Wait(Event event) override { Call(cuEventSynchronize, static_cast<CUevent>(event)); }
+    void Record(Event event) override {
+        Check(InContext(cuEventRecord, static_cast<CUevent>(event), m_context.stream));
+    }
+    void Wait(Event event) override { Check(InContext(cuEventSynchronize, static_cast<CUevent>(event))); }
 
     std::vector<Function> Build(const std::string& source, const std::vector<std::string>& names) override {
         const std::string cubin = CompileToCubin(source, m_properties.versionMajor * 10 + m_properties.versionMinor);
         CUmodule module = nullptr;
-        Call(cuModuleLoadData, &module, cubin.data());
+        Check(InContext(cuModuleLoadData, &module, cubin.data()));
         std::vector<Function> functions;
         for (const std::string& name : names) {
             CUfunction function = nullptr;
-            Call(cuModuleGetFunction, &function, module, name.c_str());
+            Check(InContext(cuModuleGetFunction, &function, module, name.c_str()));
             functions.push_back(function);
         }
         return functions;
@@ -111,8 +112,8 @@ public:
         size_t bytes = parameter.size();
         std::array<void*, 5> extra = {CU_LAUNCH_PARAM_BUFFER_POINTER, const_cast<std::byte*>(parameter.data()),
                                       CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
-        Call(cuLaunchKernel, static_cast<CUfunction>(kernel), blocks, 1, 1, kThreadsPerBlock, 1, 1, 0, m_context.stream,
-             nullptr, extra.data());
+        Check(InContext(cuLaunchKernel, static_cast<CUfunction>(kernel), blocks, 1, 1, kThreadsPerBlock, 1, 1, 0,
+                        m_context.stream, nullptr, extra.data()));
     }
 
     void Multiply(const Product& product) override { MultiplyWithBlas(m_context, product); }
@@ -121,10 +122,12 @@ public:
     }
 
 private:
+    // The caller checks the status, so that a message gives the line of the call that failed.
     template <typename... Parameters>
-    void Call(CUresult (*function)(Parameters...), std::type_identity_t<Parameters>... arguments) {
+    [[nodiscard]] CUresult InContext(CUresult (*function)(Parameters...),
+                                     std::type_identity_t<Parameters>... arguments) {
         const Current current(m_context);
-        Check(function(arguments...));
+        return function(arguments...);
     }
 
     GPUProperties m_properties;
