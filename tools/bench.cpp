@@ -81,9 +81,10 @@ public:
             std::erase_if(outputs, [&](const auto& output) { return !m_roots.contains(output.first); });
             Values gradients = m_gradients;
             m_model.function->Backward(state, outputs, gradients);
-        } else if (m_model.device.Type() == DeviceKind::GPU) {
-            outputs.begin()->second->Data()->DeepClone(DeviceDescriptor::CPUDevice());
         }
+        // Reading from a GPU waits for all the work that is queued on it.
+        if (m_model.device.Type() == DeviceKind::GPU)
+            outputs.begin()->second->Data()->DeepClone(DeviceDescriptor::CPUDevice());
         return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     }
 

@@ -11,8 +11,8 @@ namespace {
 constexpr size_t kMaxRowBytes = size_t{1} << 27;
 constexpr size_t kMaxCells = size_t{1} << 22;
 
-// Tabs and semicolons go first, since a comma beside them is a decimal one.
-char SeparatorOfFirstRow(std::string_view text) {
+// What lies outside quotes.
+std::string UnquotedFirstRow(std::string_view text) {
     std::string unquoted;
     bool isQuoted = false;
     for (const char c : text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()))) {
@@ -20,19 +20,26 @@ char SeparatorOfFirstRow(std::string_view text) {
         if (!isQuoted && (c == '\n' || c == '\r')) break;
         if (!isQuoted) unquoted += c;
     }
+    return unquoted;
+}
+
+// Tabs and semicolons go first, since a comma beside them is a decimal one.
+char SeparatorOf(std::string_view row, bool hasDecimalComma) {
     for (const char separator : {'\t', ';'})
-        if (Trimmed(unquoted).find(separator) != std::string::npos) return separator;
-    return ',';
+        if (row.find(separator) != std::string::npos) return separator;
+    const bool isOneColumn = row.find(',') == std::string::npos || NumberIn(row, hasDecimalComma);
+    return hasDecimalComma && isOneColumn ? ';' : ',';
 }
 
 }  // namespace
 
-CsvRows::CsvRows(DataFile& file, const std::string& separator)
-    : m_file(file), m_separator(SeparatorOfFirstRow(file.Ahead())) {
+CsvRows::CsvRows(DataFile& file, const CsvOptions& options)
+    : m_file(file), m_separator(SeparatorOf(Trimmed(UnquotedFirstRow(file.Ahead())), options.hasDecimalComma)) {
     if (const std::string_view start = file.Ahead(); start.starts_with("sep=") && start.size() > 4) {
         m_separator = start[4];
         file.Skip(5);
     }
+    const std::string& separator = options.separator;
     if (separator.size() > 1) Fail("The separator must be one character, not '{}'.", separator);
     if (!separator.empty()) m_separator = separator[0];
 }
@@ -79,6 +86,7 @@ bool CsvRows::Next(Cells& cells) {
             if (cells.size() == kMaxCells) Fail("{}: the row has more than {} cells.", Place(), kMaxCells);
             m_file.Skip();
         }
+        m_width = cells.size();
         while (!cells.empty() && cells.back().empty()) cells.pop_back();
     }
     return !cells.empty();

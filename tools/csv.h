@@ -11,10 +11,12 @@ using Cells = std::vector<std::string>;
 class CsvRows {
 public:
     /// Without a separator it takes that of a line `sep=X`, or else the first row's.
-    CsvRows(DataFile& file, const std::string& separator);
+    CsvRows(DataFile& file, const CsvOptions& options);
 
     /// False at the end of the file.
     bool Next(Cells& cells);
+    /// How many cells the last row had, with the empty ones at its end.
+    size_t Width() const { return m_width; }
     /// The file, and the line on which the last row began.
     std::string Place() const;
 
@@ -26,7 +28,7 @@ private:
 
     DataFile& m_file;
     char m_separator;
-    size_t m_line = 1, m_rowLine = 1, m_rowBytes = 0;
+    size_t m_line = 1, m_rowLine = 1, m_rowBytes = 0, m_width = 0;
 };
 
 /// Empty unless the whole cell is a finite number.

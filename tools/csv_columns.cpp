@@ -1,6 +1,7 @@
 #include "csv_columns.h"
 
 #include <algorithm>
+#include <array>
 
 namespace tool {
 namespace {
@@ -57,13 +58,16 @@ private:
     std::multimap<std::string, size_t> m_byName;
 };
 
-// A row of faulty numbers must not pass for a header, or it would be lost without a word.
-bool LooksLikeHeader(const Cells& row) {
-    return std::ranges::none_of(row, [](const std::string& cell) {
-        return NumberIn(cell, false) || (!cell.empty() && cell.find_first_not_of("0123456789.,+- eE") == cell.npos &&
-                                         cell.find_first_of("0123456789") != cell.npos);
-    });
+// A number, a malformed one, or what spreadsheets, R and pandas write where there is none.
+bool StandsForNumber(const std::string& cell) {
+    constexpr std::array kNoNumbers = {"nan", "-nan", "inf", "-inf", "infinity", "-infinity", "n/a", "#n/a", "null"};
+    // "Na" is sodium.
+    if (cell == "NA" || std::ranges::count(kNoNumbers, Lowercase(cell)) > 0) return true;
+    return cell.find_first_not_of("0123456789.,+- eE") == cell.npos && cell.find_first_of("0123456789") != cell.npos;
 }
+
+// A row of faulty numbers must not pass for a header, or it would be lost without a word.
+bool LooksLikeHeader(const Cells& row) { return std::ranges::none_of(row, StandsForNumber); }
 
 void RequireFeatureCount(const Model& model, size_t count) {
     size_t needed = 0;
@@ -81,12 +85,14 @@ void RequireFeatureCount(const Model& model, size_t count) {
 
 }  // namespace
 
-CsvColumns::CsvColumns(const Cells& firstRow, const Model& model, const CsvOptions& options)
-    : header(options.hasHeader.value_or(LooksLikeHeader(firstRow)) ? firstRow : Cells()), count(firstRow.size()) {
+CsvColumns::CsvColumns(const Cells& firstRow, size_t width, const Model& model, const CsvOptions& options)
+    : header(options.hasHeader.value_or(LooksLikeHeader(firstRow)) ? firstRow : Cells()), count(width) {
     const ColumnFinder finder(*this);
     if (!options.idColumn.empty()) id = finder.One(options.idColumn);
     features = options.columns.empty() ? finder.NamedAfter(model.inputs) : finder.Several(options.columns);
     const bool takesAll = features.empty();
+    // A stray cell beyond the first row's would otherwise be dropped without a word.
+    if (takesAll) count = firstRow.size();
     for (size_t column = 0; takesAll && column < count; ++column)
         if (column != id) features.push_back(column);
     RequireFeatureCount(model, features.size());
@@ -97,7 +103,7 @@ CsvColumns::CsvColumns(const Cells& firstRow, const Model& model, const CsvOptio
 }
 
 std::string CsvColumns::Describe(size_t column) const {
-    return fmt::format("column {}{}", column + 1, header.empty() ? "" : " ('" + header[column] + "')");
+    return fmt::format("column {}{}", column + 1, column >= header.size() ? "" : " ('" + header[column] + "')");
 }
 
 std::string ColumnName(const Port& port, size_t element, size_t count) {

@@ -6,14 +6,14 @@
 namespace tool {
 
 struct CsvColumns {
-    /// Finds the columns from the file's first row.
-    CsvColumns(const Cells& firstRow, const Model& model, const CsvOptions& options);
+    /// Finds the columns from the file's first row, whose `width` counts empty cells at its end too.
+    CsvColumns(const Cells& firstRow, size_t width, const Model& model, const CsvOptions& options);
 
     /// For messages, as in `column 3 ('height')`.
     std::string Describe(size_t column) const;
 
     Cells header;  ///< Empty if the first row is data.
-    size_t count;
+    size_t count;  ///< The most cells that a row may have.
     std::optional<size_t> id;
     std::vector<size_t> features;  ///< One for each element of each input, in the model's order.
 };

@@ -98,10 +98,10 @@ std::string IdOf(const Cells& cells, const CsvColumns& columns, size_t rowNumber
 
 template <typename T>
 void ReadRows(DataFile& file, const Model& model, const EvalOptions& options, const MinibatchVisitor& visit) {
-    CsvRows rows(file, options.csv.separator);
+    CsvRows rows(file, options.csv);
     Cells cells;
     if (!rows.Next(cells)) Fail("'{}' is empty.", file.Path());
-    const CsvColumns columns = AtRow(rows, [&] { return CsvColumns(cells, model, options.csv); });
+    const CsvColumns columns = AtRow(rows, [&] { return CsvColumns(cells, rows.Width(), model, options.csv); });
     if (!columns.header.empty() && !rows.Next(cells)) Fail("'{}' has a header, but no data.", file.Path());
 
     Batcher<T> batcher(model, columns, options);

@@ -14,8 +14,12 @@ namespace {
 /// By name, whether a stream is sparse.
 using Streams = std::map<std::string, bool>;
 
+constexpr const char* kBlanks = " \t\r\n";
+
+// As in the library, the first row decides.
+bool HasIds(std::string_view text) { return text[text.find_first_not_of(kBlanks)] != '|'; }
+
 Streams StreamsIn(std::string_view text) {
-    constexpr const char* kBlanks = " \t\r\n";
     Streams streams;
     for (const auto range : std::views::split(text, '|') | std::views::drop(1)) {
         const std::string_view field(range.begin(), range.end());
@@ -63,6 +67,7 @@ bool IsCtf(const DataFile& file) {
 }
 
 void ReadCtf(const DataFile& file, const Model& model, const EvalOptions& options, const MinibatchVisitor& visit) {
+    if (file.IsPipe()) Fail("'{}' is CTF, which cannot be read from a pipe. Save it to a file first.", file.Path());
     const Streams streams = StreamsIn(file.Ahead());
     std::unordered_map<Variable, std::wstring> streamOf;
     std::map<std::string, size_t> dimensions;
@@ -78,7 +83,7 @@ void ReadCtf(const DataFile& file, const Model& model, const EvalOptions& option
     for (size_t sequences = 0, rows = 0;;) {
         const auto& delivered = source->GetNextMinibatch(options.batchSize, model.device);
         if (delivered.empty()) return;
-        Minibatch minibatch{.hasSequences = Trimmed(file.Ahead()).front() != '|', .rows = 0};
+        Minibatch minibatch{.hasSequences = HasIds(file.Ahead()), .rows = 0};
         for (const auto& [input, name] : streamOf) {
             const MinibatchData& data = delivered.at(source->StreamInfo(name));
             minibatch.values[input] = data.data;

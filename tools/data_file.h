@@ -21,8 +21,10 @@ public:
     int Peek() { return m_next < m_buffer.size() || Refill() ? static_cast<unsigned char>(m_buffer[m_next]) : EOF; }
     void Skip(size_t bytes = 1) { m_next += bytes; }
 
+    /// Whether it has no size, and cannot be read again.
+    bool IsPipe() const { return m_size == 0; }
     /// The share of the file that so many bytes are, or 0 for a pipe.
-    double Fraction(double bytes) const { return m_size == 0 ? 0 : bytes / static_cast<double>(m_size); }
+    double Fraction(double bytes) const { return IsPipe() ? 0 : bytes / static_cast<double>(m_size); }
     double FractionRead() const { return Fraction(static_cast<double>(m_before + m_next)); }
 
 private:

@@ -1,8 +1,10 @@
 // The `cntk` command, run as a user runs it.
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <fstream>
+#include <thread>
 
 #include "support/testing.h"
 
@@ -81,7 +83,12 @@ TEST_F(Command, EvalReadsCsvHoweverItWasSaved) {
         {"note,X[1],x[0]\nfine,2,1.5\n,4,-3\n", ""},
         {"B ,kind,A\n2,rose,1.5\n4,iris,-3\n", "--columns a,b"},
         {"rose,1.5,2\niris,-3,4\n", "--columns 2-3 --batch 1"},
+        {"1.5,2,\n-3,4,a note\n", "--columns 1-2"},
+        {"x[0],x[1],\n1.5,2,\n-3,4,a note\n", ""},
+        {"Na,K\n1.5,2\n-3,4\n", ""},
+        {"\"1,5\",2\n-3,4\n", "--decimal-comma"},
         {"|x 1.5 2\n|x -3 4\n", ""},
+        {"\r\n|x 1.5 2\r\n\r\n|x -3 4", ""},
         {"|other 1 |s 0:1.5 1:2\n|s 0:-3 1:4\n", "--stream x=s"},
     };
     for (const auto& [text, options] : cases) {
@@ -92,6 +99,20 @@ TEST_F(Command, EvalReadsCsvHoweverItWasSaved) {
     EXPECT_EQ(Output("eval linear - <data"), "id,y\n1,12\n");
 }
 
+TEST_F(Command, EvalKeepsDecimalCommasInALoneColumn) {
+    Save("negated", Negate(InputVariable({1}, DataType::Float, L"x"), L"y"));
+    for (const char* text : {"1,5\r\n2\r\n", "x\r\n1,5\r\n2\r\n", "\"1,5\"\n2\n"}) {
+        Write("data", text);
+        EXPECT_EQ(Output("eval negated data --decimal-comma"), "id,y\n1,-1.5\n2,-2\n") << text;
+    }
+}
+
+TEST_F(Command, EvalRefusesCtfFromAPipe) {
+    ASSERT_EQ(mkfifo((m_folder.path / "pipe").c_str(), S_IRWXU), 0);
+    const std::jthread writer([&] { Write("pipe", "|x 1 2\n"); });
+    ExpectFailure("eval linear - <pipe", "from a pipe");
+}
+
 TEST_F(Command, EvalNamesTheCauseAndLeavesTheOldResult) {
     const std::pair<const char*, const char*> cases[] = {
         {"", "is empty"},
@@ -99,7 +120,10 @@ TEST_F(Command, EvalNamesTheCauseAndLeavesTheOldResult) {
         {"a,b\n1,2\n\nn/a,4\n", "line 4: column 1 ('a') holds 'n/a'"},
         {"1,2\n3,\n", "line 2: column 2 is empty"},
         {"1,2\n3,4,5\n", "line 2: the row has 3 cells"},
+        {"1,2,\n3,4,5\n", "line 2: the row has 3 cells"},
         {"1,nan\n", "finite"},
+        {"NaN,-Inf\n1,2\n", "line 1: column 1 holds 'NaN'"},
+        {"NA,NA\n1,2\n", "line 1: column 1 holds 'NA'"},
         {"1,1e39\n", "finite"},
         {"1,5;2,5\n3;4\n", "--decimal-comma"},
         {"1,2,3\n", "--columns"},
@@ -116,6 +140,8 @@ TEST_F(Command, EvalNamesTheCauseAndLeavesTheOldResult) {
         ExpectFailure("eval linear data -o result", cause);
         EXPECT_EQ(Read("result"), "old");
     }
+    Write("data", "a,b,\n1,2,\n");
+    ExpectFailure("eval linear data --columns 2-3", "line 2: column 3 is empty");
     ExpectFailure("eval linear data -o data", "would replace");
     ExpectFailure("eval checkpoint data --node loss", "no value for each row");
 }
