@@ -47,6 +47,31 @@ void RequireContents(const ArrayState& array, DataType type, StorageFormat forma
                array.shape);
 }
 
+struct Part {
+    NDShape shape;
+    size_t first;  // Among the whole's elements.
+};
+
+Part ContiguousPart(const NDShape& whole, const std::vector<size_t>& offset, NDShape extent) {
+    if (offset.size() != whole.Rank() || extent.Rank() > whole.Rank())
+        Reject("SliceView of {}: it needs an offset for each axis, and no more extents than that.", whole);
+    size_t first = 0, last = 0, stride = 1;
+    for (size_t axis = 0; axis < whole.Rank(); stride *= whole[axis++]) {
+        const size_t room = whole[axis] - std::min(offset[axis], whole[axis]);
+        if (axis < extent.Rank() && extent[axis] == NDShape::InferredDimension) extent[axis] = room;
+        const size_t count = axis < extent.Rank() ? extent[axis] : 1;
+        if (count > room || offset[axis] > whole[axis])
+            Reject("SliceView of {}: {} elements from {} do not fit axis {}.", whole, count, offset[axis], axis);
+        first += offset[axis] * stride;
+        last += (offset[axis] + count - 1) * stride;
+    }
+    // An empty part may start at the end of several axes, which is past the end of the array.
+    if (extent.TotalSize() == 0) return {extent, 0};
+    if (last - first + 1 != extent.TotalSize())
+        Reject("SliceView of {}: the part {} is not contiguous in memory.", whole, extent);
+    return {extent, first};
+}
+
 template <typename Draw>
 NDArrayViewPtr Drawn(DataType type, const NDShape& shape, unsigned long seed, const DeviceDescriptor& device,
                      Draw draw) {
@@ -173,24 +198,7 @@ NDArrayViewPtr NDArrayView::AsShape(const NDShape& shape) const {
 
 NDArrayViewPtr NDArrayView::SliceView(const std::vector<size_t>& offset, const std::vector<size_t>& extent,
                                       bool readOnly) const {
-    const NDShape& whole = Shape();
-    if (offset.size() != whole.Rank() || extent.size() > whole.Rank())
-        Reject("SliceView of {}: it needs an offset for each axis, and no more extents than that.", whole);
-    NDShape shape = extent;
-    size_t first = 0, last = 0, stride = 1;
-    for (size_t axis = 0; axis < whole.Rank(); stride *= whole[axis++]) {
-        const size_t room = whole[axis] - std::min(offset[axis], whole[axis]);
-        if (axis < shape.Rank() && shape[axis] == NDShape::InferredDimension) shape[axis] = room;
-        const size_t count = axis < shape.Rank() ? shape[axis] : 1;
-        if (count > room || offset[axis] > whole[axis])
-            Reject("SliceView of {}: {} elements from {} do not fit axis {}.", whole, count, offset[axis], axis);
-        first += offset[axis] * stride;
-        last += (offset[axis] + count - 1) * stride;
-    }
-    const size_t size = shape.TotalSize();
-    if (size > 0 && last - first + 1 != size)
-        Reject("SliceView of {}: the part {} is not contiguous in memory.", whole, shape);
-
+    const auto [shape, first] = ContiguousPart(Shape(), offset, extent);
     NDArrayViewPtr slice = Alias(readOnly);
     slice->m_state->shape = shape;
     if (!IsSparse()) {
@@ -199,10 +207,10 @@ NDArrayViewPtr NDArrayView::SliceView(const std::vector<size_t>& offset, const s
     }
     const size_t rows = m_state->Rows();
     if (GetStorageFormat() != StorageFormat::SparseCSC || slice->m_state->Rows() != rows)
-        Reject("SliceView of sparse {}: only whole columns of a SparseCSC view can be taken.", whole);
+        Reject("SliceView of sparse {}: only whole columns of a SparseCSC view can be taken.", Shape());
     slice->m_state->storage = std::make_shared<Storage>();
     slice->m_state->storage->sparse = NoEntries(StorageFormat::SparseCSC, 0);
-    AppendColumns(slice->m_state->storage->sparse, *m_state, first / rows, (first + size) / rows);
+    AppendColumns(slice->m_state->storage->sparse, *m_state, first / rows, (first + shape.TotalSize()) / rows);
     return slice;
 }
 

@@ -24,10 +24,10 @@ void AppendValues(SparseEntries& to, std::span<const T> values) {
 }  // namespace
 
 void RequireSparseSize(const ArrayState& array) {
-    if (array.shape.TotalSize() > 0 && array.Rows() <= kMaxIndex && array.Columns() <= kMaxIndex) return;
-    if (array.Rows() == 0 || array.Columns() > 0)
+    if (array.Rows() == 0 || std::max(array.Rows(), array.Columns()) > kMaxIndex)
         Reject("A sparse array needs 1 to {0} rows and at most {0} columns, but its shape is {1}.", kMaxIndex,
                array.shape);
+    array.DenseBytes();  // Throws if the elements cannot be counted, or have no type.
 }
 
 SparseEntries NoEntries(StorageFormat format, size_t columns) {

@@ -28,6 +28,15 @@ TEST(NDArrayView, ViewsShareMemoryAndClonesDoNot) {
     ExpectThrows([&] { NDArrayView({7}, memory); }, {"[7]", "56 bytes"});
 }
 
+TEST(NDArrayView, AnEmptySliceMayStartAtTheEnd) {
+    for (const StorageFormat format : {StorageFormat::Dense, StorageFormat::SparseCSC}) {
+        const NDArrayView array(DataType::Float, format, {2, 3000, 1}, Cpu());
+        const NDArrayViewPtr slice = array.SliceView({0, 3000, 1}, {2, 0, 0});
+        EXPECT_EQ(slice->Shape(), NDShape({2, 0, 0}));
+        EXPECT_EQ(NumbersOf(slice), Numbers());
+    }
+}
+
 TEST(NDArrayView, HoldsEveryElementType) {
     for (const DataType type :
          {DataType::Float, DataType::Double, DataType::Float16, DataType::Int8, DataType::Int16}) {
