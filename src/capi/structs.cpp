@@ -13,6 +13,9 @@ using namespace detail;
 
 namespace {
 
+// A listed shape marks its open dimensions with the low bits of NDShape's marks.
+constexpr auto kLeastOpenDimension = static_cast<uint32_t>(NDShape::FreeDimension);
+
 // Zeroed, and from one allocator for all types, since CNTK_ReleaseArray is not told the type.
 template <typename T>
 T* Allocate(size_t count) {
@@ -45,7 +48,7 @@ T* FilledList(const std::vector<Source>& sources, void (*clean)(T*), const Fill&
 CNTK_Shape NewShape(const NDShape& shape) {
     std::vector<uint32_t> dimensions;
     for (const size_t dimension : shape.Dimensions()) {
-        if (dimension >= static_cast<uint32_t>(NDShape::FreeDimension) && dimension < NDShape::FreeDimension)
+        if (dimension >= kLeastOpenDimension && dimension < NDShape::FreeDimension)
             Fail("The shape {} has a dimension that is too large for the C API.", shape);
         dimensions.push_back(static_cast<uint32_t>(dimension));
     }
@@ -59,7 +62,12 @@ const std::wstring& NameAmong(const Variable& variable, const std::vector<Variab
 
 }  // namespace
 
-NDShape FromC(const CNTK_Shape& shape) { return std::vector<size_t>(shape.value, shape.value + shape.size); }
+NDShape FromC(const CNTK_Shape& shape) {
+    const std::span dimensions(shape.value, shape.size);
+    if (std::ranges::any_of(dimensions, [](uint32_t dimension) { return dimension >= kLeastOpenDimension; }))
+        Reject("A value's shape has a free or inferred dimension. Replace that with the size of its data.");
+    return std::vector<size_t>(dimensions.begin(), dimensions.end());
+}
 
 DeviceDescriptor FromC(const CNTK_DeviceDescriptor& device) {
     if (device.kind == CNTK_DeviceKind_CPU) return DeviceDescriptor::CPUDevice();

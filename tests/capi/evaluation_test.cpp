@@ -72,6 +72,12 @@ TEST_F(CApi, ServesAProgramInC) {
     EXPECT_EQ(number, 12);
 }
 
+TEST_F(CApi, RefusesAValueWhoseShapeIsStillOpen) {
+    Load(Negate(InputVariable({NDShape::FreeDimension}, DataType::Float, L"x"), L"y"));
+    CNTK_Value* result = nullptr;
+    ExpectSays(Call({{static_cast<uint32_t>(NDShape::FreeDimension)}, {1, 2}}, true, "y", &result), "free or inferred");
+}
+
 TEST_F(CApi, ListsTheCpu) {
     CNTK_DeviceDescriptor *all = nullptr, chosen{CNTK_DeviceKind_GPU, 9};
     uint32_t count = 0;
