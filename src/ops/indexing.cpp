@@ -174,7 +174,7 @@ constexpr OpDef kEyeLike{
 
 }  // namespace
 
-Family ops::IndexingOps() { return {&kGather, &kTopK, &kEyeLike, &kPad, &kSqueeze}; }
+Family ops::IndexingOps() { return {&kGather, &kTopK, &kEyeLike, &kPad, &kSlice, &kSqueeze}; }
 
 FunctionPtr GatherOp(const Variable& indices, const Variable& table, const std::wstring& name) {
     return BinaryPrimitive(kGather, indices, table, {}, name);

@@ -6,6 +6,7 @@
 namespace CNTK::ops {
 
 extern const detail::OpDef kPad;
+extern const detail::OpDef kSlice;
 extern const detail::OpDef kSqueeze;
 
 }  // namespace CNTK::ops

@@ -1,0 +1,93 @@
+#include "graph/variable_fields.h"
+
+#include <algorithm>
+
+#include "cntk/settings.h"
+#include "core/error.h"
+#include "tensor/array_state.h"
+
+namespace CNTK::detail {
+namespace {
+
+constexpr size_t kMaxRank = 12;
+
+void RequireUsableAxes(const std::vector<Axis>& axes) {
+    if (axes == Axis::UnknownDynamicAxes()) return;
+    if (axes.size() > 2 || !std::ranges::all_of(axes, &Axis::IsDynamicAxis) || (axes.size() == 2 && axes[0] == axes[1]))
+        Reject("A variable has at most two dynamic axes, a sequence axis and then the batch axis, but was given {}.",
+               axes);
+}
+
+}  // namespace
+
+bool Signature::Learn(const Signature& other) {
+    bool changed = false;
+    const auto learn = [&]<typename T>(T& mine, const T& theirs, const T& unknown) {
+        if (theirs == unknown || mine == theirs) return;
+        mine = theirs;
+        changed = true;
+    };
+    learn(shape, other.shape, NDShape::Unknown());
+    learn(type, other.type, DataType::Unknown);
+    learn(dynamicAxes, other.dynamicAxes, Axis::UnknownDynamicAxes());
+    learn(needsGradient, other.needsGradient, false);
+    return changed;
+}
+
+VariableFields& FieldsOf(const Variable& variable) {
+    if (!variable.IsInitialized()) Reject("A default-constructed Variable was used; assign it one first.");
+    return *variable.Identity();
+}
+
+std::wstring NewUid(const std::wstring& prefix) { return prefix + std::to_wstring(Internal::NewUniqueId()); }
+
+void RequireUsableShape(const NDShape& shape) {
+    if (shape.Rank() > kMaxRank) Reject("the shape {} has more than {} axes.", shape, kMaxRank);
+    if (shape.IsUnknown()) return;
+    std::vector<size_t> known = shape.Dimensions();
+    std::erase_if(known, [](size_t size) { return size == 0 || NDShape{size}.HasUnboundDimension(); });
+    NDShape(known).TotalSize();  // Throws if it overflows.
+}
+
+Variable NewVariable(VariableKind kind, const Signature& signature, const std::wstring& name, bool isSparse) {
+    RequireUsableShape(signature.shape);
+    RequireUsableAxes(signature.dynamicAxes);
+    if (signature.type != DataType::Unknown) DataTypeSize(signature.type);  // Throws for one without elements.
+    auto fields = std::make_shared<VariableFields>();
+    static_cast<Signature&>(*fields) = signature;
+    fields->kind = kind;
+    fields->isSparse = isSparse;
+    fields->name = name;
+    if (kind != VariableKind::Output) fields->uid = NewUid(VariableKindName(kind));
+    return {std::move(fields), nullptr};
+}
+
+Variable StandInFor(const Variable& variable) {
+    Variable standIn = NewVariable(VariableKind::Placeholder, FieldsOf(variable), variable.Name(), variable.IsSparse());
+    FieldsOf(standIn).standsForConstant = ActsAsConstant(variable);
+    return standIn;
+}
+
+void InheritUnknowns(const Variable& replacement, const Variable& original) {
+    Signature merged = FieldsOf(original);
+    merged.needsGradient = false;
+    merged.Learn(FieldsOf(replacement));
+    FieldsOf(replacement).Learn(merged);
+}
+
+const std::wstring& OuterUid(const Variable& variable) {
+    const VariableFields& fields = FieldsOf(variable);
+    return fields.outerUid.empty() ? fields.uid : fields.outerUid;
+}
+
+void RecordUpdate(const Variable& stored) {
+    stored.GetValue()->State().storage->Touch();
+    ++FieldsOf(stored).timeStamp;
+}
+
+std::string Describe(const Variable& variable) {
+    return fmt::format("{} '{}' {}", Utf8(VariableKindName(variable.Kind())),
+                       Utf8(variable.Name().empty() ? variable.Uid() : variable.Name()), variable.Shape());
+}
+
+}  // namespace CNTK::detail
