@@ -73,6 +73,19 @@ private:
     std::unordered_set<Function*> m_userNodes;
 };
 
+// Carries what the replacements tell through the rewired graph. If that throws, it leaves no trace.
+void InferRewired(const Function& root, const std::unordered_map<Variable, Variable>& replacements) {
+    FlatGraph(root).Beneath(OutputsOf(RootOf(root)));  // Throws if a cycle has no delay.
+    const InferenceSnapshot snapshot(root);
+    try {
+        for (const auto& [placeholder, replacement] : replacements) InheritUnknowns(replacement, placeholder);
+        InferGraph(root);
+    } catch (...) {
+        snapshot.Restore();
+        throw;
+    }
+}
+
 void MergeCycles(const Function& root) {
     const std::vector<Function*> nodes = WalkGraph(root).postorder;
     const Edges edges = OperandEdges(nodes);
@@ -92,20 +105,17 @@ FunctionPtr AsComposite(const FunctionPtr& root, const std::wstring& name) {
 }
 
 FunctionPtr Function::ReplacePlaceholders(const std::unordered_map<Variable, Variable>& replacements) {
-    Rewiring rewiring;
     for (const auto& [placeholder, replacement] : replacements)
         if (!placeholder.IsPlaceholder())
             Reject("ReplacePlaceholders: {} is not a placeholder. Clone can replace any variable.",
                    Describe(placeholder));
+    Rewiring rewiring;
     rewiring.Apply(RootOf(*this), replacements);
     std::unordered_set<Variable> replaced = rewiring.Replaced();
-    for (const auto& [placeholder, replacement] : replacements) {
+    for (const auto& [placeholder, replacement] : replacements)
         if (!replaced.contains(placeholder))
             Reject("ReplacePlaceholders: {} is not in the graph of {}.", Describe(placeholder), Describe(*this));
-        InheritUnknowns(replacement, placeholder);
-    }
-    FlatGraph(*this).Beneath(RawOutputs());  // Throws if a cycle has no delay.
-    InferGraph(*this);
+    InferRewired(*this, replacements);
     rewiring.Keep();
     MergeCycles(*this);
     for (Function* node : rewiring.UserNodes()) node->OnPlaceholdersReplaced(replacements, replaced);

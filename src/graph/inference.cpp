@@ -43,4 +43,25 @@ void InferGraph(const Function& root) {
     } while (settled != t_settledShapes);
 }
 
+InferenceSnapshot::InferenceSnapshot(const Function& root) {
+    const Walk walk = WalkGraph(root, {.intoBlocks = true});
+    for (const Variable& leaf : walk.leaves) m_signatures.emplace_back(leaf, FieldsOf(leaf));
+    for (Function* node : walk.preorder) {
+        const std::vector<Variable>& outputs = OutputsOf(*node);
+        for (const Variable& output : outputs) m_signatures.emplace_back(output, FieldsOf(output));
+        // A primitive completes its attributes, such as a global pooling's window, once it knows its shapes.
+        if (node->State().def != nullptr && outputs[0].Shape().IsUnknown())
+            m_attributes.emplace_back(node, node->Attributes());
+    }
+}
+
+void InferenceSnapshot::Restore() const {
+    for (const auto& [variable, before] : m_signatures) {
+        // Other threads may be reading the parts that have not changed. A value, once made, fixes its variable.
+        VariableFields& fields = FieldsOf(variable);
+        if (Signature(before).Learn(fields) && !fields.value) static_cast<Signature&>(fields) = before;
+    }
+    for (const auto& [node, before] : m_attributes) node->State().attributes = before;
+}
+
 }  // namespace CNTK::detail

@@ -48,15 +48,13 @@ int RankOf(const ParameterInitializer& initializer, const wchar_t* key, int fall
     return rank == SentinelValueForInferParamInitRank ? fallback : rank;
 }
 
-double Width(const RandomKind& kind, const ParameterInitializer& initializer, const Variable& variable) {
+double Width(const RandomKind& kind, const ParameterInitializer& initializer, const NDShape& shape) {
     const double scale = initializer[L"scale"].Value<double>();
-    if (kind.gain == 0 || variable.Shape().Rank() == 0) return scale;
-    const NDShape& shape = variable.Shape();
+    if (kind.gain == 0 || shape.Rank() == 0) return scale;
     const long outputRank = RankOf(initializer, L"outputRank", DefaultParamInitOutputRank);
     const long filterRank = RankOf(initializer, L"filterRank", DefaultParamInitFilterRank);
     if (filterRank < 0 || std::cmp_greater(filterRank + std::abs(outputRank), shape.Rank()))
-        Reject("{}: its initializer's output rank {} and filter rank {} do not fit it.", Describe(variable), outputRank,
-               filterRank);
+        Reject("the output rank {} and filter rank {} do not fit its shape.", outputRank, filterRank);
 
     const NDShape outputs = outputRank >= 0 ? shape.SubShape(filterRank, filterRank + outputRank)
                                             : shape.SubShape(shape.Rank() + outputRank);
@@ -65,9 +63,10 @@ double Width(const RandomKind& kind, const ParameterInitializer& initializer, co
     return scale * std::sqrt(kind.gain / (kind.countsFanOut ? fanIn + fanOut : fanIn));
 }
 
-void FillRandom(const RandomKind& kind, const ParameterInitializer& initializer, const Variable& variable,
-                std::vector<double>& numbers) {
-    const double width = Width(kind, initializer, variable);
+std::vector<double> RandomNumbers(const RandomKind& kind, const ParameterInitializer& initializer,
+                                  const NDShape& shape) {
+    const double width = Width(kind, initializer, shape);
+    std::vector<double> numbers(shape.TotalSize());
     RandomStream stream(initializer[L"randomSeed"].Value<size_t>());
     std::ranges::generate(numbers, [&] {
         if (kind.distribution == Distribution::Uniform) return -width + 2 * width * stream.Uniform();
@@ -75,23 +74,36 @@ void FillRandom(const RandomKind& kind, const ParameterInitializer& initializer,
         while (kind.distribution == Distribution::TruncatedNormal && std::abs(draw) > 2) draw = stream.Normal();
         return width * draw;
     });
+    return numbers;
 }
 
-void FillBilinear(const ParameterInitializer& initializer, const Variable& variable, std::vector<double>& numbers) {
-    const NDShape& shape = variable.Shape();
+std::vector<double> BilinearWeights(const ParameterInitializer& initializer, const NDShape& shape) {
     const size_t width = initializer[L"kernelWidth"].Value<size_t>(),
                  height = initializer[L"kernelHeight"].Value<size_t>();
     if (shape.Rank() != 4 || shape != NDShape{width, height, shape[2], shape[2]})
-        Reject("{}: its bilinear initializer needs the shape [{} x {} x channels x channels].", Describe(variable),
-               width, height);
+        Reject("a bilinear one needs the shape [{} x {} x channels x channels].", width, height);
     const auto weight = [](size_t i, size_t size) {
         return 1 - std::abs(static_cast<double>(i) - static_cast<double>(size - 1) / 2) /
                        std::ceil(static_cast<double>(size) / 2);
     };
+    std::vector<double> numbers(shape.TotalSize());
     for (size_t channel = 0; channel < shape[2]; ++channel)
         for (size_t i = 0; i < width * height; ++i)
             numbers[channel * (shape[2] + 1) * width * height + i] =
                 weight(i % width, width) * weight(i / width, height);
+    return numbers;
+}
+
+NDArrayViewPtr Initialize(const PendingValue& pending, DataType type, const NDShape& shape) {
+    const auto& [initializer, device] = pending;
+    const auto& name = initializer[L"initializerType"].Value<std::wstring>();
+    if (name == L"constant")
+        return std::make_shared<NDArrayView>(initializer[L"value"].Value<double>(), type, shape, device);
+    if (name == L"bilinear") return FromDoubles(BilinearWeights(initializer, shape), type, shape, device);
+    for (const RandomKind& kind :
+         {kUniform, kNormal, kTruncated, kXavier, kGlorotUniform, kGlorotNormal, kHeUniform, kHeNormal})
+        if (name == kind.name) return FromDoubles(RandomNumbers(kind, initializer, shape), type, shape, device);
+    Reject("there is none named '{}'.", Utf8(name));
 }
 
 }  // namespace
@@ -103,22 +115,8 @@ ParameterInitializer detail::Seeded(ParameterInitializer initializer) {
 }
 
 NDArrayViewPtr detail::InitialValue(const PendingValue& pending, const Variable& variable) {
-    const ParameterInitializer& initializer = pending.initializer;
-    const auto& name = initializer[L"initializerType"].Value<std::wstring>();
-    if (name == L"constant")
-        return std::make_shared<NDArrayView>(initializer[L"value"].Value<double>(), variable.GetDataType(),
-                                             variable.Shape(), pending.device);
-
-    static constexpr std::array kKinds = {kUniform,       kNormal,       kTruncated, kXavier,
-                                          kGlorotUniform, kGlorotNormal, kHeUniform, kHeNormal};
-    std::vector<double> numbers(variable.Shape().TotalSize());
-    if (const auto* kind = std::ranges::find(kKinds, name, &RandomKind::name); kind != kKinds.end())
-        FillRandom(*kind, initializer, variable, numbers);
-    else if (name == L"bilinear")
-        FillBilinear(initializer, variable, numbers);
-    else
-        Reject("{}: there is no initializer '{}'.", Describe(variable), Utf8(name));
-    return FromDoubles(numbers, variable.GetDataType(), variable.Shape(), pending.device);
+    return WithContext([&] { return Initialize(pending, variable.GetDataType(), variable.Shape()); },
+                       [&] { return "The initializer of " + Describe(variable); });
 }
 
 ParameterInitializer ConstantInitializer(double value) {

@@ -76,6 +76,24 @@ TEST_F(Graph, PlaceholdersPassOnWhatReplacesThem) {
     ExpectThrows([&] { y->ReplacePlaceholders({{hole, x}}); }, {"'hole'", "not in the graph"});
 }
 
+TEST_F(Graph, AFailedReplacementLeavesNoTrace) {
+    const Variable hole = PlaceholderVariable(L"hole");
+    const Parameter weights({3, NDShape::InferredDimension}, type, 1.0);
+    const FunctionPtr y = Times(weights, Negate(hole)) + Square(hole);
+    ExpectThrows([&] { y->ReplacePlaceholder(x); }, {"Plus", "do not broadcast"});
+    EXPECT_EQ(weights.Shape(), NDShape({3, NDShape::InferredDimension}));
+    y->ReplacePlaceholder(Batch({3}, {1, 2, 3}));
+    ExpectValues(y, {3}, {-5, -2, 3});
+}
+
+TEST_F(Graph, AFailedReplacementFixesNoWindow) {
+    const FunctionPtr pooled = Pooling(PlaceholderVariable(), PoolingType::Max, NDShape::Unknown());
+    const FunctionPtr y = pooled + Fixed({1, 2}, {10, 20});
+    ExpectThrows([&] { y->ReplacePlaceholder(RandomBatch({2, 3})); }, {"do not broadcast"});
+    y->ReplacePlaceholder(Batch({3, 2}, {1, 2, 3, 6, 5, 4}));
+    ExpectValues(y, {1, 2}, {13, 26});
+}
+
 TEST_F(Graph, OneVariableMayFeedSeveralArgumentsOfABlock) {
     const Variable first = PlaceholderVariable(), second = PlaceholderVariable();
     const FunctionPtr block =
@@ -132,6 +150,18 @@ TEST(Initializers, RepeatOnlyWithASeed) {
     ExpectNear(NumbersOf(Parameter({2, 2, 1, 1}, DataType::Float, BilinearInitializer(2, 2)).Value()),
                {0.25, 0.25, 0.25, 0.25});
     ExpectThrows([] { HeNormalInitializer(0); }, {"positive scale"});
+}
+
+TEST(Initializers, NameTheParameterThatTheyDoNotFit) {
+    const std::vector<std::pair<ParameterInitializer, std::string>> complaints = {
+        {Dictionary(), "'initializerType' is missing"},
+        {BilinearInitializer(2, 2), "[2 x 2 x channels x channels]"},
+        {HeNormalInitializer(1, 3), "output rank 3"},
+    };
+    for (const auto& [initializer, complaint] : complaints) {
+        const Parameter weights({2, 3}, DataType::Float, initializer, Cpu(), L"W");
+        ExpectThrows([&] { weights.Value(); }, {"Parameter 'W'", complaint});
+    }
 }
 
 }  // namespace
