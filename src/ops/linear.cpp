@@ -84,20 +84,29 @@ ir::Value Multiply(const LowerContext& op, const ir::Value& left, size_t outputR
 Lowered LowerTimes(LowerContext& op) {
     const ir::Value product = Multiply(op, op.Input(0), op.Get<size_t>(L"outputRank"));
     const ir::Value layout = op.Raw(0).layout ? op.Matched(0).layout : op.Matched(1).layout;
-    if (!layout || op.Output().HasSequenceAxis()) return product;
+    if (!layout || op.Output().DynamicAxes().size() == 2) return product;
     return ir::ScatterAdd(product, ir::SequenceOfRow(layout), ir::SequencesOf(layout));
+}
+
+bool IsVector(const Operand& x) { return ir::Product(x.Dims()) == x.Dims()[0] * x.Rows(); }
+
+// The transpose of the product of the transposes, which has the sparse operand on the right. `right` has one row.
+ir::Value SparseTransposeTimes(const ir::Sparse& left, const ir::Value& right) {
+    const std::span rest = std::span(right.Dims()).subspan(1, right.Rank() - 2);
+    const ir::Dim m = ir::Product(std::span(left.shape).subspan(1, left.shape.size() - 2)), n = ir::Product(rest);
+    const ir::Value product = ir::SparseProduct(ir::SwapAxes(ir::Reshape(right, {right[0], n}), 0, 1), left);
+    return WithSample(ir::SwapAxes(WithSample(product, {n, m}), 0, 1), ir::Join(ir::Shape{m}, rest));
 }
 
 Lowered LowerTransposeTimes(LowerContext& op) {
     // The dot product with a one-hot label picks one score.
     for (const size_t side : {0, 1}) {
         const Operand one = op.Matched(side), other = op.Matched(1 - side);
-        const auto isVector = [](const Operand& x) {
-            return !x.Dims().empty() && ir::Product(x.Dims()) == x.Dims()[0] * x.Rows();
-        };
-        if (one.sparse && isVector(one) && isVector(other) && one.Rows() == other.Rows() && !op.InLoop())
+        if (one.sparse && IsVector(one) && IsVector(other) && one.Rows() == other.Rows() && !op.InLoop())
             return WithSample(ir::SparseDot(*one.sparse, op.Input(1 - side)), ir::Shape(op.Output().Shape().Rank(), 1));
     }
+    if (op.Raw(0).sparse && op.Raw(1).dense && op.Raw(1).Rows() == 1)
+        return SparseTransposeTimes(*op.Matched(0).sparse, op.Input(1));
     const ir::Value left = op.Input(0);
     return Multiply(op, op.Rank(0) == 2 ? ir::SwapAxes(left, 0, 1) : WithSample(left, {1, left[0]}), 1);
 }
@@ -111,8 +120,8 @@ constexpr OpDef kTimes{
     .dynamicAxes =
         [](const InferContext& op) {
             std::vector<Axis> axes = op.CommonDynamicAxes();
-            if (RankToMap(op) == TimesReduceSequenceAxisWithoutInferredInputRank)
-                std::erase_if(axes, std::mem_fn(&Axis::IsSequenceAxis));
+            if (RankToMap(op) == TimesReduceSequenceAxisWithoutInferredInputRank && axes.size() == 2)
+                axes.erase(axes.begin());
             return axes;
         },
     .pythonSwapsOperands = true,

@@ -109,5 +109,22 @@ TEST(Embedding, NeverDensifiesItsWords) {
     EXPECT_LT(AllocatedBytes() - before, 20 * kWords);
 }
 
+TEST(Times, SumsAlongTheFirstOfTwoDynamicAxesWhateverTheirKinds) {
+    Bench bench;
+    const Variable x = bench.Feed(InputVariable({1}, bench.type, L"", {Axis(L"steps"), Axis(L"ordered batch")}),
+                                  bench.Padded({1}, {{1, 2}, {3}}));
+    bench.ExpectValues(Times(x, x, 0, TimesReduceSequenceAxisWithoutInferredInputRank), {}, {5, 9});
+}
+
+TEST(TransposeTimes, TakesASparseLeftOperand) {
+    Bench bench;
+    const Variable words = bench.OneHotSteps(3, {{2, 0}, {1}});
+    const Variable pairs = OneHotOp(bench.GivenBatch({2}, {2, 0, 1, 1}), 3, true, Axis(0));
+    const Parameter table = bench.Weights({3, 2}, {1, 2, 3, 4, 5, 6});
+    bench.ExpectValues(TransposeTimes(words, table), {1, 2}, {3, 6, 1, 4, 2, 5});
+    bench.ExpectValues(TransposeTimes(pairs, table), {2, 2}, {3, 1, 6, 4, 2, 2, 5, 5});
+    bench.ExpectGradientsMatchFiniteDifferences(Square(TransposeTimes(pairs, table)));
+}
+
 }  // namespace
 }  // namespace CNTK::test

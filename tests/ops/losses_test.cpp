@@ -218,6 +218,21 @@ TEST(NoiseContrastiveLoss, KeepsItsParametersInsideAndInfersTheirShape) {
     EXPECT_EQ(loss->RootFunction()->BlockArgumentsMapping().size(), 2);
 }
 
+TEST(NoiseContrastiveLoss, NeverDensifiesItsSamples) {
+    // Dense, these samples would take 400 MB.
+    constexpr size_t kClasses = 100'000, kSamples = 1000;
+    Bench bench(DataType::Float);
+    const Parameter weights({1, kClasses}, bench.type, 0.0), biases({1, kClasses}, bench.type, 0.0);
+    const FunctionPtr loss = NCELoss(weights, biases, bench.Steps({1}, {{1}}), bench.OneHotSteps(kClasses, {{7}}),
+                                     Constant({kClasses}, bench.type, 1.0), kSamples, true, 1);
+    const size_t before = AllocatedBytes();
+    Values outputs = {{loss, nullptr}};
+    loss->Evaluate(bench.arguments, outputs, TestedDevice());
+    // All scores are 0, and a class is drawn 0.01 times on average.
+    ExpectNear(NumbersOf(outputs.at(loss)), {1001 * std::log(1.01) - 1000 * std::log(0.01)}, 1e-3);
+    EXPECT_LT(AllocatedBytes() - before, 100 * kClasses);
+}
+
 TEST(NoiseContrastiveLoss, BadArguments) {
     const auto loss = [](const NDShape& weights, const NDShape& biases, size_t noiseClasses) {
         return [=](Bench& b) {
