@@ -6,6 +6,30 @@
 #include "graph/inference.h"
 
 namespace CNTK::detail {
+namespace {
+
+std::vector<NDShape> OutputShapes(const OpDef& def, const InferContext& op, const std::vector<Axis>& outputAxes) {
+    const auto isUnknown = [](const Variable& operand) { return operand.Shape().IsUnknown(); };
+    const bool mayAssume = def.assumesShapes && outputAxes != Axis::UnknownDynamicAxes();
+    if (mayAssume || std::ranges::none_of(op.Operands(), isUnknown)) return def.infer(op).list;
+    return std::vector(def.outputCount != nullptr ? def.outputCount(op) : 1, NDShape::Unknown());
+}
+
+std::vector<Variable> NewOutputs(const OpDef& def, const InferContext& op) {
+    const DataType type = def.dataType != nullptr ? def.dataType(op) : op.CommonDataType();
+    for (const Variable& operand : op.Operands())
+        if (IsStored(operand) && operand.GetDataType() == DataType::Unknown && type != DataType::Unknown)
+            FieldsOf(operand).type = type;
+
+    const std::vector<Axis> axes = def.dynamicAxes != nullptr ? def.dynamicAxes(op) : op.CommonDynamicAxes();
+    const bool needsGradient = std::ranges::any_of(op.Operands(), &Variable::NeedsGradient);
+    std::vector<Variable> outputs;
+    for (const NDShape& shape : OutputShapes(def, op, axes))
+        outputs.push_back(OutputVariable(shape, type, axes, needsGradient, op.Node().Name()));
+    return outputs;
+}
+
+}  // namespace
 
 size_t SizeOrUnbound(const NDShape& shape) {
     if (shape.HasInferredDimension()) return NDShape::InferredDimension;
@@ -115,29 +139,13 @@ PrimitiveFunction::PrimitiveFunction(const OpDef& def, const std::vector<Variabl
 
 void PrimitiveFunction::InferOutputs(std::vector<Variable>& outputs) {
     const OpDef& def = *State().def;
-    const InferContext op(*this);
-    if (def.infer == nullptr) {
-        outputs = op.Operands();
-        return;
+    try {
+        outputs = def.infer == nullptr ? State().operands : NewOutputs(def, InferContext(*this));
+    } catch (const std::exception& error) {
+        // A rule's own complaints name the node. Those of what it calls, such as a size that overflows, do not.
+        if (std::string_view(error.what()).starts_with(Describe(*this))) throw;
+        RethrowWithContext(Describe(*this));
     }
-
-    const DataType type = def.dataType != nullptr ? def.dataType(op) : op.CommonDataType();
-    for (const Variable& operand : op.Operands())
-        if (IsStored(operand) && operand.GetDataType() == DataType::Unknown && type != DataType::Unknown)
-            FieldsOf(operand).type = type;
-
-    const std::vector<Axis> axes = def.dynamicAxes != nullptr ? def.dynamicAxes(op) : op.CommonDynamicAxes();
-    const bool needsGradient = std::ranges::any_of(op.Operands(), &Variable::NeedsGradient);
-
-    const auto isUnknown = [](const Variable& operand) { return operand.Shape().IsUnknown(); };
-    const bool canInfer =
-        std::ranges::none_of(op.Operands(), isUnknown) || (def.assumesShapes && axes != Axis::UnknownDynamicAxes());
-    const Shapes shapes =
-        canInfer ? def.infer(op)
-                 : Shapes(std::vector(def.outputCount != nullptr ? def.outputCount(op) : 1, NDShape::Unknown()));
-    for (const NDShape& shape : shapes.list)
-        outputs.push_back(WithContext([&] { return OutputVariable(shape, type, axes, needsGradient, Name()); },
-                                      [&] { return Describe(*this); }));
 }
 
 FunctionPtr Primitive(const OpDef& def, const std::vector<Variable>& operands, const Dictionary& attributes,

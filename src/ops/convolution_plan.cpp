@@ -55,6 +55,7 @@ NDShape WantedImage(const OpContext& op) {
     if (!op.Get<bool>(L"transpose") || wanted == NDShape{0}) return NDShape(op.Rank(1));
     if (wanted.Rank() != op.Rank(1) || wanted.IsUnknown())
         op.Reject("its outputShape {} needs as many axes as {}.", wanted, Describe(op.Operand(1)));
+    detail::RequireUsableShape(wanted);
     return wanted;
 }
 
@@ -63,7 +64,6 @@ ConvolutionPlan PlanConvolution(const OpContext& op, const ir::Shape& kernel, co
     const size_t rank = operand.size();
     ir::Shape window(kernel.begin(), kernel.begin() + std::ssize(operand));
     const auto groups = static_cast<ir::Index>(GroupCount(op));
-
     window.back() = window.back() * groups;
 
     ConvolutionPlan plan{ReadSlides(op, operand, window, windowRank),

@@ -18,7 +18,12 @@ Shapes BroadcastShape(const InferContext& op) {
 }
 
 std::vector<Axis> NewSequenceAxes(const InferContext& op, const std::wstring& prefix) {
-    if (op.Has(L"newDynamicAxes")) return op.List<Axis>(L"newDynamicAxes");
+    if (op.Has(L"newDynamicAxes")) {
+        std::vector<Axis> stored = op.List<Axis>(L"newDynamicAxes");
+        if (stored.size() != 2 && stored != Axis::UnknownDynamicAxes())
+            op.Reject("its newDynamicAxes {} must be a sequence axis and the batch axis.", stored);
+        return stored;
+    }
     if (!detail::HasKnownAxes(op.Operand(0))) return Axis::UnknownDynamicAxes();
     return {Axis(prefix + detail::OuterUid(op.Operand(0))), Axis::DefaultBatchAxis()};
 }

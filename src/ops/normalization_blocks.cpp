@@ -1,4 +1,6 @@
 // The normalizations that are blocks of other primitives.
+#include <cmath>
+
 #include "cntk/ops/convolution.h"
 #include "cntk/ops/elementwise.h"
 #include "cntk/ops/normalization.h"
@@ -53,7 +55,7 @@ FunctionPtr LocalResponseNormalization(const Variable& operand, size_t depthRadi
 FunctionPtr MeanVarianceNormalization(const Variable& operand, double epsilon, bool acrossChannels, bool scaleVariance,
                                       const std::wstring& name) {
     const auto body = [&](const Variable& x) {
-        if (epsilon < 0) detail::Reject("its epsilon must not be negative, but is {}.", epsilon);
+        if (std::isnan(epsilon) || epsilon < 0) detail::Reject("its epsilon must not be negative, but is {}.", epsilon);
         const auto rank = static_cast<int>(x.Shape().Rank());
         if (rank == 0 || x.Shape().IsUnknown())
             detail::Reject("it needs to know the axes of {}, and at least one.", Describe(operand));

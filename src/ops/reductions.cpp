@@ -42,7 +42,7 @@ const Reducer& ReducerNamed(const std::wstring& name) {
         {L"Argmin", kInfinity, Kernel<ArgMin>},
     }};
     const auto* found = std::ranges::find(kReducers, name, &Reducer::name);
-    if (found == kReducers.end()) detail::Reject("There is no reduction named '{}'.", detail::Utf8(name));
+    if (found == kReducers.end()) detail::Reject("there is no reduction named '{}'.", detail::Utf8(name));
     return *found;
 }
 

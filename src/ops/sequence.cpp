@@ -25,7 +25,10 @@ constexpr double kMaxPickedSteps = 1 << 26;
 
 std::vector<Axis> WhereAxes(const InferContext& op) {
     RequireDynamicAxes(op, 0, 2);
-    if (!op.Has(kScale) || op.Has(L"newDynamicAxes") || !detail::HasKnownAxes(op.Operand(0)))
+    const bool hasStoredAxes = op.Has(L"newDynamicAxes");
+    // One that picks a single step of each sequence keeps only the batch axis.
+    if (hasStoredAxes && op.List<Axis>(L"newDynamicAxes").size() == 1) return op.List<Axis>(L"newDynamicAxes");
+    if (hasStoredAxes || !op.Has(kScale) || !detail::HasKnownAxes(op.Operand(0)))
         return NewSequenceAxes(op, L"whereNodeDynamicAxis_conditionVar_");
     const size_t scale = op.Get<size_t>(kScale);
     const long offset = op.Get<int>(kOffset);
