@@ -37,6 +37,15 @@ std::vector<size_t> ValidPositions(const Value& value) {
 // Uneven, since equal weights would hide a gradient that reaches the wrong element.
 double RootWeight(size_t position) { return 0.5 + static_cast<double>(position * 5 % 13) / 9; }
 
+// glibc keeps up to 7 freed blocks of each small size for the thread, and counts them as in use. That share is constant
+// only when the cache is full.
+void FillAllocatorCache() {
+    for (size_t bytes = 24; bytes <= 1032; bytes += 16) {
+        std::array<std::vector<char>, 16> blocks;
+        for (std::vector<char>& block : blocks) block.resize(bytes);
+    }
+}
+
 }  // namespace
 
 NDArrayViewPtr Array(const NDShape& shape, const Numbers& numbers, DataType type) {
@@ -234,6 +243,7 @@ ScratchFolder::~ScratchFolder() {
 
 size_t AllocatedBytes() {
     if (__sanitizer_get_current_allocated_bytes != nullptr) return __sanitizer_get_current_allocated_bytes();
+    FillAllocatorCache();
     const struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
 }
