@@ -7,7 +7,7 @@
 #
 # A page's programs run in its order and in one folder, so each finds the files that the earlier ones wrote.
 
-# Moves the first block out of `text`, and sets its `fence`, its `code` and its first `line`. `fence` is empty at the end.
+# Takes the first block out of `text`, and sets its `code`, its first `line` and its `fence`, which is empty at the end.
 macro(take_block)
     set(fence "")
     if(text MATCHES "```([a-z][^\n]*)\n(([^`]|`[^`])*)```")
