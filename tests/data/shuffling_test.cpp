@@ -36,10 +36,15 @@ TEST_F(Shuffling, GivesTheOrderThatCntkDoes) {
     };
     for (const Case& row : cases) {
         const size_t count = row.firstSweep.size();
-        const MinibatchSourcePtr source = CreateCompositeMinibatchSource(
-            Config(Sizes(count, 1), row.rowsPerChunk, row.windowInChunks, row.windowInSamples));
+        const MinibatchSourceConfig config =
+            Config(Sizes(count, 1), row.rowsPerChunk, row.windowInChunks, row.windowInSamples);
+        const MinibatchSourcePtr source = CreateCompositeMinibatchSource(config);
         EXPECT_EQ(NextNumbers(source, count), row.firstSweep) << row.name;
         EXPECT_EQ(NextNumbers(source, count), row.secondSweep) << row.name;
+
+        Numbers spanning = row.firstSweep;
+        spanning.insert(spanning.end(), row.secondSweep.begin(), row.secondSweep.begin() + 3);
+        EXPECT_EQ(NextNumbers(CreateCompositeMinibatchSource(config), count + 3), spanning) << row.name;
     }
 }
 
