@@ -14,4 +14,4 @@ foreach(example fashion-mnist gan grapheme-to-phoneme slot-tagger)
     target_link_libraries(${example} PRIVATE example_support)
 endforeach()
 
-target_link_libraries(gan PRIVATE "${CNTK_STB_LIBRARY}")
+target_link_libraries(gan PRIVATE "${CNTK_stb_LIBRARY}")

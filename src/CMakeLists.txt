@@ -4,6 +4,11 @@
 protobuf_generate_cpp(wire_source wire_header serialize/wire.proto train/events.proto "${CNTK_ONNX_SCHEMA}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(distributed/mpi|backend/cuda/driver)/[^/]*$")
+if(CNTK_ONEDNN)
+    set_source_files_properties(backend/cpu/convolution.cpp PROPERTIES COMPILE_DEFINITIONS CNTK_ONEDNN)
+else()
+    list(FILTER sources EXCLUDE REGEX "/onednn.cpp$")
+endif()
 add_library(cntkcore ${sources} ${wire_source} ${wire_header})
 add_library(cntk::core ALIAS cntkcore)
 
@@ -21,8 +26,7 @@ target_include_directories(cntkcore
     PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
     PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(cntkcore PRIVATE
-    OpenMP::OpenMP_CXX fmt::fmt protobuf::libprotobuf-lite "${CNTK_HIGHWAY_LIBRARY}" "${CNTK_ONEDNN_LIBRARY}"
-    "${CNTK_MINIZIP_LIBRARY}" "${CNTK_PUGIXML_LIBRARY}" "${CNTK_STB_LIBRARY}" ${CMAKE_DL_LIBS})
+    OpenMP::OpenMP_CXX fmt::fmt protobuf::libprotobuf-lite ${CNTK_PLAIN_LIBRARIES} ${CMAKE_DL_LIBS})
 target_link_options(cntkcore PRIVATE
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")
 

@@ -98,7 +98,7 @@ private:
 template <typename T>
 class ConvolutionKernel final : public Kernel {
 public:
-    explicit ConvolutionKernel(const ConvolutionOp& op) : m_op(op), m_winograd(op), m_library(op) {}
+    explicit ConvolutionKernel(const ConvolutionOp& op) : m_op(op), m_winograd(op) {}
 
     void Prepare(const Launch& launch, bool /*inLoop*/) override { m_geometry = GeometryOf(m_op, launch); }
     bool IsReentrant() const override { return false; }
@@ -109,8 +109,10 @@ public:
             std::fill_n(result.As<T>(), result.Count(), 0);
         } else if (std::is_same_v<T, float> && m_winograd.Pays(launch, m_geometry)) {
             m_winograd.Run(launch, m_geometry);
+#ifdef CNTK_ONEDNN
         } else if (std::is_same_v<T, float> && OneDnnConvolution::Supports(m_geometry)) {
             m_library.Run(launch, m_geometry);
+#endif
         } else {
             m_windows.Update(m_geometry);
             UnrolledConvolution<T>(m_op, m_windows, launch).Run(result, launch.threads);
@@ -121,7 +123,9 @@ private:
     const ConvolutionOp& m_op;
     Geometry m_geometry;
     WinogradConvolution m_winograd;
-    OneDnnConvolution m_library;
+#ifdef CNTK_ONEDNN
+    OneDnnConvolution m_library{m_op};
+#endif
     Windows m_windows;
 };
 

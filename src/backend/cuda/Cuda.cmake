@@ -22,5 +22,5 @@ if(TARGET cntk_cuda_libraries)
     # An RPATH would lead to the toolkit's stub of the driver.
     set_target_properties(cntkcore-cuda PROPERTIES SKIP_BUILD_RPATH ON)
     add_dependencies(cntkcore cntkcore-cuda)
-    install(TARGETS cntkcore-cuda LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+    install(TARGETS cntkcore-cuda LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT cuda)
 endif()

@@ -7,4 +7,4 @@ set_target_properties(cntkcore-mpi PROPERTIES
 target_include_directories(cntkcore-mpi PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(cntkcore-mpi PRIVATE MPI::MPI_CXX)
 add_dependencies(cntkcore cntkcore-mpi)
-install(TARGETS cntkcore-mpi LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+install(TARGETS cntkcore-mpi LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT mpi)
