@@ -13,6 +13,7 @@ struct Launch {
     std::span<const ir::Tensor> operands, results;
     std::span<const ir::Index> sizes;
     int threads;
+    ir::Index turn = 0;  ///< In a loop, how many steps came before.
 };
 
 /// One instruction, ready to run. Each Execution has its own, so a kernel may keep what it derives.
@@ -23,7 +24,7 @@ public:
     /// Precedes each Run or, if `inLoop`, a series of them in which only the rows change.
     virtual void Prepare(const Launch& /*launch*/, bool /*inLoop*/) {}
     virtual void Run(const Launch& launch) = 0;
-    /// Whether several threads may Run it at once, on rows that need not be adjacent.
+    /// Whether several threads may Run it at once, each on rows of its own.
     virtual bool IsReentrant() const { return true; }
 };
 

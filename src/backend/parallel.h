@@ -42,11 +42,12 @@ struct Range {
     ir::Index begin, end;
 };
 
-inline Range ShareOf(ir::Index count, ir::Index share, ir::Index shares) {
-    return {count * share / shares, count * (share + 1) / shares};
-}
-
 inline ir::Index DivideUp(ir::Index a, ir::Index b) { return (a + b - 1) / b; }
+
+/// The first share is among the largest, since it is the calling thread's, which starts before the others.
+inline Range ShareOf(ir::Index count, ir::Index share, ir::Index shares) {
+    return {DivideUp(count * share, shares), DivideUp(count * (share + 1), shares)};
+}
 
 /// Into how many pieces to cut a task that touches so many elements. Cores seldom run equally fast, so each thread gets
 /// several, as long as they stay long enough to be worth fetching into another core's cache.

@@ -21,8 +21,8 @@ public:
     virtual void Bind(const Dim& symbol, Index size) = 0;
     /// The memory to write a result to.
     virtual const Tensor& Result(size_t index) = 0;
-    /// Sets a layout result, and binds its symbols.
-    virtual void SetLayout(size_t index, SequenceLayout layout) = 0;
+    /// Makes a result the layout of new sequences with these lengths, and binds its symbols.
+    virtual const SequenceLayout& SetLayout(size_t index, std::vector<size_t> lengths) = 0;
 
     /// Keeps an object for the rest of the run, under a number that a later call can be handed in a tensor.
     virtual Index Keep(std::shared_ptr<void> object) = 0;

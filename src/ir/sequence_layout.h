@@ -16,29 +16,40 @@ namespace CNTK::ir {
 ///
 /// Each sequence keeps one lane, and longer ones have lower lanes. So a step's rows are adjacent, and it is always the
 /// last lanes that have ended.
+///
+/// For several threads, the sequences are dealt into as many bands, each packed in that way after the one before. A
+/// thread then meets the same rows in a loop as in the kernels around it, which cut the rows into equal runs.
 class SequenceLayout {
 public:
+    struct Band {
+        Index firstLane = 0;
+        std::vector<Index> firstRows;  ///< Of each step, and then the end.
+
+        Index Steps() const { return std::ssize(firstRows) - 1; }
+        /// How many of its sequences reach that step.
+        Index Width(Index step) const { return firstRows[step + 1] - firstRows[step]; }
+    };
+
     SequenceLayout() = default;
     /// `starts` is false for a sequence that continues one of the previous minibatch.
-    SequenceLayout(std::vector<size_t> lengths, std::vector<bool> starts);
+    SequenceLayout(std::vector<size_t> lengths, std::vector<bool> starts, Index bands);
 
-    Index Rows() const { return m_firstRows.back(); }
-    Index Steps() const { return std::ssize(m_firstRows) - 1; }
+    Index Rows() const { return m_rows; }
+    Index Steps() const { return m_steps; }
     Index Sequences() const { return std::ssize(m_lengths); }
 
     Index Length(Index sequence) const { return static_cast<Index>(m_lengths[sequence]); }
     const std::vector<size_t>& Lengths() const { return m_lengths; }
     const std::vector<bool>& Starts() const { return m_starts; }
+    const std::vector<Band>& Bands() const { return m_bands; }
 
-    Index FirstRow(Index step) const { return m_firstRows[step]; }
-    /// How many sequences reach that step.
-    Index Width(Index step) const { return m_firstRows[step + 1] - m_firstRows[step]; }
     /// The row of a sequence's step, or -1 if it has no such step.
     Index Row(Index sequence, Index step) const {
-        return step >= 0 && step < Length(sequence) ? m_firstRows[step] + m_lanes[sequence] : -1;
+        const Seat& seat = m_seats[sequence];
+        return step >= 0 && step < Length(sequence) ? m_bands[seat.band].firstRows[step] + seat.lane : -1;
     }
 
-    /// Calls `visit(sequence, step, row)` for every row.
+    /// Calls `visit(sequence, step, row)` for every row, a sequence at a time.
     template <typename Visit>
     void ForEachRow(const Visit& visit) const {
         for (Index sequence = 0; sequence < Sequences(); ++sequence)
@@ -46,10 +57,17 @@ public:
     }
 
 private:
+    struct Seat {
+        Index band, lane;
+    };
+
+    std::vector<std::vector<Index>> Deal(Index bands) const;
+
     std::vector<size_t> m_lengths;
     std::vector<bool> m_starts;
-    std::vector<Index> m_lanes;
-    std::vector<Index> m_firstRows = {0};
+    std::vector<Seat> m_seats;
+    std::vector<Band> m_bands;
+    Index m_rows = 0, m_steps = 0;
 };
 
 }  // namespace CNTK::ir

@@ -78,6 +78,7 @@ std::shared_ptr<Execution> Executable::Begin() {
         m_pool.pop_back();
     }
     if (!execution) execution = std::make_unique<Execution>(*this);
+    execution->Start();
     return {execution.release(), [self = shared_from_this()](Execution* finished) {
                 finished->Reset();
                 const std::scoped_lock lock(self->m_poolMutex);

@@ -34,9 +34,9 @@ ValueId Execution::Step::ValueAt(size_t tensor) const {
     return tensor < operands ? instruction->operands[tensor] : instruction->results[tensor - operands];
 }
 
-backend::Launch Execution::Step::LaunchOn(std::span<const Tensor> given, int threads) const {
+backend::Launch Execution::Step::LaunchOn(std::span<const Tensor> given, int threads, Index turn) const {
     const size_t operands = instruction->operands.size();
-    return {given.first(operands), given.subspan(operands), sizes, threads};
+    return {given.first(operands), given.subspan(operands), sizes, threads, turn};
 }
 
 Execution::Execution(const Executable& executable)
@@ -61,7 +61,10 @@ Execution::Execution(const Executable& executable)
                            std::vector<Tensor>(count), std::vector<Index>(count),
                            std::vector<Index>(instruction.sizes.size())});
     }
+    m_canShareLoops = CanShareLoops();
 }
+
+void Execution::Start() { m_threads = static_cast<int>(GetMaxNumCPUThreads()); }
 
 void Execution::PlaceLiterals() {
     std::vector<std::byte> bytes(sizeof(double) *
@@ -132,12 +135,14 @@ Tensor Execution::OwnInput(size_t input) {
     return tensor;
 }
 
-void Execution::SetLayout(ValueId value, SequenceLayout layout) {
+const SequenceLayout& Execution::SetLayout(ValueId value, std::vector<size_t> lengths, std::vector<bool> starts) {
+    const Index bands = BandsFor(std::ssize(lengths));
+    const SequenceLayout& layout = m_layouts[value] = {std::move(lengths), std::move(starts), bands};
     const Shape& shape = m_program.TypeOf(value).shape;
     if (!IsBound(shape[2])) Bind(shape[2], layout.Sequences());
     Bind(shape[0], layout.Rows());
     Bind(shape[1], layout.Steps());
-    m_layouts[value] = std::move(layout);
+    return layout;
 }
 
 void Execution::RunForward() {
@@ -172,7 +177,6 @@ Tensor Execution::OutputOnHost(size_t output) {
 }
 
 void Execution::RunSteps(Phase phase) {
-    const int threads = static_cast<int>(GetMaxNumCPUThreads());
     for (auto first = m_steps.begin(); first != m_steps.end();) {
         const Origin& origin = first->instruction->origin;
         const auto outside = [&](const Step& step) { return step.instruction->origin.loop != origin.loop; };
@@ -189,18 +193,18 @@ void Execution::RunSteps(Phase phase) {
                 for (const ValueId result : step.instruction->results) Allocate(result);
         for (Step& step : steps) {
             Locate(step);
-            if (step.kernel) step.kernel->Prepare(step.LaunchOn(step.tensors, threads), origin.loop != kNone);
+            if (step.kernel) step.kernel->Prepare(step.LaunchOn(step.tensors, m_threads), origin.loop != kNone);
         }
         if (origin.loop == kNone)
-            Launch(steps[0], steps[0].tensors, threads);
+            Launch(steps[0], steps[0].tensors, m_threads);
         else
-            RunLoop(steps, threads);
+            RunLoop(steps);
     }
 }
 
-void Execution::Launch(const Step& step, std::span<const Tensor> tensors, int threads) {
+void Execution::Launch(const Step& step, std::span<const Tensor> tensors, int threads, Index turn) {
     const auto run = [&] {
-        if (step.kernel) return step.kernel->Run(step.LaunchOn(tensors, threads));
+        if (step.kernel) return step.kernel->Run(step.LaunchOn(tensors, threads, turn));
         CallHost(step, tensors);
     };
     if (step.clock == nullptr) return run();

@@ -21,6 +21,9 @@ class Execution {
 public:
     explicit Execution(const Executable& executable);
 
+    /// Fixes the number of threads until the next Reset.
+    void Start();
+
     /// Gives a symbol its value, and checks the requirements that this decides. Anything but a symbol is ignored.
     void Bind(const ir::Dim& symbol, ir::Index size);
     bool IsBound(const ir::Dim& dim) const;
@@ -37,7 +40,7 @@ public:
     /// The same, but in host memory, to be filled before RunForward.
     ir::Tensor DraftInput(size_t input);
     /// Sets a layout, and binds its symbols.
-    void SetLayout(ir::ValueId value, ir::SequenceLayout layout);
+    const ir::SequenceLayout& SetLayout(ir::ValueId value, std::vector<size_t> lengths, std::vector<bool> starts);
     const ir::SequenceLayout& Layout(ir::ValueId value) const { return m_layouts.at(value); }
     const ir::SequenceLayout* LayoutOrNull(ir::ValueId value) const {
         return value == ir::kNone ? nullptr : &Layout(value);
@@ -72,15 +75,17 @@ private:
         KernelClock* clock = nullptr;  // Null unless kernels are being timed.
 
         ir::ValueId ValueAt(size_t tensor) const;
-        backend::Launch LaunchOn(std::span<const ir::Tensor> given, int threads) const;
+        backend::Launch LaunchOn(std::span<const ir::Tensor> given, int threads, ir::Index turn = 0) const;
     };
     class Call;
-    class Lane;
+    class BandRunner;
 
     void PlaceLiterals();
     void RunSteps(ir::Phase phase);
-    void RunLoop(std::span<Step> steps, int threads);
-    void Launch(const Step& step, std::span<const ir::Tensor> tensors, int threads);
+    bool CanShareLoops() const;
+    ir::Index BandsFor(ir::Index sequences) const;
+    void RunLoop(std::span<Step> steps);
+    void Launch(const Step& step, std::span<const ir::Tensor> tensors, int threads, ir::Index turn = 0);
     void CallHost(const Step& step, std::span<const ir::Tensor> tensors);
 
     void Describe(ir::ValueId value, ir::Tensor& tensor) const;
@@ -91,6 +96,8 @@ private:
     const Executable& m_executable;
     const ir::Program& m_program;
     std::vector<Step> m_steps;
+    bool m_canShareLoops = false;
+    int m_threads = 1;
 
     std::vector<ir::Index> m_symbols;
     std::vector<bool> m_isBound;

@@ -16,8 +16,9 @@ public:
     const SequenceLayout& Layout(size_t index) const override { return m_run.Layout(m_instruction.operands[index]); }
     Index Size(size_t index) const override { return m_step.sizes[index]; }
     void Bind(const Dim& symbol, Index size) override { m_run.Bind(symbol, size); }
-    void SetLayout(size_t index, SequenceLayout layout) override {
-        m_run.SetLayout(m_instruction.results[index], std::move(layout));
+    const SequenceLayout& SetLayout(size_t index, std::vector<size_t> lengths) override {
+        std::vector<bool> starts(lengths.size(), true);
+        return m_run.SetLayout(m_instruction.results[index], std::move(lengths), std::move(starts));
     }
     std::shared_ptr<void> Kept(Index number) const override { return m_run.m_kept[number]; }
 

@@ -1,4 +1,4 @@
-// Runs a loop. Its sequences do not depend on each other, so each thread takes some of them from the first step to the
+// Runs a loop. Its sequences do not depend on each other, so each thread takes a band of them from the first step to the
 // last, and no thread ever waits for another.
 #include <algorithm>
 
@@ -13,15 +13,14 @@ namespace {
 
 // With fewer sequences than this each, threads would spend their time reading the weights. They then do better to share
 // out each product, and so keep a part of the weights each in their caches.
-constexpr Index kMinSequencesPerThread = 2;
+constexpr Index kMinSequencesPerBand = 2;
 
 }  // namespace
 
-// Every `stride`-th lane of a layout, from `first`. Lanes are sorted by length, so such shares are even.
-class Execution::Lane {
+class Execution::BandRunner {
 public:
-    Lane(Execution& run, std::span<const Step> steps, const Loop& loop, Index first, Index stride)
-        : m_run(run), m_steps(steps), m_loop(loop), m_first(first), m_stride(stride) {
+    BandRunner(Execution& run, std::span<const Step> steps, const Loop& loop, const SequenceLayout::Band& band)
+        : m_run(run), m_steps(steps), m_loop(loop), m_band(band) {
         for (const Step& step : steps) m_tensors.push_back(step.tensors);
         for (size_t s = 0; s < steps.size(); ++s)
             for (size_t i = 0; i < m_tensors[s].size(); ++i)
@@ -29,21 +28,18 @@ public:
     }
 
     void Run(int threads) {
-        const SequenceLayout& layout = m_run.Layout(m_loop.layout);
-        for (Index done = 0; done < layout.Steps(); ++done) {
-            const Index time = m_loop.lastStepFirst ? layout.Steps() - 1 - done : done;
-            const Index rows = (layout.Width(time) - m_first + m_stride - 1) / m_stride;
-            if (rows == 0) continue;
+        for (Index turn = 0; turn < m_band.Steps(); ++turn) {
+            const Index time = m_loop.lastStepFirst ? m_band.Steps() - 1 - turn : turn;
             for (const Window& window : m_windows) {
-                window.tensor->data = window.first + layout.FirstRow(time) * window.bytesPerRow;
-                window.tensor->sizes[window.tensor->rank - 1] = rows;
+                window.tensor->data = window.first + m_band.firstRows[time] * window.bytesPerRow;
+                window.tensor->sizes[window.tensor->rank - 1] = m_band.Width(time);
             }
-            for (size_t s = 0; s < m_steps.size(); ++s) m_run.Launch(m_steps[s], m_tensors[s], threads);
+            for (size_t s = 0; s < m_steps.size(); ++s) m_run.Launch(m_steps[s], m_tensors[s], threads, turn);
         }
     }
 
 private:
-    // A tensor that shows this thread's rows of the current step.
+    // A tensor that shows the band's rows of the current step.
     struct Window {
         Tensor* tensor;
         std::byte* first;
@@ -54,34 +50,38 @@ private:
         const Type& type = m_run.m_program.TypeOf(value);
         const Dim& rows = m_run.m_program.TypeOf(m_loop.layout).shape[0];
         if (type.element == Element::Layout || type.shape.empty() || type.shape.back() != rows) return;
-        Index& rowStride = tensor.strides[tensor.rank - 1];
-        const Index bytesPerRow = rowStride * static_cast<Index>(SizeOf(tensor.element));
-        if (m_run.m_executable.plan.buffers[m_run.m_executable.placements[value].buffer].holdsOneStep) {
-            // The thread's rows lie together, after those of the threads before it.
-            const Index lanes = m_run.Layout(m_loop.layout).Sequences();
-            const Index before = m_first * (lanes / m_stride) + std::min(m_first, lanes % m_stride);
-            m_windows.push_back({&tensor, tensor.data + before * bytesPerRow, 0});
-        } else {
-            m_windows.push_back({&tensor, tensor.data + m_first * bytesPerRow, bytesPerRow});
-            rowStride *= m_stride;
-        }
+        const Index bytesPerRow = tensor.strides[tensor.rank - 1] * static_cast<Index>(SizeOf(tensor.element));
+        if (m_run.m_executable.plan.buffers[m_run.m_executable.placements[value].buffer].holdsOneStep)
+            m_windows.push_back({&tensor, tensor.data + m_band.firstLane * bytesPerRow, 0});
+        else
+            m_windows.push_back({&tensor, tensor.data, bytesPerRow});
     }
 
     Execution& m_run;
     std::span<const Step> m_steps;
     const Loop& m_loop;
-    Index m_first, m_stride;
+    const SequenceLayout::Band& m_band;
     std::vector<std::vector<Tensor>> m_tensors;
     std::vector<Window> m_windows;
 };
 
-void Execution::RunLoop(std::span<Step> steps, int threads) {
+bool Execution::CanShareLoops() const {
+    const auto isShareable = [](const Step& step) {
+        return step.instruction->origin.loop == kNone || (step.kernel && step.kernel->IsReentrant());
+    };
+    return !m_program.loops.empty() && std::ranges::all_of(m_steps, isShareable);
+}
+
+Index Execution::BandsFor(Index sequences) const {
+    return m_canShareLoops ? std::clamp<Index>(sequences / kMinSequencesPerBand, 1, m_threads) : 1;
+}
+
+void Execution::RunLoop(std::span<Step> steps) {
     const Loop& loop = m_program.loops[steps[0].instruction->origin.loop];
-    const bool reentrant =
-        std::ranges::all_of(steps, [](const Step& step) { return step.kernel && step.kernel->IsReentrant(); });
-    const Index shares = std::min<Index>(threads, Layout(loop.layout).Sequences() / kMinSequencesPerThread);
-    if (!reentrant || shares < 2) return Lane(*this, steps, loop, 0, 1).Run(threads);
-    backend::InParallel(static_cast<int>(shares), [&](int share) { Lane(*this, steps, loop, share, shares).Run(1); });
+    const std::vector<SequenceLayout::Band>& bands = Layout(loop.layout).Bands();
+    if (bands.size() == 1) return BandRunner(*this, steps, loop, bands[0]).Run(m_threads);
+    backend::InParallel(static_cast<int>(bands.size()),
+                        [&](int band) { BandRunner(*this, steps, loop, bands[band]).Run(1); });
 }
 
 }  // namespace CNTK::network

@@ -32,7 +32,7 @@ void BindSizes(const ArgumentPort& port, const Batch& batch, bool leads, Executi
     if (port.dims.size() > rank) run.Bind(port.dims.back(), std::ssize(batch.lengths));
     if (port.layout == ir::kNone) return;
     run.Bind(port.dims[rank], static_cast<Index>(batch.steps));
-    if (leads) run.SetLayout(port.layout, {batch.lengths, batch.starts});
+    if (leads) run.SetLayout(port.layout, batch.lengths, batch.starts);
 }
 
 // Lists the non-zeros of the valid steps, with their columns renumbered to match the packed rows.

@@ -12,8 +12,8 @@ namespace CNTK::network {
 using AxisOrder = std::vector<size_t>;
 
 struct Placement {
-    ir::ValueId buffer =
-        ir::kNone;  ///< The value that fills the whole buffer. Views and concatenated pieces share one.
+    /// The value that fills the whole buffer. Views and concatenated pieces share one.
+    ir::ValueId buffer = ir::kNone;
     ir::Dim offset;
     std::vector<ir::Dim> strides;
 

@@ -86,7 +86,7 @@ void LayOut(ir::HostCall& call, bool hasLengths) {
                                     length, sequence, call.Size(0)));
         lengths[sequence] = static_cast<size_t>(length);
     }
-    call.SetLayout(0, {lengths, std::vector<bool>(lengths.size(), true)});
+    call.SetLayout(0, std::move(lengths));
 }
 
 Lowered LowerToSequence(LowerContext& op) {

@@ -33,6 +33,17 @@ ir::Value CurrentRate(const LowerContext& op) {
     return op.Program().Emit(ir::HostOp{"dropout-rate", read}, {}, {ir::Type{ir::Element::Double, {}}})[0];
 }
 
+// Hands the draws out a sequence at a time, since the order of the rows depends on the number of threads.
+ir::Value DealtToRows(const ir::Value& draws, const ir::Value& layout) {
+    if (!layout) return draws;
+    const auto fill = [](ir::HostCall& call) {
+        const std::span<ir::Index> table = call.Out<ir::Index>();
+        ir::Index drawn = 0;
+        call.Layout(0).ForEachRow([&](ir::Index, ir::Index, ir::Index row) { table[row] = drawn++; });
+    };
+    return Gather(draws, Table(layout.Owner(), "draw-of-row", {RowsOf(layout)}, {layout}, {}, fill));
+}
+
 constexpr OpDef kDropout{
     .name = L"Dropout",
     .fileCode = 15,
@@ -45,7 +56,8 @@ constexpr OpDef kDropout{
     .lower = [](LowerContext& op) -> Lowered {
         if (!op.IsTraining()) return op.Raw(0);
         const ir::Value x = op.Input(0), rate = CurrentRate(op);
-        const ir::Value isKept = Less(Convert(rate, op.Element()), DrawUniform(op, x.Dims()));
+        const ir::Value draws = DealtToRows(DrawUniform(op, x.Dims()), op.Matched(0).layout);
+        const ir::Value isKept = Less(Convert(rate, op.Element()), draws);
         return x * Select(isKept, Convert(1 / (1 - rate), op.Element()), 0);
     },
 };
@@ -137,9 +149,11 @@ constexpr OpDef kRandomDistribution{
     .arity = {0, 1},
     .infer = InferDistribution,
     .lower = [](LowerContext& op) -> Lowered {
-        const ir::Shape shape =
-            op.Operands().empty() ? ir::Append(DimsOf(op.Output().Shape()), 1) : op.Matched(0).Dims();
-        return DistributionOf(op).draw(op, shape, op.List<double>(L"randomDistributionArgs"));
+        const auto draw = [&](const ir::Shape& shape) {
+            return DistributionOf(op).draw(op, shape, op.List<double>(L"randomDistributionArgs"));
+        };
+        if (op.Operands().empty()) return draw(ir::Append(DimsOf(op.Output().Shape()), 1));
+        return DealtToRows(draw(op.Matched(0).Dims()), op.Matched(0).layout);
     },
     .dataType = [](const InferContext& op) { return op.Operands().empty() ? NewDataType(op) : FirstOperandType(op); },
 };

@@ -73,8 +73,7 @@ void PickSequences(ir::HostCall& call, double epsilon) {
     const std::vector<std::vector<Index>> picked = PickedSteps(call, epsilon);
     std::vector<size_t> lengths(picked.size());
     std::ranges::transform(picked, lengths.begin(), &std::vector<Index>::size);
-    const ir::SequenceLayout layout(lengths, std::vector<bool>(lengths.size(), true));
-    call.SetLayout(0, layout);
+    const ir::SequenceLayout& layout = call.SetLayout(0, std::move(lengths));
     const std::span<Index> steps = call.Out<Index>(1);
     layout.ForEachRow([&](Index sequence, Index step, Index row) { steps[row] = picked[sequence][step]; });
 }

@@ -105,8 +105,10 @@ private:
             for (Index i = 0; i < depthBlocks; ++i) {
                 const Range depths = ShareOf(k, i, depthBlocks);
                 const T* packedB = PacksRight() ? PackRight(block, depths) : nullptr;
-                for (Index panel = panels.begin; panel < panels.end; ++panel)
+                for (Index done = 0; done < panels.end - panels.begin; ++done) {
+                    const Index panel = m_product.lastRowsFirst ? panels.end - 1 - done : panels.begin + done;
                     MultiplyPanel(panel * m_loops.panelRows, block, depths, packedB);
+                }
             }
         }
     }
@@ -155,12 +157,12 @@ private:
     // While a panel is multiplied, each of the first strips fetches one cache line of every column of the next.
     void SetAhead(Patch<T>& patch, Index row, Index line, Range depths) const {
         constexpr Index kLine = kCacheLineBytes / sizeof(T);
-        const Index next = row + m_loops.panelRows;
+        const Index next = m_product.lastRowsFirst ? row - m_loops.panelRows : row + m_loops.panelRows;
         const bool isPacked = m_product.packedA != nullptr;
         const Matrix<const T> panel =
             isPacked ? Matrix<const T>{m_product.packedA + next * m_product.k, 1, m_loops.panelRows}
                      : m_product.a.From(next, 0);
-        const bool isWanted = panel.rowStride == 1 && line * kLine < std::min(m_loops.panelRows, m_product.m - next);
+        const bool isWanted = next >= 0 && panel.rowStride == 1 && line * kLine < std::min(m_loops.panelRows, m_product.m - next);
         patch.ahead = isWanted ? &panel(line * kLine, depths.begin) : patch.a;
         patch.aheadStride = isWanted ? panel.columnStride : 0;
     }

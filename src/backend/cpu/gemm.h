@@ -15,6 +15,7 @@ struct Gemm {
     Matrix<T> c;                 ///< Its row stride must be 1.
     Matrix<const T> addend{};    ///< Optional, and may be c. Its row stride must be 1.
     const T* packedA = nullptr;  ///< Optional, from PackLeft.
+    bool lastRowsFirst = false;  ///< Changes only the order of the work.
 };
 
 template <typename T>

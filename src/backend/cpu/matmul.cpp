@@ -52,11 +52,11 @@ public:
         const Tensor* addend = launch.operands.size() > 2 ? &launch.operands[2] : nullptr;
         const Index batch = a.sizes[2] == 1 ? b.sizes[2] : a.sizes[2];
         if (c.sizes[2] != batch) return SumOverBatch(a, b, addend, c, launch.threads);
-        if (a.sizes[2] == 1 && TryAsOneProduct(a, b, addend, c, m_isPacked, launch.threads)) return;
+        if (a.sizes[2] == 1 && TryAsOneProduct(a, b, addend, c, m_isPacked, launch)) return;
         if (b.sizes[2] == 1 && a.sizes[0] == 1) {
             const Tensor flipped = Transposed(addend != nullptr ? *addend : c);
             if (TryAsOneProduct(Transposed(b), Transposed(a), addend != nullptr ? &flipped : nullptr, Transposed(c),
-                                false, launch.threads))
+                                false, launch))
                 return;
         }
         ParallelFor(batch, a.sizes[0] * a.sizes[1] * b.sizes[1], launch.threads,
@@ -83,11 +83,14 @@ private:
 
     // With a shared, the batch only adds columns.
     bool TryAsOneProduct(const Tensor& a, const Tensor& b, const Tensor* addend, const Tensor& c, bool isPacked,
-                         int threads) const {
+                         const Launch& launch) const {
         const std::optional<Tensor> right = Folded(b, 1), result = Folded(c, 1);
         const std::optional<Tensor> extra = addend != nullptr ? Folded(*addend, 1) : std::nullopt;
         if (!right || !result || (addend != nullptr && !extra)) return false;
-        Multiply(Describe(a, *right, extra ? &*extra : nullptr, *result, 0, isPacked), threads);
+        Gemm<T> product = Describe(a, *right, extra ? &*extra : nullptr, *result, 0, isPacked);
+        // A step begins with the weights that the last one ended with, which the cache still has even if not all fit.
+        product.lastRowsFirst = launch.turn % 2 == 1;
+        Multiply(product, launch.threads);
         return true;
     }
 
