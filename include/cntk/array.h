@@ -100,8 +100,8 @@ public:
     const T* DataBuffer() const {
         return static_cast<const T*>(Elements(AsDataType<T>()));
     }
-    /// The same, for writing. Whatever the library derived from the old elements is dropped now, so after writing
-    /// through a pointer that was kept across an evaluation, ask for it again.
+    /// The same, for writing. The pointer may be kept and written through at any time, so from now on the library
+    /// keeps nothing that it derives from these elements, such as packed weights. CopyFrom has no such cost.
     template <typename T>
     T* WritableDataBuffer() {
         return static_cast<T*>(WritableElements(AsDataType<T>()));

@@ -10,6 +10,12 @@ namespace {
 
 constexpr Index kTypicalSymbol = 64;
 
+Index Add(Index a, Index b) {
+    Index sum = 0;
+    if (__builtin_add_overflow(a, b, &sum)) detail::Reject("A tensor is too large: {} plus {} overflows.", a, b);
+    return sum;
+}
+
 Index Multiply(Index a, Index b) {
     Index product = 0;
     if (__builtin_mul_overflow(a, b, &product)) detail::Reject("A tensor is too large: {} times {} overflows.", a, b);
@@ -57,9 +63,9 @@ Dim Dim::FromTerms(std::vector<Term> terms) {
     std::vector<Term> merged;
     for (Term& term : terms) {
         if (term.factors.empty())
-            sum.m_constant += term.coefficient;
+            sum.m_constant = Add(sum.m_constant, term.coefficient);
         else if (!merged.empty() && merged.back().factors == term.factors)
-            merged.back().coefficient += term.coefficient;
+            merged.back().coefficient = Add(merged.back().coefficient, term.coefficient);
         else
             merged.push_back(std::move(term));
     }
@@ -92,7 +98,7 @@ Index Dim::EvaluateTerms(std::span<const Index> symbols) const {
     for (const Term& term : *m_terms) {
         Index product = term.coefficient;
         for (const Factor& factor : term.factors) product = Multiply(product, factor.Evaluate(symbols));
-        sum += product;
+        sum = Add(sum, product);
     }
     return sum;
 }
@@ -130,7 +136,7 @@ Dim::Formula Dim::Split() const {
 }
 
 Dim operator+(const Dim& a, const Dim& b) {
-    if (a.IsConstant() && b.IsConstant()) return a.m_constant + b.m_constant;
+    if (a.IsConstant() && b.IsConstant()) return Add(a.m_constant, b.m_constant);
     std::vector<Dim::Term> terms = a.Terms();
     std::ranges::move(b.Terms(), std::back_inserter(terms));
     return Dim::FromTerms(std::move(terms));

@@ -92,12 +92,14 @@ private:
 
 }  // namespace
 
-BufferPlan PlanBuffers(const Program& program, const Placements& placements, bool share) {
+BufferPlan PlanBuffers(const Program& program, const Placements& placements, const std::vector<ValueId>& lasting,
+                       bool share) {
     std::vector<Buffer> buffers(program.ValueCount());
     for (const Instruction& instruction : program.instructions)
         for (const ValueId result : instruction.results)
             buffers[result].holdsOneStep = instruction.origin.loop != kNone;
-    const std::vector<Lifetime> lifetimes = FindUses(program, placements, buffers);
+    std::vector<Lifetime> lifetimes = FindUses(program, placements, buffers);
+    for (const ValueId id : lasting) lifetimes[id] = {0, kForever};
 
     const size_t count = program.instructions.size();
     std::vector<std::vector<ValueId>> born(count), dead(count);

@@ -23,8 +23,9 @@ struct BufferPlan {
 };
 
 /// Gives buffers whose lifetimes do not overlap one slot, if `share` is set. What the backward pass reads of the
-/// forward pass is never overwritten, so that it can run more than once.
-BufferPlan PlanBuffers(const ir::Program& program, const Placements& placements, bool share);
+/// forward pass is never overwritten, so that it can run more than once. Nor are the `lasting` buffers, by any run.
+BufferPlan PlanBuffers(const ir::Program& program, const Placements& placements,
+                       const std::vector<ir::ValueId>& lasting, bool share);
 
 /// Whether `result` may be written over `input` without changing what any instruction reads.
 bool CanOverwrite(const ir::Program& program, const Placements& placements, const BufferPlan& plan, ir::ValueId result,

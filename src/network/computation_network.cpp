@@ -90,8 +90,12 @@ std::shared_ptr<const ComputationNetwork> Compile(const Function& function, cons
     InferGraph(function);
     ir::Program program;
     Ports ports = Lower(function, request, assumptions, CacheOf(function).memories, program);
-    return std::make_shared<ComputationNetwork>(ComputationNetwork{
-        device, std::move(assumptions), std::move(ports), std::make_shared<Executable>(std::move(program), device)});
+    std::vector<ir::ValueId> steadyInputs;
+    for (const StoredPort& port : ports.stored)
+        if (!port.isUpdated) steadyInputs.push_back(program.inputs[port.input]);
+    auto executable = std::make_shared<Executable>(std::move(program), device, std::move(steadyInputs));
+    return std::make_shared<ComputationNetwork>(
+        ComputationNetwork{device, std::move(assumptions), std::move(ports), std::move(executable)});
 }
 
 }  // namespace

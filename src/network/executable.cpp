@@ -42,10 +42,12 @@ size_t CompiledProgramCount() { return g_compiledPrograms; }
 
 namespace network {
 
-Executable::Executable(ir::Program lowered, const DeviceDescriptor& wanted) : program(std::move(lowered)) {
+Executable::Executable(ir::Program lowered, const DeviceDescriptor& wanted, std::vector<ir::ValueId> steadyInputs)
+    : program(std::move(lowered)) {
     const CompilerOptions options = GetCompilerOptions();
     placements = Optimize(program, options);
-    plan = PlanBuffers(program, placements, options.shareBuffers);
+    steady = FindSteadyPart(program, placements, std::move(steadyInputs));
+    plan = PlanBuffers(program, placements, steady.results, options.shareBuffers);
     if (!options.referenceBackEnd) device = wanted;
     backEnd = gpu = backend::GpuOf(device);
     if (gpu == nullptr) backEnd = options.referenceBackEnd ? &backend::ReferenceBackend() : &backend::CpuBackend();

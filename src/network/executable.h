@@ -10,6 +10,7 @@
 #include "ir/program.h"
 #include "network/buffers.h"
 #include "network/placement.h"
+#include "network/steady.h"
 
 namespace CNTK::network {
 
@@ -18,7 +19,8 @@ class Execution;
 /// It never changes once compiled, so any number of threads may run it at once, each in an Execution of its own.
 class Executable : public std::enable_shared_from_this<Executable> {
 public:
-    Executable(ir::Program lowered, const DeviceDescriptor& wanted);
+    /// What depends only on the `steadyInputs` is kept from run to run, for as long as their versions stay the same.
+    Executable(ir::Program lowered, const DeviceDescriptor& wanted, std::vector<ir::ValueId> steadyInputs = {});
     ~Executable();
 
     /// A run's memory and kernels. They return to a pool when the pointer is dropped, so a warm call allocates neither.
@@ -31,9 +33,10 @@ public:
 
     ir::Program program;
     Placements placements;
+    SteadyPart steady;
     BufferPlan plan;
-    DeviceDescriptor device =
-        DeviceDescriptor::CPUDevice();  ///< Where it runs. The reference back end has only the CPU.
+    /// Where it runs. The reference back end has only the CPU.
+    DeviceDescriptor device = DeviceDescriptor::CPUDevice();
     backend::Gpu* gpu = nullptr;
     const backend::Backend* backEnd = nullptr;
     std::vector<size_t> outputInstructions;

@@ -145,9 +145,22 @@ const SequenceLayout& Execution::SetLayout(ValueId value, std::vector<size_t> le
     return layout;
 }
 
+bool Execution::HasSteadyResults() const {
+    const auto isUnchanged = [&](ValueId source, detail::Version before) {
+        return before != detail::kVolatile && m_versions[source] == before;
+    };
+    return m_steadyVersions && std::ranges::equal(m_executable.steady.sources, *m_steadyVersions, isUnchanged);
+}
+
 void Execution::RunForward() {
     for (const size_t input : m_draftedInputs) m_hostCopies->Send(m_program.inputs[input], OwnInput(input), true);
-    RunSteps(Phase::Forward);
+    if (HasSteadyResults()) return RunSteps(Phase::Forward, /*skipSteady=*/true);
+
+    m_steadyVersions.reset();  // In case the run throws.
+    for (const ValueId buffer : m_executable.steady.results) m_versions[buffer] = detail::NewVersion();
+    RunSteps(Phase::Forward, /*skipSteady=*/false);
+    m_steadyVersions.emplace();
+    for (const ValueId source : m_executable.steady.sources) m_steadyVersions->push_back(m_versions[source]);
 }
 
 void Execution::RunBackward(const std::vector<size_t>& outputs) {
@@ -158,7 +171,7 @@ void Execution::RunBackward(const std::vector<size_t>& outputs) {
         m_backwardNeeds = detail::Reachable(m_executable.dependencies, std::move(roots));
         m_wantedOutputs = outputs;
     }
-    RunSteps(Phase::Backward);
+    RunSteps(Phase::Backward, /*skipSteady=*/false);
 }
 
 Tensor Execution::Output(size_t output) const {
@@ -176,7 +189,7 @@ Tensor Execution::OutputOnHost(size_t output) {
     return m_hostCopies->Fetch(value, Output(output), buffer, m_addresses[buffer]);
 }
 
-void Execution::RunSteps(Phase phase) {
+void Execution::RunSteps(Phase phase, bool skipSteady) {
     for (auto first = m_steps.begin(); first != m_steps.end();) {
         const Origin& origin = first->instruction->origin;
         const auto outside = [&](const Step& step) { return step.instruction->origin.loop != origin.loop; };
@@ -184,7 +197,8 @@ void Execution::RunSteps(Phase phase) {
                                     origin.loop == kNone ? first + 1 : std::find_if(first, m_steps.end(), outside));
         first += std::ssize(steps);
         const auto isNeeded = [&](const Step& step) -> bool {
-            return phase == Phase::Forward || m_backwardNeeds[step.index];
+            if (phase == Phase::Backward) return m_backwardNeeds[step.index];
+            return !skipSteady || !m_executable.steady.instructions[step.index];
         };
         if (origin.phase != phase || std::ranges::none_of(steps, isNeeded)) continue;
 

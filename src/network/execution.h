@@ -81,7 +81,8 @@ private:
     class BandRunner;
 
     void PlaceLiterals();
-    void RunSteps(ir::Phase phase);
+    bool HasSteadyResults() const;
+    void RunSteps(ir::Phase phase, bool skipSteady);
     bool CanShareLoops() const;
     ir::Index BandsFor(ir::Index sequences) const;
     void RunLoop(std::span<Step> steps);
@@ -105,6 +106,8 @@ private:
 
     std::vector<std::byte*> m_addresses;  // By buffer, as are the versions.
     std::vector<detail::Version> m_versions;
+    // Those of the sources from which the steady results were last computed.
+    std::optional<std::vector<detail::Version>> m_steadyVersions;
     std::vector<backend::DeviceMemory> m_slots, m_ownInputs;
     backend::DeviceMemory m_literals;
     std::vector<std::byte*> m_outputMemory;

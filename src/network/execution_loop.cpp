@@ -1,5 +1,5 @@
-// Runs a loop. Its sequences do not depend on each other, so each thread takes a band of them from the first step to the
-// last, and no thread ever waits for another.
+// Runs a loop. Its sequences do not depend on each other, so each thread takes a band of them from the first step to
+// the last, and no thread ever waits for another.
 #include <algorithm>
 
 #include "backend/parallel.h"
@@ -28,13 +28,20 @@ public:
     }
 
     void Run(int threads) {
+        const std::vector<Stage> stages = Stages(threads);
         for (Index turn = 0; turn < m_band.Steps(); ++turn) {
             const Index time = m_loop.lastStepFirst ? m_band.Steps() - 1 - turn : turn;
             for (const Window& window : m_windows) {
                 window.tensor->data = window.first + m_band.firstRows[time] * window.bytesPerRow;
                 window.tensor->sizes[window.tensor->rank - 1] = m_band.Width(time);
             }
-            for (size_t s = 0; s < m_steps.size(); ++s) m_run.Launch(m_steps[s], m_tensors[s], threads, turn);
+            for (const Stage& stage : stages) {
+                const auto launch = [&](Index s, int each) { m_run.Launch(m_steps[s], m_tensors[s], each, turn); };
+                if (stage.count == 1)
+                    launch(stage.first, threads);
+                else
+                    backend::ShareOut(stage.count, threads, [&](Index i) { launch(stage.first + i, 1); });
+            }
         }
     }
 
@@ -45,6 +52,33 @@ private:
         std::byte* first;
         Index bytesPerRow;
     };
+
+    // Steps that start together.
+    struct Stage {
+        Index first, count;
+    };
+
+    // A cell may have a product for each gate. If they can be dealt out evenly, the threads meet once for all of them.
+    std::vector<Stage> Stages(int threads) const {
+        std::vector<Stage> stages;
+        for (Index first = 0; first < std::ssize(m_steps); first += stages.back().count) {
+            Index count = 0, weights = 0;
+            for (; IsProductFreeOf(first + count, first); ++count) weights += m_tensors[first + count][0].Count();
+            const bool deals = threads > 1 && count >= threads && backend::SharesFor(weights / 2, threads) == threads;
+            stages.push_back({first, deals ? count / threads * threads : 1});
+        }
+        return stages;
+    }
+
+    // Whether a step is a product that reads no result of the steps from `first` up to it.
+    bool IsProductFreeOf(Index step, Index first) const {
+        if (step == std::ssize(m_steps) || !m_steps[step].instruction->Is<MatMulOp>()) return false;
+        const auto isSiblings = [&](ValueId operand) {
+            const size_t writer = m_run.m_program.ProducerIndex(m_run.m_executable.placements[operand].buffer);
+            return writer >= m_steps[first].index && writer < m_steps[step].index;
+        };
+        return m_run.m_canShareLoops && std::ranges::none_of(m_steps[step].instruction->operands, isSiblings);
+    }
 
     void Track(ValueId value, Tensor& tensor) {
         const Type& type = m_run.m_program.TypeOf(value);

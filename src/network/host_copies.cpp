@@ -4,8 +4,6 @@ namespace CNTK::network {
 
 using namespace ir;
 
-namespace {}  // namespace
-
 Tensor HostCopies::Draft(ValueId value, Tensor onGpu) {
     m_copies[value].Reserve(onGpu.Bytes());
     onGpu.data = m_copies[value].Data();

@@ -125,7 +125,9 @@ const void* NDArrayView::Elements(DataType type) const {
 
 void* NDArrayView::WritableElements(DataType type) {
     RequireContents(*m_state, type, StorageFormat::Dense);
-    return m_state->WritableResident().data;
+    void* elements = m_state->WritableResident().data;
+    m_state->storage->version = kVolatile;
+    return elements;
 }
 
 NDArrayView::SparseParts NDArrayView::Parts(DataType type, StorageFormat format) const {
@@ -168,7 +170,7 @@ void NDArrayView::SetValue(double value) {
         return CopyFrom(NDArrayView(value, GetDataType(), Shape(), DeviceDescriptor::CPUDevice()));
     WithElementType(GetDataType(), [&]<typename T>(T fill) {
         ConvertElements(DataType::Double, &value, GetDataType(), &fill, 1);
-        std::fill_n(WritableDataBuffer<T>(), Shape().TotalSize(), fill);
+        std::fill_n(reinterpret_cast<T*>(m_state->WritableDense()), Shape().TotalSize(), fill);
     });
 }
 

@@ -162,7 +162,8 @@ private:
         const Matrix<const T> panel =
             isPacked ? Matrix<const T>{m_product.packedA + next * m_product.k, 1, m_loops.panelRows}
                      : m_product.a.From(next, 0);
-        const bool isWanted = next >= 0 && panel.rowStride == 1 && line * kLine < std::min(m_loops.panelRows, m_product.m - next);
+        const bool isWanted =
+            next >= 0 && panel.rowStride == 1 && line * kLine < std::min(m_loops.panelRows, m_product.m - next);
         patch.ahead = isWanted ? &panel(line * kLine, depths.begin) : patch.a;
         patch.aheadStride = isWanted ? panel.columnStride : 0;
     }
