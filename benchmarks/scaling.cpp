@@ -34,9 +34,11 @@ double ResidentPages() {
     return resident;
 }
 
-// Dense layers or, for sequences, LSTMs, with one minibatch for them.
+// Dense layers or, for sequences, LSTMs, with one minibatch for them. A bias comes before them, so that the first layer
+// passes a gradient back as the others do, and ten times the layers are ten times the arithmetic.
 struct Network {
-    explicit Network(const Size& size) : input(InputVariable({kWidth}, DataType::Float)), model(input) {
+    explicit Network(const Size& size)
+        : input(InputVariable({kWidth}, DataType::Float)), model(input + Parameter({kWidth}, 0.0f)) {
         for (size_t i = 0; i < size.depth; ++i)
             model = size.length > 1 ? Recurrence(LSTM(kWidth))(model) : Tanh(Dense(kWidth)(model));
         const std::vector<std::vector<float>> sequences(size.batch, std::vector(size.length * kWidth, 0.1f));

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "core/early.h"
 #include "core/error.h"
 
 namespace CNTK::detail {
@@ -17,12 +18,13 @@ std::filesystem::path OwnFolder() {
 }
 
 // Found at start, since the library's path may be relative and the program may change its directory.
-const std::filesystem::path kOwnFolder = OwnFolder();
+CNTK_EARLY const std::filesystem::path kOwnFolder = OwnFolder();
 
 }  // namespace
 
 void* LoadModule(const std::string& name, const char* entry) {
-    const std::filesystem::path path = kOwnFolder / fmt::format("libcntkcore-{}.so", name);
+    const std::filesystem::path file = fmt::format("libcntkcore-{}.so", name);
+    const std::filesystem::path path = exists(kOwnFolder / file) ? kOwnFolder / file : file;
     // Global, for the plug-ins that a module's own dependencies load.
     void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
     void* function = module != nullptr ? dlsym(module, entry) : nullptr;

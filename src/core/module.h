@@ -5,8 +5,8 @@
 
 namespace CNTK::detail {
 
-/// Loads `libcntkcore-NAME.so` from this library's folder, for good, and returns its `extern "C"` function `entry`.
-/// Throws `std::runtime_error` with the loader's reason.
+/// Loads `libcntkcore-NAME.so` for good, and returns its `extern "C"` function `entry`. The file is beside this library
+/// or, for a statically linked program, on the loader's path. Throws `std::runtime_error` with the loader's reason.
 void* LoadModule(const std::string& name, const char* entry);
 
 }  // namespace CNTK::detail

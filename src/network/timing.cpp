@@ -9,13 +9,14 @@
 
 #include "cntk/function.h"
 #include "cntk/timing.h"
+#include "core/early.h"
 
 namespace CNTK {
 namespace {
 
 std::atomic<bool> g_isTiming = false;
 std::mutex g_clocksMutex;
-std::map<std::string, network::KernelClock> g_clocks;
+CNTK_EARLY std::map<std::string, network::KernelClock> g_clocks;
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #include "cntk/learner.h"
 
+#include "core/early.h"
 #include "core/error.h"
 #include "graph/variable_fields.h"
 
@@ -7,10 +8,10 @@ namespace CNTK {
 
 using namespace detail;
 
-const std::wstring Learner::MinibatchSizeKey = L"MinibatchSize";
+CNTK_EARLY const std::wstring Learner::MinibatchSizeKey = L"MinibatchSize";
 const size_t Learner::IgnoredMinibatchSize = 0;
 
-const MomentumSchedule DefaultVarianceMomentum = MomentumAsTimeConstantSchedule(720000.0);
+CNTK_EARLY const MomentumSchedule DefaultVarianceMomentum = MomentumAsTimeConstantSchedule(720000.0);
 
 Learner::Learner(const std::vector<Parameter>& parameters, const LearningRateSchedule& schedule,
                  AdditionalLearningOptions options)

@@ -69,6 +69,47 @@ TEST_F(Running, SeesEveryChangeOfAParameter) {
     }
 }
 
+TEST_F(Running, WhatIsDerivedFromParametersAloneFollowsThem) {
+    const Parameter v = Weights({1, 2}, {3, 4});
+    const FunctionPtr derived = Square(w);
+    const FunctionPtr both = Times(Splice({derived, Negate(v)}, Axis(0)), x) + ReduceSum(derived, Axis::AllAxes());
+    Feed(x, Holding({2}, {1, 1}));
+    for (const double weight : {1.0, 1.0, 1.0, 2.0, 2.0, 2.0, 3.0}) {
+        if (NumbersOf(w.Value())[0] != weight) w.Value()->CopyFrom(*Array({1, 2}, {weight, 10}));
+        outputs = {{both, nullptr}};
+        both->Evaluate(arguments, outputs, TestedDevice());
+        const double sum = weight * weight + 100;
+        ExpectNear(NumbersOf(outputs.at(both)), {2 * sum, sum - 7});
+    }
+}
+
+TEST_F(Running, WhatIsDerivedFromParametersAloneIsComputedOnce) {
+    const FunctionPtr scores = Times(Exp(w, L"derived"), x, L"scores");
+    Feed(x, Holding({2}, {1, 1}));
+    const auto kernelsOfACall = [&] {
+        Internal::EnableNodeTiming();
+        outputs = {{scores, nullptr}};
+        scores->Evaluate(arguments, outputs, TestedDevice());
+        Internal::DisableNodeTimeing();
+        return TakeKernelTimes();
+    };
+    EXPECT_NE(kernelsOfACall().find("'derived'"), std::string::npos);
+    EXPECT_EQ(kernelsOfACall().find("'derived'"), std::string::npos);
+}
+
+TEST_F(Running, SeesWritesThroughAPointerThatWasKept) {
+    const Parameter onCpu({1, 2}, 1.0, Cpu());
+    double* weights = onCpu.Value()->WritableDataBuffer<double>();
+    const FunctionPtr scores = Times(onCpu, x) + Times(Square(onCpu), x);
+    Feed(x, Holding({2}, {1, 1}));
+    for (const double weight : {1.0, 1.0, 1.0, 2.0, 3.0}) {
+        weights[0] = weight;
+        outputs = {{scores, nullptr}};
+        scores->Evaluate(arguments, outputs, Cpu());
+        ExpectNear(NumbersOf(outputs.at(scores)), {weight + weight * weight + 2});
+    }
+}
+
 TEST_F(Running, SeveralRootsAddUpAndAnIdleParameterGetsZeros) {
     const Parameter idle = Weights({1}, {5});
     const FunctionPtr all = Combine({y, product, Exp(idle)});

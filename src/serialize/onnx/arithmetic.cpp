@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/early.h"
 #include "ir/builder.h"
 #include "serialize/onnx/rules.h"
 
@@ -74,7 +75,7 @@ std::optional<Tensor> AsSoftmax(const Context& division) {
 }
 
 // The functions that are one operator of ONNX.
-const std::map<Scalar, std::string> kOperators = {
+CNTK_EARLY const std::map<Scalar, std::string> kOperators = {
     {Scalar::Negate, "Neg"},   {Scalar::Abs, "Abs"},     {Scalar::Floor, "Floor"},     {Scalar::Sqrt, "Sqrt"},
     {Scalar::Exp, "Exp"},      {Scalar::Log, "Log"},     {Scalar::Sigmoid, "Sigmoid"}, {Scalar::Tanh, "Tanh"},
     {Scalar::Sin, "Sin"},      {Scalar::Cos, "Cos"},     {Scalar::Tan, "Tan"},         {Scalar::Asin, "Asin"},

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/early.h"
 #include "serialize/onnx/rules.h"
 
 namespace CNTK::onnx {
@@ -14,7 +15,7 @@ struct Cell {
     std::string activation;    // Empty for the operator's own.
 };
 
-const std::array<Cell, 4> kCells = {{
+CNTK_EARLY const std::array<Cell, 4> kCells = {{
     {L"lstm", "LSTM", {0, 3, 1, 2}},
     {L"gru", "GRU", {1, 0, 2}},
     {L"rnnTanh", "RNN", {0}, "Tanh"},
