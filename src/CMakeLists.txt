@@ -40,6 +40,12 @@ file(GLOB kernels CONFIGURE_DEPENDS backend/cpu/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
     "$<$<CONFIG:Release>:-O3>;-fno-math-errno;$<$<BOOL:${CNTK_BUILD_FUZZERS}>:-fno-sanitize=fuzzer-no-link>")
 
+# Clang warns that it cannot vectorize a loop in which it has itself put a sanitizer's checks.
+if(CNTK_SANITIZE)
+    set_source_files_properties(backend/reference/moves.cpp data/image_scale.cpp
+        PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+endif()
+
 # Generated code is not ours to lint, hence a system folder.
 set_source_files_properties(serialize/decode.cpp serialize/encode.cpp serialize/onnx/model.cpp train/tensorboard_file.cpp
     PROPERTIES COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")
