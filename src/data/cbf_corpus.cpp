@@ -21,6 +21,7 @@ using std::uint8_t;
 constexpr uint64_t kMagic = 0x636e746b5f62696e;
 constexpr size_t kPrefixBytes = 12, kSuffixBytes = 8;
 constexpr size_t kMaxHeaderBytes = size_t{1} << 28;
+constexpr size_t kMaxChunkBytes = size_t{1} << 32;
 constexpr size_t kMaxStreams = 4096;
 
 /// Takes fields from the front of part of a file. No count is believed before the bytes for it are seen to be there.
@@ -101,17 +102,15 @@ public:
     }
 
     std::vector<SequenceEntry> Entries(size_t chunk) const override {
-        const Extent& extent = m_extents[chunk];
-        Fields fields(m_file, extent.begin, extent.begin + m_sizes[chunk].sequences * sizeof(uint32_t));
         std::vector<SequenceEntry> entries;
-        for (const size_t length : TakeLengths(fields, chunk))
-            entries.push_back({extent.firstKey + entries.size(), length});
+        for (const size_t length : ReadLengths(chunk))
+            entries.push_back({m_extents[chunk].firstKey + entries.size(), length});
         return entries;
     }
 
     std::shared_ptr<const Chunk> Load(size_t chunk, uint64_t) override {
-        Fields fields(m_file, m_extents[chunk].begin, m_extents[chunk].end);
-        std::vector<size_t> lengths = TakeLengths(fields, chunk);
+        std::vector<size_t> lengths = ReadLengths(chunk);
+        Fields fields(m_file, EndOfLengths(chunk), m_extents[chunk].end);
         std::vector<Column> columns = ColumnsFor(m_streams);
         for (const StreamInformation& stream : m_streams)
             for (size_t sequence = 0; sequence < lengths.size(); ++sequence)
@@ -163,6 +162,8 @@ private:
             entry.samples < entry.sequences || entry.samples > end - entry.offset)
             Fail("bytes {} to {} cannot be a chunk of {} sequences and {} samples.", entry.offset, end, entry.sequences,
                  entry.samples);
+        if (end - entry.offset > kMaxChunkBytes)
+            Fail("a chunk has {} bytes, but may have {} GiB at most.", end - entry.offset, kMaxChunkBytes >> 30);
         if (entry.sequences == 0) return;
         m_extents.push_back(
             {entry.offset, end, m_sizes.empty() ? 0 : m_extents.back().firstKey + m_sizes.back().sequences});
@@ -180,7 +181,12 @@ private:
         }
     }
 
-    std::vector<size_t> TakeLengths(Fields& fields, size_t chunk) const {
+    size_t EndOfLengths(size_t chunk) const {
+        return m_extents[chunk].begin + m_sizes[chunk].sequences * sizeof(uint32_t);
+    }
+
+    std::vector<size_t> ReadLengths(size_t chunk) const {
+        Fields fields(m_file, m_extents[chunk].begin, EndOfLengths(chunk));
         const std::vector stored = fields.Take<uint32_t>(m_sizes[chunk].sequences);
         std::vector<size_t> lengths(stored.begin(), stored.end());
         if (std::ranges::count(lengths, 0) > 0 || std::reduce(lengths.begin(), lengths.end()) != m_sizes[chunk].samples)

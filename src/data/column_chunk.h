@@ -25,7 +25,7 @@ public:
 
     /// `values` need not be aligned.
     void AddDenseSamples(size_t samples, size_t dimension, const void* values);
-    /// Throws `std::runtime_error` unless the counts add up to `entries`, and all rows are below `dimension`.
+    /// Throws `std::runtime_error` unless the counts add up to the number of rows, and each row is below `dimension`.
     void AddSparseSamples(std::span<const SparseIndexType> counts, std::span<const SparseIndexType> rows,
                           size_t dimension, const void* values);
 

@@ -11,7 +11,9 @@ namespace CNTK::data {
 namespace {
 
 constexpr const wchar_t* kWaitingKey = L"waitingSequences";
-constexpr size_t kMaxColumns = size_t{1} << 20;
+
+// Every lane and column before the last one that a checkpoint names takes memory, even if it is empty.
+constexpr size_t kMaxColumns = size_t{1} << 16;
 
 /// A source's checkpoint is a flat dictionary of counts, so the sequences are numbered in their keys.
 std::wstring Key(size_t sequence, const wchar_t* field) { return L"waiting" + std::to_wstring(sequence) + field; }

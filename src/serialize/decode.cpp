@@ -63,7 +63,7 @@ public:
         Message message;
         if (!(m_isLarge ? message.ParseFromString(ReadLargeMessage()) : message.ParseFromIstream(&m_stream)))
             Fail(kNotOurs);
-        return Convert(message);
+        return Convert(message, 0);
     }
 
 private:
@@ -74,21 +74,23 @@ private:
         return ReadBytes(m_stream, length);
     }
 
-    Dictionary Convert(const wire::Dictionary& message) {
+    Dictionary Convert(const wire::Dictionary& message, size_t depth) {
+        const size_t inner = Deeper(depth);
         Dictionary dictionary;
         for (const wire::Dictionary::Entry& entry : message.entries())
-            dictionary[Wide(entry.key())] = Convert(entry.value());
+            dictionary[Wide(entry.key())] = Convert(entry.value(), inner);
         return dictionary;
     }
 
-    std::vector<DictionaryValue> Convert(const wire::List& message) {
+    std::vector<DictionaryValue> Convert(const wire::List& message, size_t depth) {
+        const size_t inner = Deeper(depth);
         std::vector<DictionaryValue> items;
         items.reserve(message.items_size());
-        for (const wire::Value& item : message.items()) items.push_back(Convert(item));
+        for (const wire::Value& item : message.items()) items.push_back(Convert(item, inner));
         return items;
     }
 
-    DictionaryValue Convert(const wire::Value& message) {
+    DictionaryValue Convert(const wire::Value& message, size_t depth) {
         switch (static_cast<Type>(message.type())) {
             case Type::Bool: return message.flag();
             case Type::Int: return message.integer();
@@ -98,8 +100,8 @@ private:
             case Type::String: return Wide(message.text());
             case Type::NDShape: return ShapeOf(message.shape());
             case Type::Axis: return AxisOf(message.axis());
-            case Type::Vector: return Convert(message.list());
-            case Type::Dictionary: return Convert(message.dictionary());
+            case Type::Vector: return Convert(message.list(), depth);
+            case Type::Dictionary: return Convert(message.dictionary(), depth);
             case Type::NDArrayView: return Convert(message.array());
             default: return {};
         }

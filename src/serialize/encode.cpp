@@ -18,9 +18,6 @@ using Type = DictionaryValue::Type;
 constexpr size_t kContainerVersion = 2;
 constexpr size_t kMaxMessageBytes = INT_MAX - 1;
 
-// Protobuf refuses to read messages that nest over 100 deep, and a dictionary takes three.
-constexpr size_t kMaxNesting = 32;
-
 // Covers the tags and lengths that an array's elements add to the messages around them, however deep.
 constexpr size_t kArrayOverhead = 512;
 
@@ -78,11 +75,6 @@ private:
             stream.write(reinterpret_cast<const char*>(stored->State().Dense()),
                          static_cast<std::streamsize>(stored->State().DenseBytes()));
         }
-    }
-
-    static size_t Deeper(size_t depth) {
-        if (depth == kMaxNesting) Reject("dictionaries and lists may nest only {} deep.", kMaxNesting);
-        return depth + 1;
     }
 
     void FillNested(wire::Dictionary& message, const Dictionary& dictionary, size_t depth) {

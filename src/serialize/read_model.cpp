@@ -8,6 +8,7 @@
 #include "cntk/ops/structure.h"
 #include "graph/op_def.h"
 #include "graph/ownership.h"
+#include "graph/walk.h"
 #include "ops/registry.h"
 #include "serialize/model.h"
 #include "serialize/records.h"
@@ -21,6 +22,10 @@ namespace {
 // AsBlock has a tighter limit, but applies it only on the way back up.
 constexpr size_t kMaxBodyDepth = 128;
 
+// Making a block walks its body, and bodies may share nodes: a small file could take quadratic time and memory. Without
+// sharing, an operand counts once for each level of blocks around it.
+constexpr size_t kMaxVisitsPerOperand = 2 * kMaxBodyDepth;
+
 constexpr std::wstring_view kOutputMark = L"_Output_";
 
 template <typename Enum>
@@ -30,21 +35,22 @@ Enum Enumerator(const Record& record, const wchar_t* key, Enum last) {
     return static_cast<Enum>(number);
 }
 
+NDArrayViewPtr ReadValue(const Record& record, bool isSparse, const DeviceDescriptor& device) {
+    const auto& stored = record.Get<NDArrayView>(key::kValue);
+    const NDArrayViewPtr value = InFormat(stored, isSparse ? StorageFormat::SparseCSC : StorageFormat::Dense);
+    return value->IsReadOnly() || value->Device() != device ? value->DeepClone(device) : value;
+}
+
 Variable ReadVariable(const Record& record, const DeviceDescriptor& device) {
     const VariableKind kind = Enumerator(record, key::kKind, VariableKind::Placeholder);
     if (!record.Is(kVariableRecord) || kind == VariableKind::Output) Fail("it is not the record of a leaf.");
     const bool isSparse = record.Get<bool>(key::kIsSparse) && kind != VariableKind::Parameter;
     const bool mayLearn = kind == VariableKind::Input || kind == VariableKind::Parameter;
-    NDArrayViewPtr value;
-    if (kind == VariableKind::Parameter || kind == VariableKind::Constant) {
-        value =
-            InFormat(record.Get<NDArrayView>(key::kValue), isSparse ? StorageFormat::SparseCSC : StorageFormat::Dense);
-        if (value->IsReadOnly() || value->Device() != device) value = value->DeepClone(device);
-    }
+    const bool isStored = kind == VariableKind::Parameter || kind == VariableKind::Constant;
     return {record.Get<NDShape>(key::kShape),
             kind,
             Enumerator(record, key::kDataType, DataType::Int16),
-            value,
+            isStored ? ReadValue(record, isSparse, device) : nullptr,
             mayLearn && record.Get<bool>(key::kNeedsGradient),
             record.List<Axis>(key::kDynamicAxes),
             isSparse,
@@ -75,6 +81,7 @@ public:
         for (const Record& record : model.InnerList(key::kNodes)) {
             const wchar_t* operandsKey = IsBlockRecord(record) ? key::kBlockArguments : key::kInputs;
             Node node{record, Within(record, [&] { return record.List<std::wstring>(operandsKey); })};
+            m_visitsLeft += kMaxVisitsPerOperand * (node.operandUids.size() + 1);
             requireNew(record, m_nodes.emplace(record.Uid(), std::move(node)).second);
         }
     }
@@ -153,8 +160,17 @@ private:
             FieldsOf(placeholder).standsForConstant = ActsAsConstant(operands[i]);
             arguments.emplace_back(placeholder, operands[i]);
         }
-        return AsBlock(ReadComposite(record.Inner(key::kBlockBody)), arguments, std::move(attributes),
-                       record.Get<std::wstring>(key::kBlockOpName), record.Name());
+        FunctionPtr body = ReadComposite(record.Inner(key::kBlockBody));
+        CountVisits(*body);
+        return AsBlock(std::move(body), arguments, std::move(attributes), record.Get<std::wstring>(key::kBlockOpName),
+                       record.Name());
+    }
+
+    void CountVisits(const Function& body) {
+        for (const Function* node : WalkGraph(body).preorder) {
+            if (node->State().operands.size() > m_visitsLeft) Fail("too many of its blocks share their nodes.");
+            m_visitsLeft -= node->State().operands.size();
+        }
     }
 
     Variable Operand(const std::wstring& uid, Promises& promises) {
@@ -192,7 +208,7 @@ private:
     Record m_model;
     std::unordered_map<std::wstring, Variable> m_leaves;
     std::unordered_map<std::wstring, Node> m_nodes;
-    size_t m_depth = 0;
+    size_t m_depth = 0, m_visitsLeft = 0;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 
 #include "cntk/data_type.h"
 #include "cntk/dictionary.h"
+#include "core/error.h"
 
 namespace CNTK::detail {
 
@@ -20,6 +21,14 @@ constexpr std::string_view kLargeFormMagic = "ktnc";
 
 /// The type in which files hold elements of `type`.
 inline DataType StoredType(DataType type) { return type == DataType::Float16 ? DataType::Float : type; }
+
+/// The depth of what a dictionary or list at `depth` holds.
+inline size_t Deeper(size_t depth) {
+    // Protobuf refuses to read messages that nest over 100 deep, and a dictionary takes three.
+    constexpr size_t kMaxNesting = 32;
+    if (depth == kMaxNesting) Reject("dictionaries and lists may nest only {} deep.", kMaxNesting);
+    return depth + 1;
+}
 
 /// A failure to write is left in the stream's state.
 void Encode(std::ostream& stream, const Dictionary& dictionary);

@@ -1,4 +1,6 @@
 // The CNTK binary format.
+#include <fstream>
+
 #include "data/reading.h"
 
 namespace CNTK::test {
@@ -70,6 +72,15 @@ TEST_F(Cbf, ErrorsNameTheFileAndTheCause) {
         const std::wstring path = Write("a.cbf", Sample().replace(offset, 4, kCounts({count})));
         ExpectThrows([&] { Read(Open(CBFDeserializer(path)), {9}); }, {"a.cbf'", message});
     }
+}
+
+TEST_F(Cbf, AHugeChunkIsRefusedUnread) {
+    constexpr std::uint64_t kHeader = std::uint64_t{1} << 36;
+    const std::string sample = Sample(), header = sample.substr(sample.rfind("nib_ktnc"));
+    const std::filesystem::path path = Write("a.cbf", sample);
+    std::filesystem::resize_file(path, kHeader);
+    std::ofstream(path, std::ios::app) << header.substr(0, header.size() - sizeof kHeader) << kOffsets({kHeader});
+    ExpectThrows([&] { Open(CBFDeserializer(path.wstring())); }, {"a.cbf'", "4 GiB at most"});
 }
 
 TEST_F(Cbf, DamagedFilesAreReadOrRefused) {

@@ -77,6 +77,16 @@ TEST_F(Truncation, RefusesTheLanesOfOtherData) {
                  {"does not fit this source's data"});
 }
 
+TEST_F(Truncation, RefusesAnAbsurdLaneOrColumn) {
+    const MinibatchSourcePtr source = Truncated(Counting({9}), 4);
+    Read(source, {4});
+    for (const wchar_t* key : {L"waiting0Lane", L"waiting0Column"}) {
+        Dictionary checkpoint = source->GetCheckpointState();
+        checkpoint[key] = size_t{1} << 16;
+        ExpectThrows([&] { source->RestoreFromCheckpoint(checkpoint); }, {"does not fit this source's data"});
+    }
+}
+
 TEST_F(Truncation, NeedsStreamsOfEqualLength) {
     const Deserializer file = File("0 |m 1 |n 1\n0 |m 2\n", {{L"m", 1}, {L"n", 1}});
     ExpectThrows([&] { Read(Truncated(file, 2), {2}); }, {"1.ctf', line 1", "'n' has 1 samples", "truncation"});

@@ -64,6 +64,12 @@ TEST(BadFiles, FaultsInTheGraphAreNamed) {
         {FeedForward, [](Dictionary& m) { Leaf(m, L"b")[L"shape"] = NDShape{1UL << 40}; },
          "needs a value of its shape"},
         {FeedForward, [](Dictionary& m) { Leaf(m, L"x")[L"shape"] = NDShape(3, 1UL << 40); }, "2^56"},
+        {FeedForward,
+         [](Dictionary& m) {
+             const NDArrayView empty(DataType::Float, {0, 1 << 30}, Cpu());
+             Leaf(m, L"b").Add(L"kind", size_t{3}, L"is_sparse", true, L"shape", empty.Shape(), L"value", empty);
+         },
+         "A sparse array needs 1"},
         {Recurrent, [](Dictionary& m) { Operand(Node(m, L"h")) = OutputOf(Node(m, L"h")); }, "at the same step"},
         {Blocks,
          [](Dictionary& m) {
@@ -89,6 +95,29 @@ TEST(BadFiles, EndlessNestingOfBlocksIsRefused) {
         model[kNodes].Value<List>().emplace_back(block);
     }
     ExpectThrows([&] { Function::Deserialize(model); }, {"nest too deep"});
+}
+
+TEST(BadFiles, BlocksMayShareNodesButNotWithoutEnd) {
+    const auto sharing = [](size_t count) {
+        const FunctionPtr shared = Splice(std::vector<Variable>(count, Constant::Scalar(1.0F)), Axis(0));
+        std::vector<Variable> blocks;
+        while (blocks.size() < count) blocks.emplace_back(AsBlock(Negate(shared), {}, L"Shared"));
+        return Combine(blocks);
+    };
+    EXPECT_EQ(Reloaded(sharing(100))->Outputs().size(), 100);
+    ExpectThrows([&] { Reloaded(sharing(2000)); }, {"too many of its blocks share"});
+}
+
+TEST(BadFiles, ListsNestNoDeeperThanTheyCanBeSaved) {
+    const auto field = [](char tag, const std::string& bytes) {
+        const std::string length = {static_cast<char>(bytes.size() | 0x80), static_cast<char>(bytes.size() >> 7)};
+        return tag + length + bytes;
+    };
+    std::string bytes;
+    for (int depth = 0; depth < 33; ++depth) bytes = "\x10\x09" + field('\x5A', field('\x0A', bytes));
+    std::istringstream stream(bytes);
+    DictionaryValue value;
+    ExpectThrows([&] { stream >> value; }, {"only 32 deep"});
 }
 
 TEST(BadFiles, EveryTruncationThrows) {

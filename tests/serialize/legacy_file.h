@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <sstream>
 
-#include "serialize/fixtures.h"
+#include "CNTKLibrary.h"
 
 namespace CNTK::test {
 
@@ -77,7 +78,10 @@ public:
                      u"ELabelNodes", m_groups, u"ERootNodes", u"ECN")
             .data;
     }
-    FunctionPtr Load() const { return Function::Load(Folder().Write("model.dnn", Contents())); }
+    FunctionPtr Load() const {
+        std::istringstream stream(Contents());
+        return Function::Load(stream);
+    }
 
 private:
     U64 m_version, m_count = 0;

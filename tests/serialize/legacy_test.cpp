@@ -1,3 +1,4 @@
+#include "serialize/fixtures.h"
 #include "serialize/legacy_file.h"
 
 namespace CNTK::test {
@@ -168,6 +169,13 @@ TEST(LegacyModels, FaultsAreNamed) {
     for (const auto& row : cases) ExpectThrows([&] { row.file.Load(); }, row.parts);
     EXPECT_THROW(cases[0].file.Load(), std::invalid_argument);
     EXPECT_THROW(cases[1].file.Load(), std::invalid_argument);
+}
+
+TEST(LegacyModels, OneMatrixIsNotCopiedWithoutEnd) {
+    LegacyFile file = On(31, {1}).Weights(u"w", {1}, {1});
+    for (std::u16string name = u"y"; name.size() <= 33; name += u'y')
+        file.Node(u"PerDimMeanVarNormalization", name, {u"x", u"w", u"w"});
+    ExpectThrows([&] { file.Load(); }, {"more than 64 nodes", "'w'"});
 }
 
 TEST(LegacyModels, AHugeFileOfZerosIsRefusedUnread) {

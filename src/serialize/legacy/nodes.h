@@ -19,6 +19,7 @@ using Op = PrimitiveOpType;
 struct Built {
     Variable variable;
     bool isUsed = false;
+    size_t copies = 0;  ///< Of its stored value.
 };
 
 /// A node whose inputs have been built.
@@ -35,6 +36,9 @@ struct Site {
     Variable Make(Op op, const Dictionary& attributes = {}) const;
     Variable Input(const NDShape& shape, bool isSparse, bool needsGradient, const std::vector<Axis>& axes) const;
     Variable Stored(VariableKind kind, const NDArrayViewPtr& value, const NDShape& shape) const;
+    NDArrayViewPtr CopyOfValue(size_t operand, const DeviceDescriptor& where) const;
+    /// Replaces a stored operand by one of the same kind, name and uid.
+    void ReplaceValue(size_t operand, const NDArrayViewPtr& value, const NDShape& shape);
     /// Gives the first operand, which files store as a matrix, the shape that its operator needs.
     void ReshapeWeights(const NDShape& shape);
 };
@@ -55,6 +59,24 @@ const NodeReader& ReaderFor(const std::wstring& type, const std::wstring& nodeNa
 inline Recipe Plain(Op op, const Dictionary& attributes = {}) {
     return {[=](Site& site) { return site.Make(op, attributes); }};
 }
+
+// operators.cpp
+/// A primitive whose operands begin with the inputs that `order` lists.
+Recipe Reordered(Op op, const std::vector<size_t>& order, const Dictionary& attributes = {});
+Recipe ReadTimes(Reader& in, Op op);
+Recipe ReadDelay(Reader& in, Op op);
+Recipe ReadRnnStack(Reader& in);
+Recipe ReadWhere(Reader& in);
+Recipe ReadSlice(Reader& in);
+Recipe ReadRowStack(Reader& in);
+Recipe ReadReshape(Reader& in);
+Recipe ReadTranspose(Reader& in);
+Recipe ReadReduction(Reader& in);
+Recipe ReadDropout(Reader& in);
+Recipe ReadSampling(Reader& in, Op op);
+Recipe ReadEditDistance(Reader& in);
+Recipe ReadForwardBackward(Reader& in);
+Recipe ReadLattice(Reader& in);
 
 // values.cpp
 Recipe ReadInput(Reader& in, bool isSparse);

@@ -36,6 +36,20 @@ Variable Site::Stored(VariableKind kind, const NDArrayViewPtr& value, const NDSh
             uid};
 }
 
+NDArrayViewPtr Site::CopyOfValue(size_t operand, const DeviceDescriptor& where) const {
+    // A node takes only a few bytes of the file, however large a matrix it copies.
+    constexpr size_t kMaxCopies = 64;
+    const Variable& stored = Operand(operand);
+    if (++inputs[operand]->copies > kMaxCopies)
+        Fail("more than {} nodes take their statistics from {}.", kMaxCopies, detail::Describe(stored));
+    return stored.GetValue()->DeepClone(where);
+}
+
+void Site::ReplaceValue(size_t operand, const NDArrayViewPtr& value, const NDShape& shape) {
+    const Site leaf{operands[operand].Name(), operands[operand].Uid(), type, device};
+    operands[operand] = leaf.Stored(operands[operand].Kind(), value, shape);
+}
+
 void Site::ReshapeWeights(const NDShape& shape) {
     Variable& weights = operands[0];
     if (weights.Shape() == shape) return;
@@ -43,8 +57,8 @@ void Site::ReshapeWeights(const NDShape& shape) {
         weights = Reshape(weights, shape);
         return;
     }
-    const Site leaf{weights.Name(), weights.Uid(), type, device};
-    inputs[0]->variable = weights = leaf.Stored(weights.Kind(), weights.GetValue(), shape);
+    ReplaceValue(0, weights.GetValue(), shape);
+    inputs[0]->variable = weights;
 }
 
 }  // namespace CNTK::legacy

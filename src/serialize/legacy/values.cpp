@@ -32,7 +32,7 @@ BatchNormalizationPayload ReadCurrentPayload(Reader& in) {
 
 // The node once had a version of its own.
 BatchNormalizationPayload ReadEarlyPayload(Reader& in) {
-    const int revision = in.Get<int>() - 0x10000;
+    const std::int64_t revision = std::int64_t{in.Get<int>()} - 0x10000;
     in.Skip(sizeof(int) + sizeof(bool));
     BatchNormalizationPayload payload{in.Get<bool>(), in.Get<double>()};
     if (revision < 4) payload.timeConstant = 0;
@@ -47,15 +47,16 @@ BatchNormalizationPayload ReadEarlyPayload(Reader& in) {
     return payload;
 }
 
-Variable VarianceFrom(const Variable& inverseDeviation, double epsilon, const Site& site) {
-    const NDArrayViewPtr value = inverseDeviation.GetValue()->DeepClone(DeviceDescriptor::CPUDevice());
+// Early versions stored 1 over the deviation in its place.
+void RestoreVariance(Site& site, double epsilon) {
+    constexpr size_t kVariance = 4;
+    const NDArrayViewPtr value = site.CopyOfValue(kVariance, DeviceDescriptor::CPUDevice());
     detail::WithElementType(value->GetDataType(), [&]<typename T>(T) {
         if constexpr (std::is_floating_point_v<T>)
             for (T& s : std::span(value->WritableDataBuffer<T>(), value->Shape().TotalSize()))
                 s = static_cast<T>(1 / (double{s} * s) + epsilon);
     });
-    const Site leaf{inverseDeviation.Name(), inverseDeviation.Uid(), site.type, site.device};
-    return leaf.Stored(inverseDeviation.Kind(), value, value->Shape());
+    site.ReplaceValue(kVariance, value, value->Shape());
 }
 
 }  // namespace
@@ -96,8 +97,8 @@ Recipe ReadStatistic(Reader& in) {
 
 Recipe ReadNormalization(Reader& /*in*/) {
     return {[](Site& site) -> Variable {
-        return PerDimMeanVarianceNormalize(site.Operand(0), site.Operand(1).GetValue()->DeepClone(),
-                                           site.Operand(2).GetValue()->DeepClone());
+        return PerDimMeanVarianceNormalize(site.Operand(0), site.CopyOfValue(1, site.device),
+                                           site.CopyOfValue(2, site.device));
     }};
 }
 
@@ -105,7 +106,7 @@ Recipe ReadBatchNormalization(Reader& in) {
     const BatchNormalizationPayload payload = in.version >= 6 ? ReadCurrentPayload(in) : ReadEarlyPayload(in);
     if (payload.isSpatial) RequirePlanarLayout(payload.layout);
     return {[payload, version = in.version](Site& site) {
-        if (version < 13) site.operands[4] = VarianceFrom(site.Operand(4), payload.epsilon, site);
+        if (version < 13) RestoreVariance(site, payload.epsilon);
         if (version < 19)
             site.operands.push_back(Constant({1}, site.type, 0, site.device, site.name + L".run_sample_count"));
         const bool usesCuDnn = !payload.usesOwnEngine && site.device.Type() == DeviceKind::GPU;
