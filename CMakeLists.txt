@@ -37,6 +37,10 @@ if(CNTK_BUILD_EXAMPLES)
     add_subdirectory(benchmarks)
 endif()
 
+if(CNTK_BUILD_FUZZERS OR CNTK_BUILD_TESTS)
+    add_subdirectory(fuzz)
+endif()
+
 if(CNTK_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -1,0 +1,5 @@
+// Models in the current format.
+#include "support/exercise.h"
+#include "support/harness.h"
+
+void CNTK::fuzz::TestOne(const std::string& bytes) { ExerciseModel(Function::Load(bytes.data(), bytes.size())); }

@@ -1,0 +1,14 @@
+// Uses what was loaded, since a parser may let through what only fails later.
+#pragma once
+
+#include "CNTKLibrary.h"
+
+namespace CNTK::fuzz {
+
+/// Describes the model, saves it and, if all its values are small, evaluates it.
+void ExerciseModel(const FunctionPtr& model);
+
+/// Reads the file in order, shuffled and truncated, with a checkpoint on the way.
+void ExerciseData(const Deserializer& file);
+
+}  // namespace CNTK::fuzz
