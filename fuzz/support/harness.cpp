@@ -15,8 +15,13 @@ namespace {
 namespace fs = std::filesystem;
 
 // Exceptions change their type as they gain context, so only the message tells where one began.
-constexpr std::array kSignsOfAMissingCheck = {
-    "A defect in", "Out of memory", "std::", "vector::", "string::", "_view::", "::at", "bad optional"};
+bool ShowsAMissingCheck(std::string_view message) {
+    constexpr std::array kSigns = {
+        "A defect in", "Out of memory", "std::", "vector::", "string::", "_view::", "::at", "bad optional"};
+    // Not `find`, whose memcmp libFuzzer watches: it would put the signs into inputs, which messages quote.
+    return std::ranges::any_of(kSigns,
+                               [&](std::string_view sign) { return !std::ranges::search(message, sign).empty(); });
+}
 
 struct ScratchFolder {
     ScratchFolder() { fs::create_directories(path); }
@@ -32,10 +37,7 @@ bool Attempt(const std::function<void()>& work) {
         work();
         return true;
     } catch (const std::exception& error) {
-        const auto shows = [&](const char* sign) {
-            return std::string_view(error.what()).find(sign) != std::string::npos;
-        };
-        if (std::ranges::none_of(kSignsOfAMissingCheck, shows)) return false;
+        if (!ShowsAMissingCheck(error.what())) return false;
         std::cerr << "ERROR: a check is missing: " << error.what() << '\n';
         std::abort();
     }

@@ -1,5 +1,6 @@
 // Files that are not what they should be.
 
+#include <cmath>
 #include <cstring>
 #include <random>
 
@@ -106,6 +107,14 @@ TEST(BadFiles, BlocksMayShareNodesButNotWithoutEnd) {
     };
     EXPECT_EQ(Reloaded(sharing(100))->Outputs().size(), 100);
     ExpectThrows([&] { Reloaded(sharing(2000)); }, {"too many of its blocks share"});
+}
+
+TEST(BadFiles, ABodyThatIsUsedTwiceAtEveryLevelTakesNoExponentialTime) {
+    constexpr int kDepth = 60;
+    FunctionPtr model = Abs(Constant::Scalar(1.0F));
+    const auto wrapped = [&] { return AsBlock(FunctionPtr(model), {}, L"Twice"); };
+    for (int depth = 0; depth < kDepth; ++depth) model = Plus(wrapped(), wrapped());
+    EXPECT_EQ(Outcome(Reloaded(model)), Numbers{std::ldexp(1.0, kDepth)});
 }
 
 TEST(BadFiles, ListsNestNoDeeperThanTheyCanBeSaved) {
