@@ -29,6 +29,14 @@ Tensor Transposed(Tensor tensor) {
 }
 
 template <typename T>
+bool IsZero(const Matrix<const T>& matrix, Index rows, Index columns) {
+    for (Index column = 0; column < columns; ++column)
+        for (Index row = 0; row < rows; ++row)
+            if (matrix(row, column) != 0) return false;
+    return true;
+}
+
+template <typename T>
 class MatMulKernel final : public Kernel {
 public:
     explicit MatMulKernel(bool isShared) : m_isShared(isShared) {}
@@ -39,6 +47,7 @@ public:
         const bool unchanged = a.version != detail::kVolatile && a.version == std::exchange(m_lastVersion, a.version) &&
                                std::array{a.sizes[0], a.sizes[1]} == m_lastSizes;
         m_lastSizes = {a.sizes[0], a.sizes[1]};
+        m_inLoop = inLoop;
         if (unchanged && m_isPacked) return;
         m_isPacked = false;
         if (m_isShared && (inLoop || unchanged)) {
@@ -88,6 +97,8 @@ private:
         const std::optional<Tensor> extra = addend != nullptr ? Folded(*addend, 1) : std::nullopt;
         if (!right || !result || (addend != nullptr && !extra)) return false;
         Gemm<T> product = Describe(a, *right, extra ? &*extra : nullptr, *result, 0, isPacked);
+        // Most states start at zero.
+        if (m_inLoop && launch.turn == 0 && IsZero(product.b, product.k, product.n)) product.k = 0;
         // A step begins with the weights that the last one ended with, which the cache still has even if not all fit.
         product.lastRowsFirst = launch.turn % 2 == 1;
         Multiply(product, launch.threads);
@@ -106,7 +117,7 @@ private:
     }
 
     bool m_isShared;
-    bool m_isPacked = false;
+    bool m_inLoop = false, m_isPacked = false;
     detail::Memory m_packed;
     detail::Version m_lastVersion = detail::kVolatile;
     std::array<Index, 2> m_lastSizes{};
