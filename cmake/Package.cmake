@@ -12,7 +12,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
 set(CPACK_DEBIAN_CORE_PACKAGE_NAME libcntkcore)
 set(CPACK_DEBIAN_CORE_DESCRIPTION "The library, its headers and the cntk command.")
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 
 set(CPACK_DEBIAN_MPI_DESCRIPTION "The module for training on many machines.")
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "libcntkcore (= ${PROJECT_VERSION})")
