@@ -76,6 +76,10 @@ Files LegacyModels() {
         with(31, u"RandomSample", {u"w"}, {true, U64{2}, U64{7}, U64{0}}),
         with(31, u"OptimizedRNNStack", {u"w", u"b"}, {U64{0}, U64{1}, U64{1}, u"rnnTanh", -1}),
         with(31, u"EditDistanceError", {u"x", u"x"}, {1.0F, 1.0F, 1.0F, true, U64{1}, U64{0}}),
+        with(31, u"ForwardBackward", {u"x", u"x"}, {-1, U64{0}}),
+        with(31, u"Clip", {u"b", u"b", u"x"}, {}),
+        with(31, u"CrossEntropyWithSoftmax", {u"x", u"x"}, {}),
+        with(31, u"FutureValue", {u"x", u"b"}, {1, ShapeBytes({2, 2, 1}), 0.0F}),
         with(31, u"Where", {u"b"}, u"axis"),
         LegacyFile(1)
             .Node(u"InputValue", u"x", {}, {U64{1}, U64{0}, U64{1}, U64{1}, U64{1}})
