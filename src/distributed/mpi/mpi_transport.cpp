@@ -45,7 +45,7 @@ public:
     MpiTransport(const MpiTransport&) = delete;
     MpiTransport& operator=(const MpiTransport&) = delete;
     ~MpiTransport() override {
-        if (!IsFinalized()) MPI_Comm_free(&m_group);
+        if (m_group != MPI_COMM_NULL && !IsFinalized()) MPI_Comm_free(&m_group);
     }
 
     size_t Size() const override { return m_size; }
@@ -93,7 +93,9 @@ public:
     }
 
     void Finalize() override {
-        if (m_startedMpi && !IsFinalized()) Check(MPI_Finalize());
+        if (IsFinalized()) return;
+        Check(MPI_Comm_free(&m_group));
+        if (m_startedMpi) Check(MPI_Finalize());
     }
 
 private:
