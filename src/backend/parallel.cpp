@@ -24,15 +24,13 @@ FlushDenormals::FlushDenormals() = default;
 FlushDenormals::~FlushDenormals() = default;
 #endif
 
-void RunShares(int shares, void (*run)(const void*, int), const void* work) {
-    if (shares == 1) {
-        const FlushDenormals mode;
-        return run(work, 0);
-    }
+namespace {
+
+// Not inlined, or Clang would make every caller join OpenMP's runtime, even one that works alone.
+[[gnu::noinline]] void RunOnTeam(int shares, void (*run)(const void*, int), const void* work) {
     std::exception_ptr failure;
     std::mutex failureMutex;
-    // Always the whole team: libgomp ends the threads that a smaller one leaves out, and would have to start them
-    // again.
+    // Always the whole team: libgomp ends the threads that a smaller one leaves out, and must then start them again.
 #pragma omp parallel num_threads(static_cast<int>(GetMaxNumCPUThreads()))
     try {
         const FlushDenormals mode;
@@ -42,6 +40,14 @@ void RunShares(int shares, void (*run)(const void*, int), const void* work) {
         if (!failure) failure = std::current_exception();
     }
     if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+
+void RunShares(int shares, void (*run)(const void*, int), const void* work) {
+    if (shares != 1) return RunOnTeam(shares, run, work);
+    const FlushDenormals mode;
+    run(work, 0);
 }
 
 }  // namespace CNTK::backend
