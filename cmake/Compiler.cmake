@@ -16,6 +16,10 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
 # Clang takes std::stable_sort of libstdc++ 12 for our own use of a deprecated function.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+# From 13 on, GCC suspects every reference that a lookup returns for a temporary key.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    add_compile_options(-Wno-dangling-reference)
+endif()
 if(CNTK_WARNINGS_AS_ERRORS)
     add_compile_options(-Werror)
 endif()
