@@ -70,7 +70,7 @@ void Run(const PoolOp& op, const Launch& launch) {
         if (op.kind != PoolOp::Kind::Max)
             weight /= static_cast<double>(AverageDivisor(op, windows[output]));
         else if (!cells.empty())
-            cells = {FirstMaximum(x, cells)};
+            cells.assign(1, FirstMaximum(x, cells));
         else if (!op.backward)
             sums[yCell] = -std::numeric_limits<double>::infinity();
 
