@@ -24,14 +24,14 @@ struct Job {
     std::string output;
 };
 
-/// Runs some of the tests in ranks/, on this machine, over shared memory and the loopback interface.
+/// Runs some of the tests in ranks/ on this machine, over shared memory, with options that suit Open MPI 4 and 5.
 Job RunJob(int ranks, const std::string& filter) {
     const ScratchFolder folder;
     const std::filesystem::path log = folder.path / "log";
     std::ostringstream command;
     command << "SHARED_FOLDER=" << folder.path << " OMP_NUM_THREADS=1 timeout 120 '" MPIRUN "' -n " << ranks
-            << " --oversubscribe --allow-run-as-root --bind-to none --mca mpi_yield_when_idle 1 --mca plm isolated"
-            << " --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo '" RANK_PROGRAM "' --gtest_brief=1"
+            << " --oversubscribe --allow-run-as-root --bind-to none --mca mpi_yield_when_idle 1"
+            << " --mca plm_rsh_agent false --mca pml ob1 --mca btl self,vader '" RANK_PROGRAM "' --gtest_brief=1"
             << " '--gtest_filter=" << filter << "' </dev/null >" << log << " 2>&1";
     const int status = std::system(command.str().c_str());
     std::ostringstream output;
