@@ -24,6 +24,10 @@ endforeach()
 
 add_subdirectory(docs)
 
+# scripts/check-install builds this as a project of its own. It is here too so that lint knows how to compile it.
+add_library(consumer OBJECT EXCLUDE_FROM_ALL consumer/consumer.cpp)
+target_link_libraries(consumer PRIVATE cntk::core)
+
 if(CNTK_SANITIZE)
     # These start MPI. Its libraries have no frame pointers, so only slow unwinding can tell its leaks from ours.
     set(suppressions "print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/open_mpi_leaks.txt")
