@@ -60,11 +60,12 @@ private:
 
     // A cell may have a product for each gate. If they can be dealt out evenly, the threads meet once for all of them.
     std::vector<Stage> Stages(int threads) const {
+        const bool mayDeal = threads > 1 && m_run.m_canShareLoops;
         std::vector<Stage> stages;
         for (Index first = 0; first < std::ssize(m_steps); first += stages.back().count) {
             Index count = 0, weights = 0;
             for (; IsProductFreeOf(first + count, first); ++count) weights += m_tensors[first + count][0].Count();
-            const bool deals = threads > 1 && count >= threads && backend::SharesFor(weights / 2, threads) == threads;
+            const bool deals = mayDeal && count >= threads && backend::SharesFor(weights / 2, threads) == threads;
             stages.push_back({first, deals ? count / threads * threads : 1});
         }
         return stages;
@@ -73,11 +74,11 @@ private:
     // Whether a step is a product that reads no result of the steps from `first` up to it.
     bool IsProductFreeOf(Index step, Index first) const {
         if (step == std::ssize(m_steps) || !m_steps[step].instruction->Is<MatMulOp>()) return false;
-        const auto isSiblings = [&](ValueId operand) {
+        const auto comesFromSibling = [&](ValueId operand) {
             const size_t writer = m_run.m_program.ProducerIndex(m_run.m_executable.placements[operand].buffer);
             return writer >= m_steps[first].index && writer < m_steps[step].index;
         };
-        return m_run.m_canShareLoops && std::ranges::none_of(m_steps[step].instruction->operands, isSiblings);
+        return std::ranges::none_of(m_steps[step].instruction->operands, comesFromSibling);
     }
 
     void Track(ValueId value, Tensor& tensor) {
