@@ -11,6 +11,9 @@ else()
 endif()
 add_library(cntkcore ${sources} ${wire_source} ${wire_header})
 add_library(cntk::core ALIAS cntkcore)
+cntk_compile_by_folder(cntkcore)
+# The tests' simulated GPU links these without the rest of their folder.
+set_source_files_properties(backend/parallel.cpp backend/windows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set_target_properties(cntkcore PROPERTIES
     EXPORT_NAME core

@@ -4,6 +4,7 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cntk ${sources})
+cntk_compile_by_folder(cntk)
 target_compile_definitions(cntk PRIVATE CNTK_TOOL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cntk PRIVATE cntk::core CLI11::CLI11 fmt::fmt)
 

@@ -19,8 +19,8 @@ struct ImageFormat {
 };
 
 // The library knows other formats, but some have no signature, so that any damaged file might pass for one.
-constexpr std::array kFormats = {ImageFormat{"\xFF\xD8\xFF", 1024}, ImageFormat{"\x89PNG", 8 * 1032},
-                                 ImageFormat{"BM", 8}};
+constexpr std::array kImageFormats = {ImageFormat{"\xFF\xD8\xFF", 1024}, ImageFormat{"\x89PNG", 8 * 1032},
+                                      ImageFormat{"BM", 8}};
 
 /// Feeds the library, which would make up zeros for what a short file lacks.
 struct Feed {
@@ -46,8 +46,8 @@ struct Feed {
 /// Reads the header alone.
 void CheckAnnouncedSize(std::string_view file) {
     const auto* format =
-        std::ranges::find_if(kFormats, [&](const ImageFormat& f) { return file.starts_with(f.signature); });
-    if (format == kFormats.end()) Fail("it is not a JPEG, PNG or BMP file.");
+        std::ranges::find_if(kImageFormats, [&](const ImageFormat& f) { return file.starts_with(f.signature); });
+    if (format == kImageFormats.end()) Fail("it is not a JPEG, PNG or BMP file.");
     int width = 0, height = 0;
     if (!stbi_info_from_memory(reinterpret_cast<const stbi_uc*>(file.data()), static_cast<int>(file.size()), &width,
                                &height, nullptr))

@@ -62,7 +62,7 @@ Layer Attention(const Variable& keys, const Variable& values, const AttentionOpt
         Reject("Attention: the keys {} and the values {} must share a sequence axis.", Describe(keys),
                Describe(values));
 
-    const detail::Block block = detail::MakeBlock(L"Attention", [=](detail::Weights&, const Variables& inputs) {
+    const detail::BlockBuilder block = detail::MakeBlock(L"Attention", [=](detail::Weights&, const Variables& inputs) {
         return Variables{Attend(inputs[0], inputs[1], inputs[2], options)};
     });
     return [=](const Variable& query) { return block({query, keys, values}).front(); };

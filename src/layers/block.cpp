@@ -42,7 +42,7 @@ Variable Weights::Find(const std::wstring& name, const NDShape& shape, const std
     return entry.variable;
 }
 
-Block MakeBlock(const std::wstring& kind, std::function<Variables(Weights&, const Variables&)> formula) {
+BlockBuilder MakeBlock(const std::wstring& kind, std::function<Variables(Weights&, const Variables&)> formula) {
     struct Shared {
         std::mutex mutex;
         Weights weights;
@@ -66,9 +66,10 @@ Block MakeBlock(const std::wstring& kind, std::function<Variables(Weights&, cons
 }
 
 Layers::Layer BlockLayer(const std::wstring& kind, std::function<Variable(Weights&, const Variable&)> formula) {
-    const Block block = MakeBlock(kind, [formula = std::move(formula)](Weights& weights, const Variables& inputs) {
-        return Variables{formula(weights, inputs.front())};
-    });
+    const BlockBuilder block =
+        MakeBlock(kind, [formula = std::move(formula)](Weights& weights, const Variables& inputs) {
+            return Variables{formula(weights, inputs.front())};
+        });
     return [block](const Variable& input) { return block({input}).front(); };
 }
 

@@ -29,10 +29,10 @@ private:
 };
 
 using Variables = std::vector<Variable>;
-using Block = std::function<Variables(const Variables& inputs)>;
+using BlockBuilder = std::function<Variables(const Variables& inputs)>;
 
 /// Applies a formula to stand-ins for the inputs, and wraps the result as one node whose OpName is `kind`.
-Block MakeBlock(const std::wstring& kind, std::function<Variables(Weights&, const Variables& inputs)> formula);
+BlockBuilder MakeBlock(const std::wstring& kind, std::function<Variables(Weights&, const Variables& inputs)> formula);
 
 /// The same, with one input and one output.
 Layers::Layer BlockLayer(const std::wstring& kind, std::function<Variable(Weights&, const Variable& input)> formula);

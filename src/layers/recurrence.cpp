@@ -25,7 +25,7 @@ struct GateTerms {
 Cell GatedCell(const std::wstring& kind, size_t size, size_t gates, size_t stateCount, const CellOptions& options,
                Variables (*formula)(const GateTerms& terms, const Variables& states)) {
     detail::RequirePositive(kind, "the size", size);
-    const detail::Block block = detail::MakeBlock(kind, [=](Weights& weights, const Variables& inputs) {
+    const detail::BlockBuilder block = detail::MakeBlock(kind, [=](Weights& weights, const Variables& inputs) {
         const Variable& x = inputs.front();
         const Variables states(inputs.begin() + 1, inputs.end());
         if (states.size() != stateCount) Reject("the cell has {} states, but got {}.", stateCount, states.size());

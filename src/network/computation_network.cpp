@@ -38,7 +38,7 @@ bool IsFlattened(const NDShape& given, const NDShape& sample) {
     return sample.Rank() == 0 || sample.Rank() > 3 || given.SubShape(0, sample.Rank()) != sample;
 }
 
-Feed ReadFeed(const Variable& argument, const Value& value) {
+Feed ReadFeed(const Variable& argument, const CNTK::Value& value) {
     if (value.GetDataType() != argument.GetDataType())
         Reject("it holds {}, not {}.", value.GetDataType(), argument.GetDataType());
     if (argument.IsSparse() && !value.IsSparse()) Reject("it is dense, but the input is sparse.");

@@ -113,7 +113,7 @@ void Pass::AimAt(const ResultPort& port, ValuePtr& destination) {
     const ir::Tensor form = m_run->Output(port.output);
     if (!destination) {
         const NDArrayViewPtr array = UninitializedArray(port.variable.GetDataType(), ShapeOf(form), Device());
-        destination = std::make_shared<Value>(array, MaskOf(form, m_run->LayoutOrNull(port.layout)));
+        destination = std::make_shared<CNTK::Value>(array, MaskOf(form, m_run->LayoutOrNull(port.layout)));
     }
     const auto aim = [&] {
         RequireSameForm(*destination, form);
@@ -123,7 +123,7 @@ void Pass::AimAt(const ResultPort& port, ValuePtr& destination) {
 }
 
 ValuePtr Pass::Result(const ResultPort& port) const {
-    if (port.columnsOutput != ir::kNone) return std::make_shared<Value>(ColumnBlocks(*m_run, port, Device()));
+    if (port.columnsOutput != ir::kNone) return std::make_shared<CNTK::Value>(ColumnBlocks(*m_run, port, Device()));
     return Borrowed(m_run->Output(port.output), m_run->LayoutOrNull(port.layout), m_run->Device());
 }
 
@@ -132,14 +132,14 @@ void Pass::Deliver(const ResultPort& port, ValuePtr& destination) const {
     const auto fill = [&] {
         if (port.columnsOutput != ir::kNone) return destination->CopyFrom(*result);
         RequireSameForm(*destination, m_run->Output(port.output));
-        destination->CopyFrom(Value(result->Data()->AsShape(destination->Shape()), result->Mask()));
+        destination->CopyFrom(CNTK::Value(result->Data()->AsShape(destination->Shape()), result->Mask()));
     };
     if (destination)
         WithContext(fill, GivenFor("for", port.variable));
     else if (result->IsSparse())
         destination = result;
     else
-        destination = std::make_shared<Value>(
+        destination = std::make_shared<CNTK::Value>(
             port.isSparse ? InFormat(*result->Data(), StorageFormat::SparseCSC) : result->Data()->DeepClone(Device()),
             result->Mask());
 }

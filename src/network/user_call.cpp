@@ -27,7 +27,7 @@ ir::Tensor Rows(ir::Tensor tensor, Index first, Index count) {
     return tensor;
 }
 
-void Take(const Value& value, const ir::Tensor& destination, const Function& node, const char* role,
+void Take(const CNTK::Value& value, const ir::Tensor& destination, const Function& node, const char* role,
           const Variable& variable) {
     WithContext([&] { CopyInto(destination, DeviceDescriptor::CPUDevice(), value); },
                 [&] { return fmt::format("{}: its {} for {}", Describe(node), role, Describe(variable)); });

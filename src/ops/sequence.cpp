@@ -17,8 +17,8 @@ namespace {
 
 // ---- Where ----
 
-constexpr const wchar_t* kScale = L"newSequenceAxisLengthScalingFactor";
-constexpr const wchar_t* kOffset = L"newSequenceAxisLengthAdditiveFactor";
+constexpr const wchar_t* kLengthScale = L"newSequenceAxisLengthScalingFactor";
+constexpr const wchar_t* kLengthOffset = L"newSequenceAxisLengthAdditiveFactor";
 
 // A condition may repeat its step, but a stray huge one must not exhaust the memory.
 constexpr double kMaxPickedSteps = 1 << 26;
@@ -28,10 +28,10 @@ std::vector<Axis> WhereAxes(const InferContext& op) {
     const bool hasStoredAxes = op.Has(L"newDynamicAxes");
     // One that picks a single step of each sequence keeps only the batch axis.
     if (hasStoredAxes && op.List<Axis>(L"newDynamicAxes").size() == 1) return op.List<Axis>(L"newDynamicAxes");
-    if (hasStoredAxes || !op.Has(kScale) || !detail::HasKnownAxes(op.Operand(0)))
+    if (hasStoredAxes || !op.Has(kLengthScale) || !detail::HasKnownAxes(op.Operand(0)))
         return NewSequenceAxes(op, L"whereNodeDynamicAxis_conditionVar_");
-    const size_t scale = op.Get<size_t>(kScale);
-    const long offset = op.Get<int>(kOffset);
+    const size_t scale = op.Get<size_t>(kLengthScale);
+    const long offset = op.Get<int>(kLengthOffset);
     const std::vector<Axis>& source = op.Operand(0).DynamicAxes();
     if (scale == 0 && offset == 1) return {source[1]};
     if (scale == 1 && offset == 0) return source;
@@ -202,7 +202,8 @@ namespace Internal {
 FunctionPtr Where(const Variable& condition, const std::pair<size_t, int>& lengthScaleAndOffset,
                   const std::wstring& name) {
     return Primitive(kWhere, {condition},
-                     Attributes(kScale, lengthScaleAndOffset.first, kOffset, lengthScaleAndOffset.second), name);
+                     Attributes(kLengthScale, lengthScaleAndOffset.first, kLengthOffset, lengthScaleAndOffset.second),
+                     name);
 }
 
 FunctionPtr PackedIndex(const Variable& operand, const Variable& steps, const std::wstring& name) {

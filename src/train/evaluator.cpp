@@ -11,12 +11,12 @@ using namespace train;
 
 namespace {
 
-struct Measurement {
+struct MetricSum {
     double sum = 0;
     size_t samples = 0;
 };
 
-Measurement SumOverWorkers(const Measurement& mine, DistributedCommunicator& communicator) {
+MetricSum SumOverWorkers(const MetricSum& mine, DistributedCommunicator& communicator) {
     const NDArrayViewPtr sum = ScalarArray(mine.sum), samples = ScalarArray(static_cast<double>(mine.samples));
     communicator.AggregateInPlace({sum, samples}, communicator.Workers());
     return {sum->AsScalar<double>(), static_cast<size_t>(samples->AsScalar<double>())};
@@ -36,7 +36,7 @@ Evaluator::~Evaluator() = default;
 double Evaluator::TestMinibatch(const ValueMap& arguments, ValueMap& fetched, const DeviceDescriptor& device,
                                 bool distributed) {
     if (!m_metric || !m_graph) Reject("TestMinibatch: there is no metric to test. Give one to CreateTrainer.");
-    Measurement measured;
+    MetricSum measured;
     if (!distributed || HasData(arguments)) {
         ValueMap outputs = Request(fetched, {m_metric->Sum(), m_metric->Counted()});
         m_graph->Evaluate(arguments, outputs, device);

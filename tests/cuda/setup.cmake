@@ -7,7 +7,8 @@ endif()
 
 file(GLOB simulator_sources CONFIGURE_DEPENDS cuda/simulator/*.cpp)
 add_library(simulated_gpu SHARED ${simulator_sources}
-    "$<FILTER:$<TARGET_OBJECTS:cntkcore>,INCLUDE,\\.dir[./]+(core/|ir/|backend/(reference/|windows|parallel))>")
+    "$<FILTER:$<TARGET_OBJECTS:cntkcore>,INCLUDE,(\\.dir[./]+|/unity_)(core|ir|backend.(reference|windows|parallel))[./_]>")
+cntk_compile_by_folder(simulated_gpu)
 add_dependencies(simulated_gpu cntkcore)
 add_dependencies(cuda_tests simulated_gpu)
 set_target_properties(simulated_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY simulator)

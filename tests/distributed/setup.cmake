@@ -2,6 +2,7 @@
 if(MPI_CXX_FOUND AND MPIEXEC_EXECUTABLE)
     file(GLOB rank_sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/ranks/*.cpp")
     add_executable(distributed_rank ${rank_sources})
+    cntk_compile_by_folder(distributed_rank)
     target_link_libraries(distributed_rank PRIVATE test_support)
     add_dependencies(distributed_tests distributed_rank)
     target_compile_definitions(distributed_tests PRIVATE

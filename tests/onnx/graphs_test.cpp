@@ -10,8 +10,6 @@ namespace {
 
 using enum PoolingType;
 
-constexpr size_t kFree = NDShape::FreeDimension;
-
 struct Row {
     const char* name;
     FunctionPtr (*build)(Bench&);

@@ -8,8 +8,6 @@ namespace {
 
 using std::exp, std::log;
 
-constexpr size_t kFree = NDShape::FreeDimension, kInferred = NDShape::InferredDimension;
-
 struct EverydayGraphs : testing::TestWithParam<DataType> {
     Bench b{GetParam()};
 };

@@ -11,8 +11,6 @@ using Build = std::function<FunctionPtr(Bench&)>;
 using Sizes = std::vector<size_t>;
 using Flags = std::vector<bool>;
 
-constexpr size_t kFree = NDShape::FreeDimension, kInferred = NDShape::InferredDimension;
-
 inline Numbers Counting(size_t count) {
     Numbers numbers(count);
     std::iota(numbers.begin(), numbers.end(), 1);

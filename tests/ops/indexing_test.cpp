@@ -5,11 +5,10 @@
 namespace CNTK::test {
 namespace {
 
-constexpr size_t kFree = NDShape::FreeDimension;
 using enum PaddingMode;
 
 Variable Counted(Bench& b, const NDShape& shape) { return b.Batch(shape, Counting(shape.TotalSize())); }
-Variable Indices(const FunctionPtr& topK) { return topK->Outputs()[1]; }
+Variable PositionsOf(const FunctionPtr& topK) { return topK->Outputs()[1]; }
 Variable Largest(const FunctionPtr& topK) { return topK->Outputs()[0]; }
 
 TEST(Reshaping, Values) {
@@ -141,9 +140,12 @@ TEST(Picking, Values) {
          [](Bench& b) { return Largest(TopK(b.Batch({4}, {1, 7, 3, 5, 0, -1, -2, 2}), 2)); },
          {2},
          {7, 5, 2, 0}},
-        {"of equals the first", [](Bench& b) { return Indices(TopK(b.Batch({4}, {3, 7, 3, 7}), 3)); }, {3}, {1, 3, 0}},
+        {"of equals the first",
+         [](Bench& b) { return PositionsOf(TopK(b.Batch({4}, {3, 7, 3, 7}), 3)); },
+         {3},
+         {1, 3, 0}},
         {"along axis 1",
-         [](Bench& b) { return Indices(TopK(b.Batch({2, 3}, {1, 9, 5, 2, 3, 4}), 2, Axis(1))); },
+         [](Bench& b) { return PositionsOf(TopK(b.Batch({2, 3}, {1, 9, 5, 2, 3, 4}), 2, Axis(1))); },
          {2, 2},
          {1, 0, 2, 2}},
         {"a tall identity", [&](Bench& b) { return EyeLike(table(b, {3, 2}), false); }, {3, 2}, {1, 0, 0, 0, 1, 0}},

@@ -3,8 +3,6 @@
 namespace CNTK::test {
 namespace {
 
-constexpr size_t kInferred = NDShape::InferredDimension;
-
 TEST(Times, Values) {
     Bench bench;
     const Parameter matrix = bench.Weights({2, 2}, {1, 2, 3, 4});

@@ -6,8 +6,6 @@ namespace {
 using Axes = std::vector<Axis>;
 using Indices = std::vector<int>;
 
-constexpr size_t kInferred = NDShape::InferredDimension, kFree = NDShape::FreeDimension;
-
 struct Case {
     FunctionPtr y;
     NDShape shape;

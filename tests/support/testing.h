@@ -17,6 +17,8 @@ using Numbers = std::vector<double>;
 using Sequences = std::vector<Numbers>;
 using Values = std::unordered_map<Variable, ValuePtr>;
 
+constexpr size_t kFree = NDShape::FreeDimension, kInferred = NDShape::InferredDimension;
+
 inline DeviceDescriptor Cpu() { return DeviceDescriptor::CPUDevice(); }
 /// The CPU, unless the tests were told to use a GPU.
 inline DeviceDescriptor TestedDevice() { return DeviceDescriptor::UseDefaultDevice(); }

@@ -14,6 +14,7 @@ target_sources(cntkcore PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/device_source.cpp")
 if(TARGET cntk_cuda_libraries)
     file(GLOB driver_sources CONFIGURE_DEPENDS "${here}/driver/*.cpp")
     add_library(cntkcore-cuda MODULE ${driver_sources})
+    cntk_compile_by_folder(cntkcore-cuda)
     set_target_properties(cntkcore-cuda PROPERTIES CXX_VISIBILITY_PRESET hidden)
     target_include_directories(cntkcore-cuda PRIVATE "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}")
     # The driver comes first: without it nothing large is loaded, and the tests' stand-in for it can take other calls too.

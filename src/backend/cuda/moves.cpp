@@ -15,7 +15,7 @@ View<3> ViewOf(const Tensor& tensor) {
 }
 
 // The function of that name in device/moves.cuh, for the result's element.
-const KernelCache::Entry& Request(const Site& site, const std::string& name) {
+const KernelCache::Entry& MoveKernel(const Site& site, const std::string& name) {
     return site.gpu.kernels.Request(
         name + "Arguments", fmt::format("    {}<{}>(arguments, thread);\n", name, TypeName(site.firstResult.element)));
 }
@@ -23,12 +23,13 @@ const KernelCache::Entry& Request(const Site& site, const std::string& name) {
 }  // namespace
 
 std::unique_ptr<Kernel> Compile(const GatherOp& /*op*/, const Site& site) {
-    return std::make_unique<QueuedKernel>([&gpu = site.gpu, &kernel = Request(site, "Gather")](const Launch& launch) {
-        const Tensor &indices = launch.operands[1], &result = launch.results[0];
-        gpu.kernels.Launch(
-            kernel, GatherArguments{result.Count(), result.sizes[0], indices.sizes[0], ViewOf(launch.operands[0]),
-                                    ViewOf(indices), ViewOf(launch.operands[2]), ViewOf(result)});
-    });
+    return std::make_unique<QueuedKernel>(
+        [&gpu = site.gpu, &kernel = MoveKernel(site, "Gather")](const Launch& launch) {
+            const Tensor &indices = launch.operands[1], &result = launch.results[0];
+            gpu.kernels.Launch(
+                kernel, GatherArguments{result.Count(), result.sizes[0], indices.sizes[0], ViewOf(launch.operands[0]),
+                                        ViewOf(indices), ViewOf(launch.operands[2]), ViewOf(result)});
+        });
 }
 
 std::unique_ptr<Kernel> Compile(const ShiftOp& /*op*/, const Site& site) { return Compile(GatherOp{}, site); }
@@ -37,7 +38,7 @@ std::unique_ptr<Kernel> Compile(const ScatterOp& op, const Site& site) {
     const Copier copy(site.gpu, site.firstResult.element, site.firstResult.element, 2);
     const Long overwrites = op.kind == ScatterOp::Kind::Overwrite ? 1 : 0;
     return std::make_unique<QueuedKernel>(
-        [&gpu = site.gpu, &kernel = Request(site, "Scatter"), copy, overwrites](const Launch& launch) {
+        [&gpu = site.gpu, &kernel = MoveKernel(site, "Scatter"), copy, overwrites](const Launch& launch) {
             const Tensor &base = launch.operands[0], &to = launch.operands[2], &result = launch.results[0];
             if (base.data != result.data) copy(base, result);
             gpu.kernels.Launch(
@@ -48,10 +49,11 @@ std::unique_ptr<Kernel> Compile(const ScatterOp& op, const Site& site) {
 }
 
 std::unique_ptr<Kernel> Compile(const RandomOp& /*op*/, const Site& site) {
-    return std::make_unique<QueuedKernel>([&gpu = site.gpu, &kernel = Request(site, "Random")](const Launch& launch) {
-        const Tensor& result = launch.results[0];
-        gpu.kernels.Launch(kernel, RandomArguments{result.Count(), launch.operands[0].data, result.data});
-    });
+    return std::make_unique<QueuedKernel>(
+        [&gpu = site.gpu, &kernel = MoveKernel(site, "Random")](const Launch& launch) {
+            const Tensor& result = launch.results[0];
+            gpu.kernels.Launch(kernel, RandomArguments{result.Count(), launch.operands[0].data, result.data});
+        });
 }
 
 }  // namespace CNTK::backend::cuda

@@ -103,7 +103,7 @@ Tensor Pick(const Context& op) {
                    op.ResultShape());
 }
 
-constexpr HostRule kRules[] = {
+constexpr HostRule kIndexRules[] = {
     {"iota", [](const Context& op) { return Positions(op.Graph(), op.ResultShape()[0]); }},
     {"size", [](const Context& op) { return op.Graph().Size(op.translation.Unpadded(op.instruction.sizes[0])); }},
     {"random-key", nullptr},
@@ -120,6 +120,6 @@ constexpr HostRule kRules[] = {
 
 }  // namespace
 
-std::span<const HostRule> IndexRules() { return kRules; }
+std::span<const HostRule> IndexRules() { return kIndexRules; }
 
 }  // namespace CNTK::onnx

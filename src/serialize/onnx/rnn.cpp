@@ -80,11 +80,11 @@ Tensor Stack(const Context& op) {
     return Reshape(Transpose(x, {0, 2, 1}), op.ResultShape());
 }
 
-constexpr HostRule kRules[] = {{"rnn-stack", Stack}};
+constexpr HostRule kRnnRules[] = {{"rnn-stack", Stack}};
 
 }  // namespace
 
-std::span<const HostRule> RnnRules() { return kRules; }
+std::span<const HostRule> RnnRules() { return kRnnRules; }
 
 // Inference has checked the attributes.
 ops::Lowered LowerToRnnLayers(ops::LowerContext& op) {

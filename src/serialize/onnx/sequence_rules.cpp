@@ -96,7 +96,7 @@ Tensor PickSequences(const Context& op) {
     return Reshape(FirstTrue(Less(pick, Reshape(sums, {sums[0], 1, sums[1]}))), {picked.steps * picked.count});
 }
 
-constexpr HostRule kRules[] = {
+constexpr HostRule kSequenceRules[] = {
     {"sequence-of-row", RowTable<SequenceOfRow>},
     {"sample-of-state", RowTable<SequenceOfRow>},  // A shift reads its boundary only where it needs it.
     {"cell-of-row", RowTable<CellOfRow>},
@@ -116,6 +116,6 @@ constexpr HostRule kRules[] = {
 
 }  // namespace
 
-std::span<const HostRule> SequenceRules() { return kRules; }
+std::span<const HostRule> SequenceRules() { return kSequenceRules; }
 
 }  // namespace CNTK::onnx
