@@ -35,7 +35,7 @@ target_link_libraries(consumer PRIVATE cntk::core)
 if(CNTK_SANITIZE)
     # These start MPI. Its libraries have no frame pointers, so only slow unwinding can tell its leaks from ours.
     set(suppressions "print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/open_mpi_leaks.txt")
-    set_tests_properties(api distributed PROPERTIES ENVIRONMENT "LSAN_OPTIONS=fast_unwind_on_malloc=0:${suppressions}")
+    set_tests_properties(api distributed released PROPERTIES ENVIRONMENT "LSAN_OPTIONS=fast_unwind_on_malloc=0:${suppressions}")
     # This measures a process's memory, which the sanitizer would fill with what has been freed.
     set_tests_properties(tools PROPERTIES ENVIRONMENT "ASAN_OPTIONS=quarantine_size_mb=1")
 endif()
