@@ -1,10 +1,9 @@
-// Convolution: by Winograd's method or by oneDNN where those are good, and otherwise as a matrix product with each
+// Convolution: by Winograd's method where that is good, and otherwise as a matrix product with each
 // window unrolled into a column.
 #include <algorithm>
 
 #include "backend/cpu/gemm.h"
 #include "backend/cpu/kernels.h"
-#include "backend/cpu/onednn.h"
 #include "backend/cpu/winograd.h"
 #include "backend/parallel.h"
 #include "backend/windows.h"
@@ -109,10 +108,6 @@ public:
             std::fill_n(result.As<T>(), result.Count(), 0);
         } else if (std::is_same_v<T, float> && m_winograd.Pays(launch, m_geometry)) {
             m_winograd.Run(launch, m_geometry);
-#ifdef CNTK_ONEDNN
-        } else if (std::is_same_v<T, float> && OneDnnConvolution::Supports(m_geometry)) {
-            m_library.Run(launch, m_geometry);
-#endif
         } else {
             m_windows.Update(m_geometry);
             UnrolledConvolution<T>(m_op, m_windows, launch).Run(result, launch.threads);
@@ -123,9 +118,6 @@ private:
     const ConvolutionOp& m_op;
     Geometry m_geometry;
     WinogradConvolution m_winograd;
-#ifdef CNTK_ONEDNN
-    OneDnnConvolution m_library{m_op};
-#endif
     Windows m_windows;
 };
 
