@@ -93,7 +93,7 @@ std::shared_ptr<const ComputationNetwork> Compile(const Function& function, cons
     std::vector<ir::ValueId> steadyInputs;
     for (const StoredPort& port : ports.stored)
         if (!port.isUpdated) steadyInputs.push_back(program.inputs[port.input]);
-    auto executable = std::make_shared<Executable>(std::move(program), device, std::move(steadyInputs));
+    auto executable = std::make_shared<runtime::Executable>(std::move(program), device, std::move(steadyInputs));
     return std::make_shared<ComputationNetwork>(
         ComputationNetwork{device, std::move(assumptions), std::move(ports), std::move(executable)});
 }

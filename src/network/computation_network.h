@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "graph/value_map.h"
-#include "network/executable.h"
 #include "network/lowering.h"
+#include "runtime/executable.h"
 #include "tensor/batch.h"
 
 namespace CNTK::network {
@@ -17,7 +17,7 @@ struct ComputationNetwork {
     DeviceDescriptor device;
     Assumptions assumptions;
     Ports ports;
-    std::shared_ptr<Executable> executable;
+    std::shared_ptr<runtime::Executable> executable;
 };
 
 /// An argument's Value, checked against its variable.

@@ -26,7 +26,7 @@ void RequireSameSequences(const Job& job, size_t argument) {
     if (mine.starts != theirs.starts) reject("differ in which sequences begin");
 }
 
-void BindSizes(const ArgumentPort& port, const Batch& batch, bool leads, Execution& run) {
+void BindSizes(const ArgumentPort& port, const Batch& batch, bool leads, runtime::Execution& run) {
     const size_t rank = batch.sample.Rank();
     for (size_t axis = 0; axis < rank; ++axis) run.Bind(port.dims[axis], static_cast<Index>(batch.sample[axis]));
     if (port.dims.size() > rank) run.Bind(port.dims.back(), std::ssize(batch.lengths));
@@ -36,7 +36,7 @@ void BindSizes(const ArgumentPort& port, const Batch& batch, bool leads, Executi
 }
 
 // Lists the non-zeros of the valid steps, with their columns renumbered to match the packed rows.
-void FeedSparse(const Job& job, const ArgumentPort& port, const Feed& feed, Execution& run) {
+void FeedSparse(const Job& job, const ArgumentPort& port, const Feed& feed, runtime::Execution& run) {
     const SparseEntries& entries = feed.data->State().storage->sparse;
     const Batch& batch = feed.batch;
     const size_t columnsPerStep = batch.sample.SubShape(1).TotalSize(), bytes = DataTypeSize(feed.data->GetDataType());
@@ -67,7 +67,7 @@ void FeedSparse(const Job& job, const ArgumentPort& port, const Feed& feed, Exec
 
 }  // namespace
 
-void FeedArguments(const Job& job, Execution& run) {
+void FeedArguments(const Job& job, runtime::Execution& run) {
     const std::vector<ArgumentPort>& ports = job.network->ports.arguments;
     for (size_t i = 0; i < ports.size(); ++i) {
         const ArgumentPort& port = ports[i];

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "network/computation_network.h"
-#include "network/execution.h"
+#include "runtime/execution.h"
 
 namespace CNTK::network {
 
 /// Binds the symbols that the arguments decide, and sets their inputs. Data is copied only if the backward pass reads
 /// it, since the caller may have changed it by then.
-void FeedArguments(const Job& job, Execution& run);
+void FeedArguments(const Job& job, runtime::Execution& run);
 
 }  // namespace CNTK::network

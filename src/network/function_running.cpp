@@ -1,6 +1,8 @@
 // The members of Function that run it.
 #include <algorithm>
+#include <cstdio>
 
+#include "cntk/timing.h"
 #include "graph/ownership.h"
 #include "network/pass.h"
 
@@ -61,6 +63,8 @@ void Function::Gradients(const ValueMap& arguments, ValueMap& gradients, const D
     ValueMap outputs;
     Gradients(arguments, gradients, outputs, device);
 }
+
+void Function::PrintNodeTiming() { std::fputs(TakeKernelTimes().c_str(), stderr); }
 
 BackPropStatePtr BuiltInFunction::Forward(const std::vector<ValuePtr>& operands, ValueMap& outputs,
                                           const DeviceDescriptor& device,

@@ -16,7 +16,7 @@ namespace {
 // Guards the stored values that programs update: running statistics and the targets of Assign.
 std::mutex g_effectsMutex;
 
-NDArrayViewPtr ColumnBlocks(Execution& run, const ResultPort& port, const DeviceDescriptor& device) {
+NDArrayViewPtr ColumnBlocks(runtime::Execution& run, const ResultPort& port, const DeviceDescriptor& device) {
     const ir::Tensor blocks = run.Output(port.output), columns = run.OutputOnHost(port.columnsOutput);
     const Variable& matrix = port.variable;
     SparseEntries entries = NoEntries(StorageFormat::SparseBlockCol, matrix.Shape()[1]);

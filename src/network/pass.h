@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "network/computation_network.h"
-#include "network/execution.h"
+#include "runtime/execution.h"
 
 namespace CNTK::network {
 
@@ -28,7 +28,7 @@ private:
 
     std::shared_ptr<const ComputationNetwork> m_network;
     const Ports& m_ports;
-    std::shared_ptr<Execution> m_run;
+    std::shared_ptr<runtime::Execution> m_run;
     std::vector<NDArrayViewPtr> m_densified;  // Of sparse constants.
     std::mutex m_backwardMutex;
 };

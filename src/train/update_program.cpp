@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "core/data_type.h"
-#include "network/execution.h"
+#include "runtime/execution.h"
 #include "tensor/array_state.h"
 
 namespace CNTK::train {
@@ -80,7 +80,7 @@ UpdateProgram::UpdateProgram(const UpdateRule& rule, const AdditionalLearningOpt
     for (const ir::Value& array : update.arrays) program.AddOutput(array);
     if (stored != computed) program.AddOutput(ir::Convert(update.Weights(), stored));
     m_coefficients = std::move(update.coefficients);
-    m_executable = std::make_shared<network::Executable>(std::move(program), device);
+    m_executable = std::make_shared<runtime::Executable>(std::move(program), device);
     // No number has these bits, so the first step counts as a change.
     m_coefficientBits.assign(m_coefficients.size(), ~std::uint64_t{});
     m_coefficientMemory = backend::DeviceMemory(m_executable->gpu, std::span(m_coefficientBits).size_bytes());
@@ -109,7 +109,7 @@ void UpdateProgram::AddNoise(Update& update, const TrainingParameterSchedule<dou
     w = w + update.Number([deviation](const Step& step) { return step.current(deviation); }) * normal;
 }
 
-void UpdateProgram::SetGradient(network::Execution& run, const NDArrayView& gradient) {
+void UpdateProgram::SetGradient(runtime::Execution& run, const NDArrayView& gradient) {
     const detail::ArrayState& array = gradient.State();
     run.Bind(m_rows, static_cast<ir::Index>(array.Rows()));
     run.Bind(m_columns, static_cast<ir::Index>(array.Columns()));
@@ -123,7 +123,7 @@ void UpdateProgram::SetGradient(network::Execution& run, const NDArrayView& grad
 }
 
 // They are the same for all the parameters of a step, so a GPU gets them once.
-void UpdateProgram::SetCoefficients(network::Execution& run, const Step& step, DataType type) {
+void UpdateProgram::SetCoefficients(runtime::Execution& run, const Step& step, DataType type) {
     bool changed = false;
     for (size_t i = 0; i < m_coefficients.size(); ++i) {
         const auto& [input, coefficient] = m_coefficients[i];
@@ -139,7 +139,7 @@ void UpdateProgram::SetCoefficients(network::Execution& run, const Step& step, D
 }
 
 void UpdateProgram::Run(const Step& step, const UpdateOperands& operands) {
-    const std::shared_ptr<network::Execution> run = m_executable->Begin();
+    const std::shared_ptr<runtime::Execution> run = m_executable->Begin();
     SetGradient(*run, operands.gradient);
     SetCoefficients(*run, step, operands.arrays[0]->GetDataType());
     const std::array<size_t, 2> noiseKey = {operands.noiseSeed, 0};

@@ -4,7 +4,7 @@
 #include <compare>
 #include <memory>
 
-#include "network/executable.h"
+#include "runtime/executable.h"
 #include "train/update_rule.h"
 
 namespace CNTK::train {
@@ -37,14 +37,14 @@ public:
 private:
     void ApplyRule(Update& update, const UpdateRule& rule, double l2Weight);
     void AddNoise(Update& update, const TrainingParameterSchedule<double>& deviation);
-    void SetGradient(network::Execution& run, const NDArrayView& gradient);
-    void SetCoefficients(network::Execution& run, const Step& step, DataType type);
+    void SetGradient(runtime::Execution& run, const NDArrayView& gradient);
+    void SetCoefficients(runtime::Execution& run, const Step& step, DataType type);
 
     UpdateForm m_form;
     ir::Dim m_rows, m_columns, m_blocks;
     size_t m_gradientInput = ir::kNone, m_blockColumnsInput = ir::kNone, m_noiseKeyInput = ir::kNone;
     std::vector<std::pair<size_t, Coefficient>> m_coefficients;
-    std::shared_ptr<network::Executable> m_executable;
+    std::shared_ptr<runtime::Executable> m_executable;
 
     std::vector<ir::Index> m_blockColumns;
     std::vector<std::uint64_t> m_coefficientBits;  // Each has room for a float or a double.

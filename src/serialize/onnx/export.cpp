@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <climits>
 
+#include "compiler/passes/passes.h"
 #include "graph/inference.h"
 #include "network/lowering.h"
-#include "network/passes/passes.h"
 #include "serialize/onnx/rules.h"
 #include "tensor/array_state.h"
 
@@ -40,10 +40,10 @@ network::Ports LowerForExport(const Function& function, ir::Program& program) {
     ops::Memories memories;
     network::Ports ports = network::Lower(function, request, allDense, memories, program, LowerNode);
     DropSideEffects(program);
-    network::Simplify(program, true);
-    network::RemoveDeadCode(program);
-    network::FindLoops(program);
-    network::Schedule(program);
+    compiler::Simplify(program, true);
+    compiler::RemoveDeadCode(program);
+    compiler::FindLoops(program);
+    compiler::Schedule(program);
     return ports;
 }
 

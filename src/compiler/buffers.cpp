@@ -1,9 +1,9 @@
-#include "network/buffers.h"
+#include "compiler/buffers.h"
 
 #include <algorithm>
 #include <map>
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 using namespace ir;
 
@@ -143,4 +143,4 @@ bool CanOverwrite(const Program& program, const Placements& placements, const Bu
     return true;
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

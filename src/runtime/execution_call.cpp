@@ -1,9 +1,9 @@
 // Runs a host call. On a GPU, its operands come down first and its results go up afterwards.
 #include "core/error.h"
 #include "ir/host_call.h"
-#include "network/execution.h"
+#include "runtime/execution.h"
 
-namespace CNTK::network {
+namespace CNTK::runtime {
 
 using namespace ir;
 
@@ -73,4 +73,4 @@ void Execution::CallHost(const Step& step, std::span<const Tensor> tensors) {
             m_hostCopies->Send(value, call.Destination(i), instruction.origin.loop == kNone);
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::runtime

@@ -7,7 +7,7 @@
 
 #include "ir/program.h"
 
-namespace CNTK::network {
+namespace CNTK::runtime {
 
 struct KernelClock {
     std::atomic<std::int64_t> nanoseconds = 0, calls = 0;
@@ -26,4 +26,4 @@ bool IsTimingKernels();
 /// The clock lives as long as the process. Instructions that read alike share one.
 KernelClock& ClockFor(const ir::Program& program, const ir::Instruction& instruction);
 
-}  // namespace CNTK::network
+}  // namespace CNTK::runtime

@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "compiler/passes/passes.h"
 #include "core/error.h"
-#include "network/passes/passes.h"
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 using namespace ir;
 
@@ -83,4 +83,4 @@ void SinkIntoLoops(Program& program) {
     }
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

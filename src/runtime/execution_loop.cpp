@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "backend/parallel.h"
-#include "network/execution.h"
+#include "runtime/execution.h"
 
-namespace CNTK::network {
+namespace CNTK::runtime {
 
 using namespace ir;
 
@@ -119,4 +119,4 @@ void Execution::RunLoop(std::span<Step> steps) {
                         [&](int band) { BandRunner(*this, steps, loop, bands[band]).Run(1); });
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::runtime

@@ -4,10 +4,10 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "compiler/passes/passes.h"
 #include "ir/scalar.h"
-#include "network/passes/passes.h"
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 using namespace ir;
 
@@ -141,4 +141,4 @@ void FuseMaps(Program& program, const Placements& placements) {
         if (instruction) program.Append(std::move(*instruction));
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

@@ -1,19 +1,19 @@
-#include "network/executable.h"
+#include "runtime/executable.h"
 
 #include <atomic>
 #include <cstdio>
 
 #include "cntk/settings.h"
-#include "network/execution.h"
-#include "network/passes/passes.h"
+#include "compiler/passes/passes.h"
+#include "runtime/execution.h"
 
 namespace CNTK {
 namespace {
 
 std::atomic<size_t> g_compiledPrograms = 0;
 
-network::Placements Optimize(ir::Program& program, const CompilerOptions& options) {
-    using namespace network;
+compiler::Placements Optimize(ir::Program& program, const CompilerOptions& options) {
+    using namespace compiler;
     const auto verify = [&] {
         if (GetCheckedMode()) ir::Verify(program);
     };
@@ -25,7 +25,7 @@ network::Placements Optimize(ir::Program& program, const CompilerOptions& option
     if (options.fuseAddends) FuseAddends(program);
     if (options.fuseMaps) SinkIntoLoops(program);
     verify();
-    Placements placements = AssignStrides(program, options.keepChannelsLast);
+    compiler::Placements placements = AssignStrides(program, options.keepChannelsLast);
     Schedule(program);
     verify();
     if (options.fuseMaps) {
@@ -40,14 +40,14 @@ network::Placements Optimize(ir::Program& program, const CompilerOptions& option
 
 size_t CompiledProgramCount() { return g_compiledPrograms; }
 
-namespace network {
+namespace runtime {
 
 Executable::Executable(ir::Program lowered, const DeviceDescriptor& wanted, std::vector<ir::ValueId> steadyInputs)
     : program(std::move(lowered)) {
     const CompilerOptions options = GetCompilerOptions();
     placements = Optimize(program, options);
-    steady = FindSteadyPart(program, placements, std::move(steadyInputs));
-    plan = PlanBuffers(program, placements, steady.results, options.shareBuffers);
+    steady = compiler::FindSteadyPart(program, placements, std::move(steadyInputs));
+    plan = compiler::PlanBuffers(program, placements, steady.results, options.shareBuffers);
     if (!options.referenceBackEnd) device = wanted;
     backEnd = gpu = backend::GpuOf(device);
     if (gpu == nullptr) backEnd = options.referenceBackEnd ? &backend::ReferenceBackend() : &backend::CpuBackend();
@@ -89,9 +89,9 @@ std::shared_ptr<Execution> Executable::Begin() {
 }
 
 bool Executable::CanWriteOver(size_t output, size_t input) const {
-    return CanOverwrite(program, placements, plan, program.instructions[outputInstructions[output]].operands[0],
-                        program.inputs[input]);
+    return compiler::CanOverwrite(program, placements, plan,
+                                  program.instructions[outputInstructions[output]].operands[0], program.inputs[input]);
 }
 
-}  // namespace network
+}  // namespace runtime
 }  // namespace CNTK

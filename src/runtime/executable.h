@@ -7,12 +7,12 @@
 
 #include "backend/gpu.h"
 #include "cntk/device.h"
+#include "compiler/buffers.h"
+#include "compiler/placement.h"
+#include "compiler/steady.h"
 #include "ir/program.h"
-#include "network/buffers.h"
-#include "network/placement.h"
-#include "network/steady.h"
 
-namespace CNTK::network {
+namespace CNTK::runtime {
 
 class Execution;
 
@@ -32,9 +32,9 @@ public:
     bool CanWriteOver(size_t output, size_t input) const;
 
     ir::Program program;
-    Placements placements;
-    SteadyPart steady;
-    BufferPlan plan;
+    compiler::Placements placements;
+    compiler::SteadyPart steady;
+    compiler::BufferPlan plan;
     /// Where it runs. The reference back end has only the CPU.
     DeviceDescriptor device = DeviceDescriptor::CPUDevice();
     backend::Gpu* gpu = nullptr;
@@ -49,4 +49,4 @@ private:
     std::vector<std::unique_ptr<Execution>> m_pool;
 };
 
-}  // namespace CNTK::network
+}  // namespace CNTK::runtime

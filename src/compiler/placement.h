@@ -6,7 +6,7 @@
 
 #include "ir/program.h"
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 /// A value's axes, from the one that varies fastest in memory.
 using AxisOrder = std::vector<size_t>;
@@ -36,4 +36,4 @@ AxisOrder OrderOf(const ir::Shape& shape, const Placement& placement);
 /// The placement of a view's result, given its operand's; none if it takes a copy.
 std::optional<Placement> PlaceView(const ir::Program& program, const ir::Instruction& view, const Placement& operand);
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

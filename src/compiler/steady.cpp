@@ -1,9 +1,9 @@
-#include "network/steady.h"
+#include "compiler/steady.h"
 
 #include <algorithm>
 #include <set>
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 using namespace ir;
 
@@ -58,4 +58,4 @@ SteadyPart FindSteadyPart(const Program& program, const Placements& placements, 
     return {std::move(sources), std::move(instructions), {results.begin(), results.end()}};
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

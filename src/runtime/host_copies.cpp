@@ -1,6 +1,6 @@
-#include "network/host_copies.h"
+#include "runtime/host_copies.h"
 
-namespace CNTK::network {
+namespace CNTK::runtime {
 
 using namespace ir;
 
@@ -26,4 +26,4 @@ Tensor HostCopies::Fetch(ValueId value, Tensor onGpu, ValueId buffer, const std:
     return copy;
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::runtime

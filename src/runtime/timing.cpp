@@ -1,13 +1,11 @@
-#include "network/timing.h"
+#include "runtime/timing.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <map>
 #include <mutex>
 
-#include "cntk/function.h"
 #include "cntk/timing.h"
 #include "core/early.h"
 
@@ -16,13 +14,13 @@ namespace {
 
 std::atomic<bool> g_isTiming = false;
 std::mutex g_clocksMutex;
-CNTK_EARLY std::map<std::string, network::KernelClock> g_clocks;
+CNTK_EARLY std::map<std::string, runtime::KernelClock> g_clocks;
 
 }  // namespace
 
-bool network::IsTimingKernels() { return g_isTiming; }
+bool runtime::IsTimingKernels() { return g_isTiming; }
 
-network::KernelClock& network::ClockFor(const ir::Program& program, const ir::Instruction& instruction) {
+runtime::KernelClock& runtime::ClockFor(const ir::Program& program, const ir::Instruction& instruction) {
     const std::scoped_lock lock(g_clocksMutex);
     return g_clocks[ir::Summary(program, instruction)];
 }
@@ -52,7 +50,5 @@ std::string TakeKernelTimes() {
                              row.calls, *row.kernel);
     return table + fmt::format("{:10.3f} in all\n", total);
 }
-
-void Function::PrintNodeTiming() { std::fputs(TakeKernelTimes().c_str(), stderr); }
 
 }  // namespace CNTK

@@ -3,10 +3,10 @@
 
 #include <vector>
 
+#include "compiler/placement.h"
 #include "ir/program.h"
-#include "network/placement.h"
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 struct Buffer {
     ir::Dim count;              ///< In elements.
@@ -31,4 +31,4 @@ BufferPlan PlanBuffers(const ir::Program& program, const Placements& placements,
 bool CanOverwrite(const ir::Program& program, const Placements& placements, const BufferPlan& plan, ir::ValueId result,
                   ir::ValueId input);
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

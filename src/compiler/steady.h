@@ -4,10 +4,10 @@
 
 #include <vector>
 
+#include "compiler/placement.h"
 #include "ir/program.h"
-#include "network/placement.h"
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 struct SteadyPart {
     std::vector<ir::ValueId> sources;  ///< The inputs that seldom change.
@@ -17,4 +17,4 @@ struct SteadyPart {
 
 SteadyPart FindSteadyPart(const ir::Program& program, const Placements& placements, std::vector<ir::ValueId> sources);
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

@@ -9,11 +9,11 @@
 
 #include "core/memory.h"
 #include "ir/sequence_layout.h"
-#include "network/executable.h"
-#include "network/host_copies.h"
-#include "network/timing.h"
+#include "runtime/executable.h"
+#include "runtime/host_copies.h"
+#include "runtime/timing.h"
 
-namespace CNTK::network {
+namespace CNTK::runtime {
 
 /// Bind the symbols and set the inputs, run the forward phase and perhaps the backward one, then read the outputs.
 /// Tensors lie on the Executable's device, unless it says otherwise.
@@ -120,4 +120,4 @@ private:
     std::vector<bool> m_backwardNeeds;  // By instruction, for those outputs.
 };
 
-}  // namespace CNTK::network
+}  // namespace CNTK::runtime

@@ -1,10 +1,10 @@
 // The passes that turn a lowered program into one that is ready to run, in the order in which they are applied.
 #pragma once
 
+#include "compiler/placement.h"
 #include "ir/program.h"
-#include "network/placement.h"
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 /// Drops custom-gradient markers, joins chains of reshapes and, if asked, merges equal instructions.
 void Simplify(ir::Program& program, bool mergeDuplicates);
@@ -30,4 +30,4 @@ void Schedule(ir::Program& program);
 /// Joins connected maps of one shape into one. The program must be scheduled before and after.
 void FuseMaps(ir::Program& program, const Placements& placements);
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

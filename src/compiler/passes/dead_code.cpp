@@ -1,6 +1,6 @@
-#include "network/passes/passes.h"
+#include "compiler/passes/passes.h"
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 void RemoveDeadCode(ir::Program& program) {
     // Outputs and checks are the instructions without results.
@@ -13,4 +13,4 @@ void RemoveDeadCode(ir::Program& program) {
     program.Keep(kept);
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

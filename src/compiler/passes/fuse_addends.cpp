@@ -1,7 +1,7 @@
+#include "compiler/passes/passes.h"
 #include "ir/builder.h"
-#include "network/passes/passes.h"
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 using namespace ir;
 
@@ -61,4 +61,4 @@ void FuseAddends(Program& program) {
     RemoveDeadCode(program);
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

@@ -6,7 +6,7 @@
 #include "backend/gpu.h"
 #include "ir/program.h"
 
-namespace CNTK::network {
+namespace CNTK::runtime {
 
 /// The host's copies of dense tensors that lie on a GPU. What the host itself wrote is kept, so that one index table
 /// can be built from another without waiting for the GPU.
@@ -27,4 +27,4 @@ private:
     std::vector<bool> m_isKept;
 };
 
-}  // namespace CNTK::network
+}  // namespace CNTK::runtime

@@ -1,5 +1,5 @@
 // Gives a run its sizes and inputs, and reads its outputs.
-#include "network/execution.h"
+#include "runtime/execution.h"
 
 #include <algorithm>
 #include <cstring>
@@ -7,7 +7,7 @@
 #include "cntk/settings.h"
 #include "core/error.h"
 
-namespace CNTK::network {
+namespace CNTK::runtime {
 
 using namespace ir;
 
@@ -151,4 +151,4 @@ Tensor Execution::OutputOnHost(size_t output) {
     return m_hostCopies->Fetch(value, Output(output), buffer, m_addresses[buffer]);
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::runtime

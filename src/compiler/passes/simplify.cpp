@@ -1,9 +1,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "network/passes/passes.h"
+#include "compiler/passes/passes.h"
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 using namespace ir;
 
@@ -76,4 +76,4 @@ void Simplify(Program& program, bool mergeDuplicates) {
         if (instruction.Is<ShiftOp>()) instruction.operands[0] = replacement[instruction.operands[0]];
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

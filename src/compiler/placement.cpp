@@ -1,9 +1,9 @@
-#include "network/placement.h"
+#include "compiler/placement.h"
 
 #include <algorithm>
 #include <numeric>
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 using namespace ir;
 
@@ -102,4 +102,4 @@ std::optional<Placement> PlaceView(const Program& program, const Instruction& vi
     return result;
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

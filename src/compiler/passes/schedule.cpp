@@ -1,7 +1,7 @@
+#include "compiler/passes/passes.h"
 #include "core/error.h"
-#include "network/passes/passes.h"
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 using namespace ir;
 
@@ -35,4 +35,4 @@ void Schedule(Program& program) {
     program.Keep(order);
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler

@@ -1,9 +1,9 @@
 // Runs the steps of a phase: picks those that are needed, gives them memory, and launches them.
 #include <algorithm>
 
-#include "network/execution.h"
+#include "runtime/execution.h"
 
-namespace CNTK::network {
+namespace CNTK::runtime {
 
 using namespace ir;
 
@@ -106,7 +106,7 @@ void Execution::Measure(Step& step) {
 
 void Execution::Allocate(ValueId result) {
     const ValueId id = m_executable.placements[result].buffer;
-    const Buffer& buffer = m_executable.plan.buffers[id];
+    const compiler::Buffer& buffer = m_executable.plan.buffers[id];
     if (buffer.output != kNone && m_outputMemory[buffer.output] != nullptr) {
         m_addresses[id] = m_outputMemory[buffer.output];
         return;
@@ -126,4 +126,4 @@ void Execution::Locate(Step& step) {
     }
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::runtime

@@ -2,10 +2,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "compiler/passes/passes.h"
 #include "ir/builder.h"
-#include "network/passes/passes.h"
 
-namespace CNTK::network {
+namespace CNTK::compiler {
 
 using namespace ir;
 
@@ -164,4 +164,4 @@ Placements AssignStrides(Program& program, bool keepChannelsLast) {
     return StrideAssigner(program, keepChannelsLast).Run();
 }
 
-}  // namespace CNTK::network
+}  // namespace CNTK::compiler
