@@ -2,7 +2,7 @@
 
 #include "graph/walk.h"
 #include "network/computation_network.h"
-#include "ops/history.h"
+#include "ops/sequence/history.h"
 #include "serialize/records.h"
 
 namespace CNTK::train {

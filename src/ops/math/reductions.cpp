@@ -7,7 +7,7 @@
 #include "cntk/ops/sequence.h"
 #include "cntk/ops/shape.h"
 #include "ops/family.h"
-#include "ops/formulas.h"
+#include "ops/math/formulas.h"
 
 namespace CNTK {
 

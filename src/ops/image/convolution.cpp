@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "ops/convolution_plan.h"
+#include "ops/image/convolution_plan.h"
 
 namespace CNTK {
 

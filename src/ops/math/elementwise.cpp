@@ -2,7 +2,7 @@
 #include "cntk/ops/elementwise.h"
 
 #include "ops/family.h"
-#include "ops/formulas.h"
+#include "ops/math/formulas.h"
 
 namespace CNTK {
 

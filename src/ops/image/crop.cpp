@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "cntk/ops/convolution.h"
-#include "ops/windows.h"
+#include "ops/image/windows.h"
 
 namespace CNTK {
 

@@ -3,7 +3,7 @@
 #include "cntk/ops/elementwise.h"
 #include "cntk/ops/sequence.h"
 #include "cntk/ops/shape.h"
-#include "ops/windows.h"
+#include "ops/image/windows.h"
 
 namespace CNTK {
 

@@ -1,4 +1,4 @@
-#include "ops/convolution_plan.h"
+#include "ops/image/convolution_plan.h"
 
 namespace CNTK::ops {
 

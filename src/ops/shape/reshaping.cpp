@@ -4,7 +4,7 @@
 #include "cntk/ops/indexing.h"
 #include "cntk/ops/shape.h"
 #include "ops/family.h"
-#include "ops/indexing.h"
+#include "ops/shape/indexing.h"
 
 namespace CNTK {
 

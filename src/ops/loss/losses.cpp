@@ -5,8 +5,8 @@
 #include "cntk/ops/linear.h"
 #include "cntk/ops/reductions.h"
 #include "cntk/ops/shape.h"
-#include "ops/criteria.h"
-#include "ops/formulas.h"
+#include "ops/loss/criteria.h"
+#include "ops/math/formulas.h"
 
 namespace CNTK {
 

@@ -1,4 +1,4 @@
-#include "ops/windows.h"
+#include "ops/image/windows.h"
 
 namespace CNTK::ops {
 

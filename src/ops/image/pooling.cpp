@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "cntk/ops/convolution.h"
-#include "ops/picks.h"
-#include "ops/windows.h"
+#include "ops/image/windows.h"
+#include "ops/shape/picks.h"
 
 namespace CNTK {
 

@@ -1,4 +1,4 @@
-#include "ops/criteria.h"
+#include "ops/loss/criteria.h"
 
 namespace CNTK::ops {
 

@@ -1,4 +1,4 @@
-#include "ops/history.h"
+#include "ops/sequence/history.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "ops/windows.h"
+#include "ops/image/windows.h"
 
 namespace CNTK::ops {
 

@@ -3,7 +3,7 @@
 #include "cntk/ops/sequence.h"
 #include "cntk/ops/shape.h"
 #include "ops/family.h"
-#include "ops/indexing.h"
+#include "ops/shape/indexing.h"
 
 namespace CNTK {
 

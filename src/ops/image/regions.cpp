@@ -4,7 +4,7 @@
 
 #include "cntk/ops/convolution.h"
 #include "ops/family.h"
-#include "ops/picks.h"
+#include "ops/shape/picks.h"
 
 namespace CNTK {
 

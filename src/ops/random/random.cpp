@@ -7,9 +7,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "ops/random_state.h"
-#include "ops/sampling.h"
-#include "ops/storage.h"
+#include "ops/random/random_state.h"
+#include "ops/random/sampling.h"
+#include "ops/structure/storage.h"
 
 namespace CNTK {
 

@@ -1,4 +1,4 @@
-#include "ops/sampling.h"
+#include "ops/random/sampling.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,8 @@
 
 #include "cntk/ops/random.h"
 #include "core/random_stream.h"
-#include "ops/random_state.h"
-#include "ops/scalar_algorithm.h"
+#include "ops/loss/scalar_algorithm.h"
+#include "ops/random/random_state.h"
 
 namespace CNTK {
 

@@ -1,4 +1,4 @@
-#include "ops/picks.h"
+#include "ops/shape/picks.h"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 
 #include "cntk/ops/sequence.h"
 #include "ops/family.h"
-#include "ops/history.h"
+#include "ops/sequence/history.h"
 
 namespace CNTK {
 

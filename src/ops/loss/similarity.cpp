@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "cntk/ops/losses.h"
-#include "ops/criteria.h"
+#include "ops/loss/criteria.h"
 
 namespace CNTK {
 

@@ -1,7 +1,7 @@
 #include "cntk/ops/storage.h"
 
 #include "ops/family.h"
-#include "ops/storage.h"
+#include "ops/structure/storage.h"
 
 namespace CNTK {
 

@@ -1,6 +1,6 @@
 #include "cntk/ops/indexing.h"
 #include "ops/family.h"
-#include "ops/indexing.h"
+#include "ops/shape/indexing.h"
 
 namespace CNTK {
 

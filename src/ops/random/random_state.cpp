@@ -1,4 +1,4 @@
-#include "ops/random_state.h"
+#include "ops/random/random_state.h"
 
 #include "cntk/settings.h"
 

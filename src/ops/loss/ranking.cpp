@@ -4,8 +4,8 @@
 #include <compare>
 
 #include "cntk/ops/losses.h"
-#include "ops/criteria.h"
-#include "ops/scalar_algorithm.h"
+#include "ops/loss/criteria.h"
+#include "ops/loss/scalar_algorithm.h"
 
 namespace CNTK {
 

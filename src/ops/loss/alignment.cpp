@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ops/criteria.h"
-#include "ops/ctc.h"
-#include "ops/scalar_algorithm.h"
+#include "ops/loss/criteria.h"
+#include "ops/loss/ctc.h"
+#include "ops/loss/scalar_algorithm.h"
 
 namespace CNTK {
 

@@ -8,8 +8,8 @@
 
 #include "cntk/ops/shape.h"
 #include "ops/family.h"
-#include "ops/indexing.h"
-#include "ops/scalar_algorithm.h"
+#include "ops/loss/scalar_algorithm.h"
+#include "ops/shape/indexing.h"
 
 namespace CNTK {
 

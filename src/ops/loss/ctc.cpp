@@ -1,4 +1,4 @@
-#include "ops/ctc.h"
+#include "ops/loss/ctc.h"
 
 #include <algorithm>
 #include <cmath>
