@@ -1,7 +1,7 @@
 # The folders here are the layers of one library; scripts/check-layers keeps them in order.
 
 # ONNX's classes are generated afresh, since its own library would bring in protobuf's full runtime.
-protobuf_generate_cpp(wire_source wire_header serialize/wire.proto train/events.proto "${CNTK_ONNX_SCHEMA}")
+protobuf_generate_cpp(wire_source wire_header serialize/model/wire.proto train/progress/events.proto "${CNTK_ONNX_SCHEMA}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(distributed/mpi|backend/cuda/driver)/[^/]*$")
 add_library(cntkcore ${sources} ${wire_source} ${wire_header})
@@ -40,12 +40,12 @@ set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
 
 # Clang warns that it cannot vectorize a loop in which it has itself put a sanitizer's checks.
 if(CNTK_SANITIZE)
-    set_source_files_properties(backend/reference/moves.cpp data/image_scale.cpp
+    set_source_files_properties(backend/reference/moves.cpp data/image/image_scale.cpp
         PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 endif()
 
 # Generated code is not ours to lint, hence a system folder.
-set_source_files_properties(serialize/decode.cpp serialize/encode.cpp serialize/onnx/model.cpp train/tensorboard_file.cpp
+set_source_files_properties(serialize/model/decode.cpp serialize/model/encode.cpp serialize/onnx/model.cpp train/progress/tensorboard_file.cpp
     PROPERTIES COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")
 
 if(MPI_CXX_FOUND)

@@ -4,11 +4,11 @@
 #include <array>
 
 #include "core/error.h"
-#include "data/cbf_corpus.h"
-#include "data/composite_source.h"
-#include "data/ctf_corpus.h"
-#include "data/image_corpus.h"
-#include "data/options.h"
+#include "data/batching/composite_source.h"
+#include "data/cbf/cbf_corpus.h"
+#include "data/corpus/options.h"
+#include "data/ctf/ctf_corpus.h"
+#include "data/image/image_corpus.h"
 
 namespace CNTK {
 namespace data {

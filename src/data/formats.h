@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cntk/minibatch_source.h"
-#include "data/corpus.h"
+#include "data/corpus/corpus.h"
 
 namespace CNTK::data {
 

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "serialize/files.h"
-#include "serialize/wire.h"
+#include "serialize/model/wire.h"
 
 namespace CNTK {
 

@@ -6,10 +6,10 @@
 #include "graph/function_state.h"
 #include "serialize/files.h"
 #include "serialize/legacy/network.h"
-#include "serialize/model.h"
+#include "serialize/model/model.h"
+#include "serialize/model/records.h"
+#include "serialize/model/wire.h"
 #include "serialize/onnx/export.h"
-#include "serialize/records.h"
-#include "serialize/wire.h"
 
 namespace CNTK {
 

@@ -5,7 +5,7 @@
 #include "cntk/ops/structure.h"
 #include "core/error.h"
 #include "train/criterion.h"
-#include "train/learner_group.h"
+#include "train/learners/learner_group.h"
 
 namespace CNTK {
 

@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <optional>
 
-#include "serialize/records.h"
-#include "train/checkpoint_files.h"
+#include "serialize/model/records.h"
+#include "train/checkpoint/checkpoint_files.h"
+#include "train/checkpoint/uids.h"
 #include "train/feed.h"
-#include "train/uids.h"
 
 namespace CNTK {
 

@@ -5,7 +5,7 @@
 #include "CNTKLibraryExperimental.h"
 #include "cntk/layers.h"
 #include "ops/family.h"
-#include "train/update_rule.h"
+#include "train/learners/update_rule.h"
 
 using namespace CNTK;
 using namespace CNTK::Layers;

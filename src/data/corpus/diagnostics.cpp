@@ -1,0 +1,34 @@
+#include "data/corpus/diagnostics.h"
+
+#include <cstdint>
+#include <iostream>
+
+#include "core/error.h"
+#include "data/io/row_reader.h"
+
+namespace CNTK::data {
+
+void Warn(TraceLevel level, std::string_view message) {
+    if (level >= TraceLevel::Warning) std::cerr << fmt::format("Warning: {}\n", message);
+}
+
+void Diagnostics::Fatal(size_t line, std::string_view cause) const {
+    detail::Fail("{}: {}", LocateLine(m_path, line), cause);
+}
+
+void Diagnostics::Error(size_t line, std::string_view cause) {
+    if (m_maxErrors == 0) Fatal(line, cause);
+    if (m_errors == m_maxErrors)
+        Fatal(line, fmt::format("{} That is more errors than maxErrors, {}.", cause, m_errors));
+    ++m_errors;
+    Warn(m_level, fmt::format("{}: {}", LocateLine(m_path, line), cause));
+}
+
+void Diagnostics::Remark(size_t line, std::string_view cause) {
+    m_hasRemarked = true;
+    Warn(m_level, fmt::format("{}: {}", LocateLine(m_path, line), cause));
+}
+
+Diagnostics Diagnostics::Muted() const { return {m_path, SIZE_MAX, TraceLevel::Error}; }
+
+}  // namespace CNTK::data

@@ -1,0 +1,75 @@
+#include "train/checkpoint/carried_steps.h"
+
+#include "graph/walk.h"
+#include "network/computation_network.h"
+#include "ops/sequence/history.h"
+#include "serialize/model/records.h"
+
+namespace CNTK::train {
+
+using namespace detail;
+
+namespace {
+
+constexpr const wchar_t* kCarried = L"CarriedSteps";  // By the node's position in the graph.
+constexpr const wchar_t* kStepBytes = L"bytesPerStep";
+constexpr const wchar_t* kTails = L"tails";
+
+std::vector<Function*> Nodes(const Function& graph) { return WalkGraph(graph, {.intoBlocks = true}).preorder; }
+
+// The bytes travel as floats, whatever they hold. An empty tail is stored as `false`.
+DictionaryValue Stored(const std::vector<std::byte>& tail) {
+    if (tail.empty()) return false;
+    return NDArrayView(DataType::Float, {tail.size() / sizeof(float)}, tail.data(), tail.size(),
+                       DeviceDescriptor::CPUDevice());
+}
+
+std::vector<std::byte> TailFrom(const DictionaryValue& stored) {
+    if (stored.ValueType() == DictionaryValue::Type::Bool) return {};
+    const auto& array = stored.Value<NDArrayView>();
+    const auto bytes = std::as_bytes(std::span(array.DataBuffer<float>(), array.Shape().TotalSize()));
+    return {bytes.begin(), bytes.end()};
+}
+
+Dictionary Stored(const ops::History& history) {
+    std::vector<DictionaryValue> tails;
+    tails.reserve(history.tails.size());
+    for (const std::vector<std::byte>& tail : history.tails) tails.push_back(Stored(tail));
+    Dictionary stored;
+    stored.Add(kStepBytes, static_cast<size_t>(history.bytesPerStep), kTails, tails);
+    return stored;
+}
+
+ops::History HistoryFrom(const Record& stored) {
+    ops::History history = {.bytesPerStep = static_cast<ir::Index>(stored.Get<size_t>(kStepBytes))};
+    for (const DictionaryValue& tail : stored.Get<std::vector<DictionaryValue>>(kTails))
+        history.tails.push_back(TailFrom(tail));
+    return history;
+}
+
+}  // namespace
+
+void SaveCarriedSteps(const Function& graph, Dictionary& state) {
+    const std::vector<Function*> nodes = Nodes(graph);
+    ops::Memories& memories = network::MemoriesOf(graph);
+    const std::scoped_lock lock(memories.mutex);
+    Dictionary carried;
+    for (size_t i = 0; i < nodes.size(); ++i)
+        if (const auto found = memories.byNode.find(nodes[i]); found != memories.byNode.end())
+            carried[std::to_wstring(i)] = Stored(std::any_cast<const ops::History&>(found->second));
+    if (carried.Size() > 0) state[kCarried] = std::move(carried);
+}
+
+void RestoreCarriedSteps(const Function& graph, const Dictionary& state) {
+    const std::vector<Function*> nodes = Nodes(graph);
+    const Dictionary carried = state.GetOrElse(kCarried, Dictionary());
+    std::unordered_map<const Function*, std::any> byNode;
+    for (size_t i = 0; i < nodes.size(); ++i)
+        if (const std::wstring key = std::to_wstring(i); carried.Contains(key))
+            byNode[nodes[i]] = HistoryFrom(Record(carried).Inner(key));
+    ops::Memories& memories = network::MemoriesOf(graph);
+    const std::scoped_lock lock(memories.mutex);
+    memories.byNode = std::move(byNode);
+}
+
+}  // namespace CNTK::train

@@ -1,0 +1,87 @@
+#include "train/learners/learner_group.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "graph/variable_fields.h"
+
+namespace CNTK::train {
+
+using namespace detail;
+
+LearnerGroup::LearnerGroup(std::vector<LearnerPtr> learners, const Function& graph)
+    : m_learners(std::move(learners)), m_shares(m_learners.size()) {
+    if (m_learners.empty()) Reject("Trainer: it needs at least one learner.");
+    const std::vector<Parameter> all = graph.Parameters();
+    m_untrained.insert(all.begin(), all.end());
+    for (const LearnerPtr& learner : m_learners) {
+        if (!learner) Reject("Trainer: a learner is null.");
+        for (const Parameter& parameter : learner->Parameters()) Claim(parameter);
+        if (auto distributed = std::dynamic_pointer_cast<DistributedLearner>(learner))
+            m_distributed.push_back(std::move(distributed));
+    }
+    if (AreDistributed() && m_distributed.size() != m_learners.size())
+        Reject("Trainer: {} of its {} learners are distributed. Either all must be, or none.", m_distributed.size(),
+               m_learners.size());
+}
+
+void LearnerGroup::Claim(const Parameter& parameter) {
+    if (!m_gradients.try_emplace(parameter).second) Reject("Trainer: {} has two learners.", Describe(parameter));
+    if (m_untrained.erase(parameter) == 0)
+        Reject("Trainer: {} has a learner, but is not part of the model.", Describe(parameter));
+}
+
+DistributedCommunicatorPtr LearnerGroup::Communicator() const {
+    return AreDistributed() ? m_distributed[0]->GetCommunicator() : nullptr;
+}
+
+DistributedLearner& LearnerGroup::MetricAggregator() const {
+    if (m_distributed.size() == 1) return *m_distributed[0];
+    const auto marked = std::ranges::find_if(m_distributed, &DistributedLearner::IsMetricAggregator);
+    if (marked == m_distributed.end())
+        Fail("Trainer: it has several distributed learners. Call SetAsMetricAggregator on one of them.");
+    return **marked;
+}
+
+// Backward overwrites a gradient that is there, in the format that it has. So one is kept only while it is dense and
+// would be dense again, which depends on the formats of the arguments.
+ValueMap& LearnerGroup::GradientsFor(const ValueMap& arguments) {
+    bool formatsChanged = false;
+    for (const auto& [argument, value] : arguments)
+        formatsChanged |= value && value->IsSparse() ? m_sparseArguments.insert(argument).second
+                                                     : m_sparseArguments.erase(argument) > 0;
+    for (auto& [parameter, gradient] : m_gradients)
+        if (gradient && (formatsChanged || gradient->IsSparse())) gradient = nullptr;
+    return m_gradients;
+}
+
+std::unordered_map<Parameter, NDArrayViewPtr>& LearnerGroup::ShareOf(size_t learner, bool hasGradients) {
+    for (const Parameter& parameter : m_learners[learner]->Parameters())
+        m_shares[learner][parameter] = hasGradients ? m_gradients.at(parameter)->Data() : nullptr;
+    return m_shares[learner];
+}
+
+bool LearnerGroup::Update(size_t samples, bool sweepEnd) {
+    if (samples == 0) return false;
+    bool anyUpdated = false;
+    for (size_t i = 0; i < m_learners.size(); ++i)
+        anyUpdated |= m_learners[i]->Update(ShareOf(i, true), samples, sweepEnd);
+    return anyUpdated;
+}
+
+bool LearnerGroup::Update(MinibatchInfo& minibatch) {
+    const DistributedLearner& aggregator = MetricAggregator();
+    const MinibatchInfo local = minibatch;
+    bool anyUpdated = false;
+    for (size_t i = 0; i < m_distributed.size(); ++i) {
+        // Each learner may sum its figures over the workers in place.
+        MinibatchInfo own = local;
+        own.trainingLossValue = local.trainingLossValue->DeepClone();
+        own.evalCriterionValue = local.evalCriterionValue->DeepClone();
+        anyUpdated |= m_distributed[i]->Update(ShareOf(i, !local.IsEmpty()), own);
+        if (m_distributed[i].get() == &aggregator) minibatch = own;
+    }
+    return anyUpdated;
+}
+
+}  // namespace CNTK::train

@@ -1,0 +1,48 @@
+// What the built-in learners share: rates, counts, state, checks and checkpoints.
+#pragma once
+
+#include <map>
+
+#include "train/learners/update_program.h"
+
+namespace CNTK::train {
+
+using Gradients = std::unordered_map<Parameter, NDArrayViewPtr>;
+
+class RuleLearner : public Learner {
+public:
+    RuleLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
+                AdditionalLearningOptions options, UpdateRule rule);
+
+    bool Update(Gradients& gradients, size_t samples, bool sweepEnd) final;
+    void ResetSmoothedGradients() final;
+    void SetNeedToUpdateMasterParameter() final { m_mastersAreStale = true; }
+
+    Dictionary CreateCheckpoint() override;
+    /// If it throws, nothing has changed.
+    void RestoreFromCheckpoint(const Dictionary& checkpoint) override;
+    size_t CurrentVersion() const final { return 3; }
+
+protected:
+    /// The gradients have been checked.
+    virtual void UpdateParameters(const Gradients& gradients, const Step& step);
+
+private:
+    struct Stored;
+
+    Step NextStep(double samples) const;
+    void UpdateParameter(size_t index, NDArrayViewPtr gradient, const Step& step);
+    const std::vector<NDArrayViewPtr>& ArraysOf(size_t index);
+    void Announce(const std::wstring& name, const TrainingParameterSchedule<double>& schedule);
+    Stored Read(const Dictionary& checkpoint) const;
+
+    UpdateRule m_rule;
+    std::vector<std::vector<NDArrayViewPtr>> m_arrays;  // For each parameter, its weights and then its state.
+    std::map<UpdateForm, UpdateProgram> m_programs;
+    std::map<std::wstring, std::pair<std::wstring, double>> m_announced;
+    double m_count = 0;
+    size_t m_noiseSeed = Internal::GenerateRandomSeed();
+    bool m_mastersAreStale = true;
+};
+
+}  // namespace CNTK::train
