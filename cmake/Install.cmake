@@ -17,7 +17,7 @@ install(FILES "${PROJECT_BINARY_DIR}/cntkcoreConfig.cmake" "${PROJECT_BINARY_DIR
 file(RELATIVE_PATH pc_to_headers "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 if(NOT BUILD_SHARED_LIBS)
     set(pc_requires "fmt protobuf-lite")
-    string(JOIN " " pc_libraries ${CNTK_PLAIN_LIBRARIES} ${OpenMP_CXX_LIBRARIES} -l${CMAKE_DL_LIBS})
+    string(JOIN " " pc_libraries ${CNTK_PLAIN_LIBRARIES} -pthread -l${CMAKE_DL_LIBS})
 endif()
 configure_file(cmake/cntkcore.pc.in cntkcore.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/cntkcore.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

@@ -7,8 +7,8 @@ list(FILTER sources EXCLUDE REGEX "/(distributed/mpi|backend/cuda/driver)/[^/]*$
 add_library(cntkcore ${sources} ${wire_source} ${wire_header})
 add_library(cntk::core ALIAS cntkcore)
 cntk_compile_by_folder(cntkcore)
-# The tests' simulated GPU links these without the rest of their folder.
-set_source_files_properties(backend/parallel.cpp backend/windows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The tests' simulated GPU links this without the rest of its folder.
+set_source_files_properties(backend/windows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set_target_properties(cntkcore PROPERTIES
     EXPORT_NAME core
@@ -19,13 +19,16 @@ set_target_properties(cntkcore PROPERTIES
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
 
+# This only honours `#pragma omp simd`. OpenMP's runtime is not used.
+target_compile_options(cntkcore PRIVATE -fopenmp-simd)
 target_compile_features(cntkcore INTERFACE cxx_std_14)
 target_include_directories(cntkcore
     PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
     PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(cntkcore PRIVATE
-    OpenMP::OpenMP_CXX fmt::fmt protobuf::libprotobuf-lite ${CNTK_PLAIN_LIBRARIES} ${CMAKE_DL_LIBS})
-target_link_options(cntkcore PRIVATE
+    Threads::Threads fmt::fmt protobuf::libprotobuf-lite ${CNTK_PLAIN_LIBRARIES} ${CMAKE_DL_LIBS})
+# The workers never end, so a host's dlclose must leave their code in place.
+target_link_options(cntkcore PRIVATE "LINKER:-z,nodelete"
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")
 
 if(CNTK_BUILD_FUZZERS)
@@ -33,14 +36,11 @@ if(CNTK_BUILD_FUZZERS)
 endif()
 
 include(backend/cuda/Cuda.cmake)
-
-file(GLOB kernels CONFIGURE_DEPENDS backend/cpu/*.cpp)
-set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
-    "$<$<CONFIG:Release>:-O3>;-fno-math-errno;$<$<BOOL:${CNTK_BUILD_FUZZERS}>:-fno-sanitize=fuzzer-no-link>")
+include(backend/cpu/Cpu.cmake)
 
 # Clang warns that it cannot vectorize a loop in which it has itself put a sanitizer's checks.
 if(CNTK_SANITIZE)
-    set_source_files_properties(backend/reference/moves.cpp data/image/image_scale.cpp
+    set_source_files_properties(data/image/image_scale.cpp
         PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 endif()
 

@@ -17,7 +17,8 @@ CNTK_API TraceLevel GetTraceLevel();
 CNTK_API void SetCheckedMode(bool enabled);
 CNTK_API bool GetCheckedMode();
 
-/// The most threads that one operation uses. It starts as OpenMP's default, and 0 restores that.
+/// The most threads that one operation uses. It starts as `OMP_NUM_THREADS` or, without that, as the processors that
+/// the process's affinity mask and its container's quota allow. 0 restores that.
 CNTK_API void SetMaxNumCPUThreads(size_t count);
 CNTK_API size_t GetMaxNumCPUThreads();
 

@@ -1,86 +1,70 @@
-// The one way in which CPU code uses threads: OpenMP's pool, which oneDNN shares.
+// How kernels cut their work into pieces for the thread pool.
+//
+// The cut depends on the sizes and on the number of threads, never on who runs what. A kernel that adds up keeps a sum
+// for each piece, so its result is the same at every call.
 #pragma once
 
 #include <algorithm>
-#include <atomic>
-#include <vector>
 
+#include "core/thread_pool.h"
 #include "ir/dim.h"
 
 namespace CNTK::backend {
 
 constexpr ir::Index kCacheLineBytes = 64;
 
-/// While it lives, this thread takes denormal numbers as zero. Decaying averages fill up with them, and some processors
-/// are a hundred times slower on them. The user's own code never sees the mode.
-class FlushDenormals {
-public:
-    FlushDenormals();
-    FlushDenormals(const FlushDenormals&) = delete;
-    FlushDenormals& operator=(const FlushDenormals&) = delete;
-    ~FlushDenormals();
-
-private:
-    [[maybe_unused]] unsigned m_previous = 0;
-};
-
-void RunShares(int shares, void (*run)(const void* work, int share), const void* work);
-
-/// Calls `work(share)` for each share at once, with denormals flushed, and passes on the first exception.
-template <typename Work>
-void InParallel(int shares, const Work& work) {
-    RunShares(shares, [](const void* erased, int share) { (*static_cast<const Work*>(erased))(share); }, &work);
-}
-
-/// How many threads are worth waking for a task that touches so many elements.
-inline int SharesFor(ir::Index elements, int threads) {
-    constexpr ir::Index kElementsPerShare = 8192;
-    return static_cast<int>(std::clamp<ir::Index>(elements / kElementsPerShare, 1, threads));
-}
-
 struct Range {
     ir::Index begin, end;
+
+    ir::Index Size() const { return end - begin; }
 };
 
 inline ir::Index DivideUp(ir::Index a, ir::Index b) { return (a + b - 1) / b; }
 
-/// The first share is among the largest, since it is the calling thread's, which starts before the others.
-inline Range ShareOf(ir::Index count, ir::Index share, ir::Index shares) {
-    return {DivideUp(count * share, shares), DivideUp(count * (share + 1), shares)};
+/// One of `parts` nearly equal runs of `count` items. The first is among the largest, since it is the calling thread's,
+/// which starts before the others.
+inline Range PartOf(ir::Index count, ir::Index part, ir::Index parts) {
+    return {DivideUp(count * part, parts), DivideUp(count * (part + 1), parts)};
 }
 
-/// Into how many pieces to cut a task that touches so many elements. Cores seldom run equally fast, so each thread gets
-/// several, as long as they stay long enough to be worth fetching into another core's cache.
-inline ir::Index PiecesFor(ir::Index elements, int shares) {
-    constexpr ir::Index kElementsPerPiece = 100'000, kMaxPiecesPerShare = 8;
-    return shares == 1 ? 1
-                       : shares * std::clamp<ir::Index>(elements / kElementsPerPiece / shares, 1, kMaxPiecesPerShare);
+/// How many threads are worth waking for a task that touches so many elements.
+inline int ThreadsFor(ir::Index elements, ir::Index limit) {
+    constexpr ir::Index kElementsPerThread = 8192;
+    return static_cast<int>(std::max<ir::Index>(1, std::min(elements / kElementsPerThread, limit)));
 }
 
-/// Calls `work(piece)` for each piece. A thread does its own run of them, and then those that others have not begun.
+/// Into how many pieces to cut such a task. Cores seldom run equally fast, so each thread gets several, as long as they
+/// stay long enough to be worth fetching into another core's cache.
+inline ir::Index PiecesFor(ir::Index elements, int threads) {
+    constexpr ir::Index kElementsPerPiece = 100'000, kMaxPiecesPerThread = 8;
+    if (threads == 1) return 1;
+    return threads * std::clamp<ir::Index>(elements / kElementsPerPiece / threads, 1, kMaxPiecesPerThread);
+}
+
+/// Calls `work(piece)` for each piece, on up to `threads` threads, and passes on the first exception. No piece may wait
+/// for another: one thread may run them all.
 template <typename Work>
-void ShareOut(ir::Index pieces, int shares, const Work& work) {
-    if (pieces == shares) return InParallel(shares, work);
-    struct alignas(kCacheLineBytes) Counter {
-        std::atomic<ir::Index> begun = 0;
-    };
-    std::vector<Counter> counters(shares);
-    InParallel(shares, [&](int share) {
-        for (int turn = 0; turn < shares; ++turn) {
-            const int owner = (share + turn) % shares;
-            const Range run = ShareOf(pieces, owner, shares);
-            for (ir::Index piece = 0; (piece = run.begin + counters[owner].begun++) < run.end;) work(piece);
-        }
-    });
+void RunPieces(ir::Index pieces, int threads, const Work& work) {
+    if (threads == 1 || pieces <= 1) {
+        for (ir::Index piece = 0; piece < pieces; ++piece) work(piece);
+        return;
+    }
+    const auto run = [](const void* erased, ir::Index piece) { (*static_cast<const Work*>(erased))(piece); };
+    detail::RunInPool({run, &work, pieces, static_cast<int>(std::min<ir::Index>(threads, pieces))});
 }
 
-/// Calls `work(item)` for `count` items, each of which touches about `elementsEach` elements.
+/// Calls `work(range)` for runs of `count` items, each of which touches about `elementsEach` elements.
 template <typename Work>
-void ParallelFor(ir::Index count, ir::Index elementsEach, int threads, const Work& work) {
-    const int shares = SharesFor(count * elementsEach, static_cast<int>(std::clamp<ir::Index>(count, 1, threads)));
-    const ir::Index pieces = PiecesFor(count * elementsEach, shares);
-    ShareOut(pieces, shares, [&](ir::Index piece) {
-        const Range range = ShareOf(count, piece, pieces);
+void ParallelRanges(ir::Index count, ir::Index elementsEach, int limit, const Work& work) {
+    const int threads = ThreadsFor(count * elementsEach, std::min<ir::Index>(count, limit));
+    const ir::Index pieces = std::min(count, PiecesFor(count * elementsEach, threads));
+    RunPieces(pieces, threads, [&](ir::Index piece) { work(PartOf(count, piece, pieces)); });
+}
+
+/// The same, but calls `work(item)` for each item.
+template <typename Work>
+void ParallelFor(ir::Index count, ir::Index elementsEach, int limit, const Work& work) {
+    ParallelRanges(count, elementsEach, limit, [&](Range range) {
         for (ir::Index item = range.begin; item < range.end; ++item) work(item);
     });
 }

@@ -1,13 +1,12 @@
 #include "cntk/settings.h"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <mutex>
 
 #include "cntk/switches.h"
+#include "core/mutex.h"
+#include "core/platform/threads.h"
 
 namespace CNTK {
 namespace {
@@ -16,18 +15,29 @@ constexpr size_t kMaxThreads = 1024;
 
 std::atomic<TraceLevel> g_traceLevel = TraceLevel::Warning;
 std::atomic<bool> g_checkedMode = false;
-std::atomic<size_t> g_threadLimit = 0;
+std::atomic<size_t> g_threadLimit = 0, g_defaultThreads = 0;
 std::atomic<bool> g_unitGain = true;
 std::atomic<size_t> g_nextId = 0;
 std::atomic<unsigned long> g_nextSeed = 0;
 std::atomic<bool> g_seedIsFixed = false;
 
-std::mutex g_compilerOptionsMutex;
+detail::Mutex g_compilerOptionsMutex;
 CompilerOptions g_compilerOptions;
 
 size_t FromEnvironment(const char* name, size_t fallback) {
     const char* text = std::getenv(name);
     return text == nullptr ? fallback : std::strtoul(text, nullptr, 10);
+}
+
+// OMP_NUM_THREADS is how launchers and users tell any numerical library its share. Of a list, the first number counts.
+size_t FindDefaultThreads() {
+    const auto wanted = static_cast<long>(FromEnvironment("OMP_NUM_THREADS", 0));
+    return std::min<size_t>(wanted > 0 ? wanted : platform::UsableProcessors(), kMaxThreads);
+}
+
+// A child is often given processors of its own before it calls the library.
+[[gnu::constructor(101)]] void ForgetDefaultThreadsAtFork() {
+    platform::AtFork(nullptr, nullptr, [] { g_defaultThreads = 0; });
 }
 
 }  // namespace
@@ -41,9 +51,9 @@ bool GetCheckedMode() { return g_checkedMode; }
 void SetMaxNumCPUThreads(size_t count) { g_threadLimit = std::min(count, kMaxThreads); }
 
 size_t GetMaxNumCPUThreads() {
-    static const auto kDefault = static_cast<size_t>(omp_get_max_threads());
-    const size_t limit = g_threadLimit;
-    return limit == 0 ? kDefault : limit;
+    if (const size_t limit = g_threadLimit; limit != 0) return limit;
+    if (g_defaultThreads == 0) g_defaultThreads = FindDefaultThreads();
+    return g_defaultThreads;
 }
 
 void SetDefaultUnitGainValue(bool value) { g_unitGain = value; }

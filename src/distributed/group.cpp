@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "core/error.h"
-#include "core/module.h"
+#include "core/platform/module.h"
 
 namespace CNTK::distributed {
 

@@ -47,6 +47,8 @@ struct Instruction {
     bool IsView() const { return Is<ReshapeOp, PermuteOp, SliceOp, BroadcastOp>(); }
     /// Whether it does anything when the program runs.
     bool IsKernel() const { return !IsView() && !Is<InputOp, OutputOp, LiteralOp, ConcatOp, CustomGradientOp>(); }
+    /// Whether the host runs it, on dense operands, whatever the back end.
+    bool RunsOnHost() const { return Is<HostOp>(); }
     /// Whether it picks columns of that operand by index, so that a loop must show it every row.
     bool Indexes(size_t operand) const { return operand == 0 && Is<GatherOp, ShiftOp>(); }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/inference.h"
 #include "ir/differentiate.h"
 #include "network/boundary.h"
 #include "network/user_function.h"
@@ -214,6 +215,15 @@ Ports Lower(const Function& function, const Request& request, const Assumptions&
     FlatGraph::Part part = PartFor(graph, function, request);
     if (!request.roots.empty()) AddIdleParameters(function, part.leaves);
     return GraphLowerer(graph, request, assumptions, memories, program, lowerNode).Run(part);
+}
+
+Ports LowerForExport(const Function& function, ir::Program& program, decltype(&LowerNode) lowerNode) {
+    const std::scoped_lock compiling(g_compileMutex);
+    InferGraph(function);
+    const Request request{.outputs = function.Outputs()};
+    const Assumptions allDense{std::vector<bool>(ArgumentsFor(function, request).size())};
+    ops::Memories memories;
+    return Lower(function, request, allDense, memories, program, lowerNode);
 }
 
 }  // namespace CNTK::network

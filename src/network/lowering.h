@@ -74,4 +74,7 @@ ops::Lowered LowerNode(ops::LowerContext& op);
 Ports Lower(const Function& function, const Request& request, const Assumptions& assumptions, ops::Memories& memories,
             ir::Program& program, decltype(&LowerNode) lowerNode = LowerNode);
 
+/// Lowers all the outputs, for inference on dense arguments, into a program that will be translated rather than run.
+Ports LowerForExport(const Function& function, ir::Program& program, decltype(&LowerNode) lowerNode);
+
 }  // namespace CNTK::network

@@ -48,7 +48,7 @@ Execution::Execution(const Executable& executable)
         if (!instruction.IsKernel()) continue;
         const size_t count = instruction.operands.size() + instruction.results.size();
         m_steps.push_back({index, &instruction,
-                           instruction.Is<HostOp>() ? nullptr : executable.backEnd->Compile(m_program, instruction),
+                           instruction.RunsOnHost() ? nullptr : executable.backEnd->Compile(m_program, instruction),
                            std::vector<Tensor>(count), std::vector<Index>(count),
                            std::vector<Index>(instruction.sizes.size())});
     }

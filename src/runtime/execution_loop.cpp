@@ -40,7 +40,7 @@ public:
                 if (stage.count == 1)
                     launch(stage.first, threads);
                 else
-                    backend::ShareOut(stage.count, threads, [&](Index i) { launch(stage.first + i, 1); });
+                    backend::RunPieces(stage.count, threads, [&](Index i) { launch(stage.first + i, 1); });
             }
         }
     }
@@ -65,7 +65,7 @@ private:
         for (Index first = 0; first < std::ssize(m_steps); first += stages.back().count) {
             Index count = 0, weights = 0;
             for (; IsProductFreeOf(first + count, first); ++count) weights += m_tensors[first + count][0].Count();
-            const bool deals = mayDeal && count >= threads && backend::SharesFor(weights / 2, threads) == threads;
+            const bool deals = mayDeal && count >= threads && backend::ThreadsFor(weights / 2, threads) == threads;
             stages.push_back({first, deals ? count / threads * threads : 1});
         }
         return stages;
@@ -115,8 +115,8 @@ void Execution::RunLoop(std::span<Step> steps) {
     const Loop& loop = m_program.loops[steps[0].instruction->origin.loop];
     const std::vector<SequenceLayout::Band>& bands = Layout(loop.layout).Bands();
     if (bands.size() == 1) return BandRunner(*this, steps, loop, bands[0]).Run(m_threads);
-    backend::InParallel(static_cast<int>(bands.size()),
-                        [&](int band) { BandRunner(*this, steps, loop, bands[band]).Run(1); });
+    backend::RunPieces(std::ssize(bands), m_threads,
+                       [&](Index band) { BandRunner(*this, steps, loop, bands[band]).Run(1); });
 }
 
 }  // namespace CNTK::runtime

@@ -1,6 +1,7 @@
 // Runs the steps of a phase: picks those that are needed, gives them memory, and launches them.
 #include <algorithm>
 
+#include "core/platform/floating_point.h"
 #include "runtime/execution.h"
 
 namespace CNTK::runtime {
@@ -47,6 +48,7 @@ void Execution::RunBackward(const std::vector<size_t>& outputs) {
 }
 
 void Execution::RunSteps(Phase phase, bool skipSteady) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Kernels);
     for (auto first = m_steps.begin(); first != m_steps.end();) {
         const Origin& origin = first->instruction->origin;
         const auto outside = [&](const Step& step) { return step.instruction->origin.loop != origin.loop; };

@@ -7,14 +7,14 @@ endif()
 
 file(GLOB simulator_sources CONFIGURE_DEPENDS cuda/simulator/*.cpp)
 add_library(simulated_gpu SHARED ${simulator_sources}
-    "$<FILTER:$<TARGET_OBJECTS:cntkcore>,INCLUDE,(\\.dir[./]+|/unity_)(core|ir|backend.(reference|windows|parallel))[./_]>")
+    "$<FILTER:$<TARGET_OBJECTS:cntkcore>,INCLUDE,(\\.dir[./]+|/unity_)(core|ir|backend.(reference|windows))[./_]>")
 cntk_compile_by_folder(simulated_gpu)
 add_dependencies(simulated_gpu cntkcore)
 add_dependencies(cuda_tests simulated_gpu)
 set_target_properties(simulated_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY simulator)
 target_include_directories(simulated_gpu PRIVATE . "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(simulated_gpu PRIVATE CNTK_HOST_COMPILER="${CMAKE_CXX_COMPILER}")
-target_link_libraries(simulated_gpu PRIVATE cntk_cuda_libraries OpenMP::OpenMP_CXX fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(simulated_gpu PRIVATE cntk_cuda_libraries Threads::Threads fmt::fmt ${CMAKE_DL_LIBS})
 target_link_options(simulated_gpu PRIVATE "LINKER:--no-undefined,--no-as-needed"
     "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/simulator/exports.map")
 

@@ -33,13 +33,13 @@ public:
     void Run(const Tensor& result, int threads) const {
         const Index samples = m_tensors.Samples(), weights = m_tensors.w.Count();
         const int shares =
-            SharesFor(m_tensors.y.Count() * m_depth, static_cast<int>(std::min<Index>(threads, samples)));
+            ThreadsFor(m_tensors.y.Count() * m_depth, static_cast<int>(std::min<Index>(threads, samples)));
         // Each thread sums the filter's gradient over its own samples.
         std::vector<T> partial(m_op.pass == Pass::Filter ? weights * (shares - 1) : 0);
         if (m_op.pass != Pass::Forward) std::fill_n(result.As<T>(), result.Count(), 0);
-        InParallel(shares, [&](int share) {
+        RunPieces(shares, shares, [&](Index share) {
             T* w = m_op.pass == Pass::Filter && share > 0 ? &partial[weights * (share - 1)] : m_tensors.w.As<T>();
-            const Range own = ShareOf(samples, share, shares);
+            const Range own = PartOf(samples, share, shares);
             for (Index sample = own.begin; sample < own.end; ++sample) RunSample(sample, w, shares == 1 ? threads : 1);
         });
         for (Index i = 0; i < std::ssize(partial); i += weights)

@@ -49,11 +49,11 @@ public:
     explicit Multiplication(const Gemm<T>& product) : m_product(product), m_strips(product.n) {}
 
     void Run(int threads) const {
-        const int shares = SharesFor(Work(), threads);
+        const int shares = ThreadsFor(Work(), threads);
         const Cut cut = shares == 1 ? Cut{1, 1} : BestCut(shares);
-        ShareOut(cut.panels * cut.strips, shares, [&](Index piece) {
-            RunPiece(ShareOf(Panels(), piece % cut.panels, cut.panels),
-                     ShareOf(m_strips.Count(), piece / cut.panels, cut.strips));
+        RunPieces(cut.panels * cut.strips, shares, [&](Index piece) {
+            RunPiece(PartOf(Panels(), piece % cut.panels, cut.panels),
+                     PartOf(m_strips.Count(), piece / cut.panels, cut.strips));
         });
     }
 
@@ -100,10 +100,10 @@ private:
         const Index stripBytes = kMaxPatchColumns * DivideUp(k + 1, depthBlocks) * static_cast<Index>(sizeof(T));
         const Index blocks = std::min(count, DivideUp(count * stripBytes, kBlockBytes));
         for (Index j = 0; j < blocks; ++j) {
-            const Range share = ShareOf(count, j, blocks),
+            const Range share = PartOf(count, j, blocks),
                         block = {strips.begin + share.begin, strips.begin + share.end};
             for (Index i = 0; i < depthBlocks; ++i) {
-                const Range depths = ShareOf(k, i, depthBlocks);
+                const Range depths = PartOf(k, i, depthBlocks);
                 const T* packedB = PacksRight() ? PackRight(block, depths) : nullptr;
                 for (Index done = 0; done < panels.end - panels.begin; ++done) {
                     const Index panel = m_product.lastRowsFirst ? panels.end - 1 - done : panels.begin + done;

@@ -64,7 +64,7 @@ public:
         plan.Reset(m_op, launch, m_tileElements);
 
         const auto work = launch.operands[0].Count() * static_cast<Index>(1 + m_op.steps.size() / 2);
-        const int shares = SharesFor(work, static_cast<int>(std::clamp<Index>(plan.TileCount(), 1, launch.threads)));
+        const int shares = ThreadsFor(work, static_cast<int>(std::clamp<Index>(plan.TileCount(), 1, launch.threads)));
         Index sumsEach = 0;
         for (size_t i = 0; i < launch.results.size(); ++i) sumsEach += SumCount(launch, i);
         // Each piece has sums of its own, so that their rounding does not depend on which thread ran it.
@@ -72,8 +72,8 @@ public:
         threadSums.assign(sumsEach * pieces, 0);
         double* sums = threadSums.data();
 
-        ShareOut(pieces, shares, [&](Index piece) {
-            Walk(*this, launch, plan, sums + piece * sumsEach).Run(ShareOf(plan.TileCount(), piece, pieces));
+        RunPieces(pieces, shares, [&](Index piece) {
+            Walk(*this, launch, plan, sums + piece * sumsEach).Run(PartOf(plan.TileCount(), piece, pieces));
         });
 
         for (Index piece = 1; piece < pieces; ++piece)

@@ -136,7 +136,7 @@ void TransformFilter(const Sweep& sweep, const Tensor& filter, bool isTurned, co
 void Convolve(const Sweep& sweep, const PlaneMatrices& filter, int threads) {
     const Index blocks = sweep.Blocks(threads), channels = ChannelsOf(sweep.input);
     ParallelFor(blocks, kPlanes * kSquaresPerBlock * channels, threads, [&](Index number) {
-        const Range block = ShareOf(sweep.squares, number, blocks);
+        const Range block = PartOf(sweep.squares, number, blocks);
         const PlaneMatrices x = InputScratch(sweep), y = OutputScratch(sweep);
         sweep.Transform(sweep.loops.inputToPlanes, sweep.input, block, x);
         for (Index plane = 0; plane < kPlanes; ++plane)
@@ -152,12 +152,12 @@ void FindFilterGradient(const Sweep& sweep, const Tensor& gradient, int threads)
     const int shares = static_cast<int>(std::min<Index>(threads, blocks));
     thread_local detail::Memory memory;
     const PlaneMatrices sums(memory, ChannelsOf(sweep.output), channels, shares);
-    InParallel(shares, [&](int share) {
+    RunPieces(shares, shares, [&](Index share) {
         const PlaneMatrices x = InputScratch(sweep), dy = OutputScratch(sweep), sum = sums.Copy(share);
         std::fill_n(sum.Data(), sum.Size(), 0);
-        const Range own = ShareOf(blocks, share, shares);
+        const Range own = PartOf(blocks, share, shares);
         for (Index number = own.begin; number < own.end; ++number) {
-            const Range block = ShareOf(sweep.squares, number, blocks);
+            const Range block = PartOf(sweep.squares, number, blocks);
             sweep.Transform(sweep.loops.inputToPlanes, sweep.input, block, x);
             sweep.Transform(sweep.loops.toPlanes[sweep.side], sweep.output, block, dy);
             for (Index plane = 0; plane < kPlanes; ++plane)

@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "backend/cuda/cuda_gpu.h"
-#include "core/module.h"
+#include "core/platform/module.h"
 
 namespace CNTK::backend {
 namespace {

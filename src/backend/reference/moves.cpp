@@ -57,9 +57,9 @@ void Scatter(const ScatterOp& op, const Launch& launch) {
 
     // Each thread owns some of the result's columns, and so adds in the same order however many threads there are.
     const Tensor &to = launch.operands[2], &from = launch.operands[3], &weights = launch.operands[4];
-    const int shares = SharesFor(to.Count() * width, launch.threads);
-    InParallel(shares, [&](int share) {
-        const Range own = ShareOf(columns, share, shares);
+    const int shares = ThreadsFor(to.Count() * width, launch.threads);
+    RunPieces(shares, shares, [&](Index share) {
+        const Range own = PartOf(columns, share, shares);
         for (Index i = 0; i < to.sizes[0]; ++i) {
             const Index target = to.As<Index>()[i * to.strides[0]], origin = from.As<Index>()[i * from.strides[0]];
             if (target < own.begin || target >= own.end || origin < 0) continue;

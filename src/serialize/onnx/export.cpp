@@ -4,7 +4,6 @@
 #include <climits>
 
 #include "compiler/passes/passes.h"
-#include "graph/inference.h"
 #include "network/lowering.h"
 #include "serialize/onnx/rules.h"
 #include "tensor/array_state.h"
@@ -32,13 +31,8 @@ void DropSideEffects(ir::Program& program) {
         if (!instruction.Is<ir::HostOp>() || !instruction.results.empty()) program.Append(std::move(instruction));
 }
 
-network::Ports LowerForExport(const Function& function, ir::Program& program) {
-    const std::scoped_lock compiling(network::g_compileMutex);
-    detail::InferGraph(function);
-    const network::Request request{.outputs = function.Outputs()};
-    const network::Assumptions allDense{std::vector<bool>(ArgumentsFor(function, request).size())};
-    ops::Memories memories;
-    network::Ports ports = network::Lower(function, request, allDense, memories, program, LowerNode);
+network::Ports Prepare(const Function& function, ir::Program& program) {
+    network::Ports ports = network::LowerForExport(function, program, LowerNode);
     DropSideEffects(program);
     compiler::Simplify(program, true);
     compiler::RemoveDeadCode(program);
@@ -158,7 +152,7 @@ private:
 
 void Export(const Function& function, const std::wstring& path, bool externalData) {
     ir::Program program;
-    const network::Ports ports = LowerForExport(function, program);
+    const network::Ports ports = Prepare(function, program);
     WriteFile(Exporter(program, ports).Run(function.Arguments()), path, externalData);
 }
 
