@@ -1,6 +1,7 @@
 #include "backend/cuda/cuda_gpu.h"
 
 #include <atomic>
+#include <utility>
 
 #include "backend/cuda/kernels.h"
 #include "cntk/gpu.h"
@@ -36,11 +37,17 @@ void CudaGpu::Download(std::byte* to, const std::byte* from, size_t bytes) {
     driver->Synchronize();
 }
 
-const ConvolutionPlan* CudaGpu::PlanFor(const ConvolutionShape& shape) {
+// Plans are dropped by generations: when one is full, those of the one before that nobody has asked for since.
+std::shared_ptr<const ConvolutionPlan> CudaGpu::PlanFor(const ConvolutionShape& shape) {
+    constexpr size_t kPlansPerGeneration = 1024;
     const std::scoped_lock lock(m_plansMutex);
-    auto plan = m_plans.find(shape);
-    if (plan == m_plans.end()) plan = m_plans.emplace(shape, driver->Plan(shape)).first;
-    return plan->second.get();
+    if (const auto plan = m_plans.find(shape); plan != m_plans.end()) return plan->second;
+    if (m_plans.size() == kPlansPerGeneration) {
+        driver->Synchronize();
+        m_olderPlans = std::exchange(m_plans, {});
+    }
+    if (auto older = m_olderPlans.extract(shape)) return m_plans.insert(std::move(older)).position->second;
+    return m_plans.emplace(shape, driver->Plan(shape)).first->second;
 }
 
 }  // namespace backend::cuda

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
 #include "backend/cuda/driver.h"
 #include "backend/cuda/kernel_cache.h"
 #include "backend/cuda/memory.h"
 #include "backend/gpu.h"
+#include "core/mutex.h"
 
 namespace CNTK::backend::cuda {
 
@@ -24,8 +24,8 @@ public:
     void Copy(std::byte* to, const std::byte* from, size_t bytes) override { driver->CopyWithin(to, from, bytes); }
     void Clear(std::byte* data, size_t bytes) override { driver->Clear(data, bytes); }
 
-    /// Chosen once for each shape. Null if cuDNN has none.
-    const ConvolutionPlan* PlanFor(const ConvolutionShape& shape);
+    /// Null if cuDNN has none. Those of the latest shapes are kept.
+    std::shared_ptr<const ConvolutionPlan> PlanFor(const ConvolutionShape& shape);
 
     const std::unique_ptr<Driver> driver;
     KernelCache kernels{*driver};
@@ -33,8 +33,8 @@ public:
 private:
     CachingAllocator m_allocator{*driver};
     Staging m_staging{*driver};
-    std::mutex m_plansMutex;
-    std::map<ConvolutionShape, std::unique_ptr<ConvolutionPlan>> m_plans;
+    detail::Mutex m_plansMutex;
+    std::map<ConvolutionShape, std::shared_ptr<const ConvolutionPlan>> m_plans, m_olderPlans;
 };
 
 }  // namespace CNTK::backend::cuda

@@ -98,7 +98,7 @@ bool DnnConvolution::TryPadded(const ConvolutionTensors& tensors, Geometry geome
 
 bool DnnConvolution::TryEven(const ConvolutionTensors& tensors, const Geometry& geometry) const {
     const auto& [x, w, y] = tensors;
-    const ConvolutionPlan* plan =
+    const std::shared_ptr<const ConvolutionPlan> plan =
         m_gpu.PlanFor({m_op.pass, Listed(x, geometry.input), Listed(w, geometry.window), Listed(y, geometry.output),
                        Listed(geometry.padding, 0), Listed(geometry.strides, 1), Listed(geometry.dilations, 1),
                        AsInt(m_op.groups), IsTF32Allowed()});

@@ -53,6 +53,13 @@ public:
     using Event = void*;
     using Function = void*;
 
+    /// Compiled kernels on the GPU. Its end waits for those that are queued.
+    class Binary {
+    public:
+        virtual ~Binary() = default;
+        virtual Function Find(const std::string& name) const = 0;
+    };
+
     virtual ~Driver() = default;
 
     /// Null if the GPU's memory is full.
@@ -71,8 +78,8 @@ public:
     /// Waits for what was queued before the event was last recorded.
     virtual void Wait(Event event) = 0;
 
-    /// Compiles CUDA C++, and returns the kernels of these names.
-    virtual std::vector<Function> Build(const std::string& source, const std::vector<std::string>& names) = 0;
+    /// Compiles and loads CUDA C++.
+    virtual std::unique_ptr<Binary> Build(const std::string& source) = 0;
     /// Runs at least so many threads of a kernel, whose one parameter has these bytes.
     virtual void Launch(Function kernel, ir::Index threads, std::span<const std::byte> parameter) = 0;
 

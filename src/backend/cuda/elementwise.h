@@ -17,7 +17,7 @@ public:
 private:
     CudaGpu& m_gpu;
     size_t m_axes;
-    const KernelCache::Entry& m_kernel;
+    KernelCache::Handle m_kernel;
 };
 
 /// Copies between any strides, and converts.

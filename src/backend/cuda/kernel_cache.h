@@ -1,12 +1,13 @@
-// Our own kernels: text that NVRTC compiles once per process and GPU.
+// Our own kernels: text that NVRTC compiles once per process and GPU, as long as they are not too many.
 #pragma once
 
 #include <atomic>
-#include <mutex>
+#include <memory>
 #include <string_view>
 #include <unordered_map>
 
 #include "backend/cuda/driver.h"
+#include "core/mutex.h"
 
 namespace CNTK::backend::cuda {
 
@@ -14,29 +15,31 @@ class KernelCache {
 public:
     /// A kernel, which may not have been compiled yet.
     struct Entry {
-        std::string_view text;  ///< From the parameter on.
-        mutable std::atomic<Driver::Function> function = nullptr;
+        std::string text;  ///< From the parameter on.
+        std::atomic<Driver::Function> function = nullptr;
+        std::shared_ptr<const Driver::Binary> binary;  ///< Which holds the function.
     };
+    using Handle = std::shared_ptr<Entry>;
 
     explicit KernelCache(Driver& driver) : m_driver(driver) {}
 
     /// The kernel in which each `thread` runs the body on `arguments`, a struct of that type from arguments.h.
-    const Entry& Request(const std::string& argumentsType, const std::string& body);
+    Handle Request(const std::string& argumentsType, const std::string& body);
 
     /// The first launch of a new kernel compiles all the new ones together, which is much faster than one by one.
-    void Launch(const Entry& kernel, ir::Index threads, std::span<const std::byte> arguments);
+    void Launch(const Handle& kernel, ir::Index threads, std::span<const std::byte> arguments);
     template <typename Arguments>
-    void Launch(const Entry& kernel, const Arguments& arguments) {
+    void Launch(const Handle& kernel, const Arguments& arguments) {
         Launch(kernel, arguments.threads, std::as_bytes(std::span(&arguments, 1)));
     }
 
 private:
-    void BuildWithPending(const Entry& needed);
+    void BuildWithPending(const Handle& needed);
 
     Driver& m_driver;
-    std::mutex m_mutex;
-    std::unordered_map<std::string, Entry> m_kernels;  // By their text.
-    std::vector<const Entry*> m_pending;
+    detail::Mutex m_mutex;
+    std::unordered_map<std::string_view, Handle> m_kernels;  // By their text.
+    std::vector<Handle> m_pending;
 };
 
 }  // namespace CNTK::backend::cuda

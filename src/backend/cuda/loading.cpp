@@ -1,9 +1,9 @@
 // Finds the GPUs, through the module that holds the driver.
 #include <map>
-#include <mutex>
 #include <stdexcept>
 
 #include "backend/cuda/cuda_gpu.h"
+#include "core/mutex.h"
 #include "core/platform/module.h"
 
 namespace CNTK::backend {
@@ -18,21 +18,21 @@ const cuda::Module& TheModule() {
 }  // namespace
 
 const GpuList& ListGpus() {
-    static const GpuList kList = []() -> GpuList {
+    static const GpuList& list = *new GpuList([]() -> GpuList {
         try {
             return {TheModule().list(), "the driver lists none"};
         } catch (const std::runtime_error& error) {
             return {{}, error.what()};
         }
-    }();
-    return kList;
+    }());
+    return list;
 }
 
 Gpu* GpuOf(const DeviceDescriptor& device) {
     if (device.Type() == DeviceKind::CPU) return nullptr;
     // Never destroyed: arrays in the user's static variables may outlive ours, and CUDA may shut down before either.
     static auto& gpus = *new std::map<unsigned, std::unique_ptr<Gpu>>;
-    static std::mutex mutex;
+    static detail::Mutex mutex;
     const std::scoped_lock lock(mutex);
     std::unique_ptr<Gpu>& gpu = gpus[device.Id()];
     if (!gpu) gpu = std::make_unique<cuda::CudaGpu>(TheModule().open(device.Id()));

@@ -7,6 +7,7 @@
 #include "backend/strided.h"
 #include "cntk/gpu.h"
 #include "core/error.h"
+#include "ir/operands.h"
 
 namespace CNTK::backend::cuda {
 
@@ -45,19 +46,20 @@ public:
         : m_gpu(site.gpu), m_copy(site.gpu, site.firstResult.element, site.firstResult.element, 3) {}
 
     void operator()(const Launch& launch) const {
-        const Tensor &a = launch.operands[0], &b = launch.operands[1], &c = launch.results[0];
+        const MatMulOperands operands{launch.operands};
+        const Tensor &a = operands.a, &b = operands.b, &c = launch.results[0];
         const Index batch = a.sizes[kBatch] == 1 ? b.sizes[kBatch] : a.sizes[kBatch];
-        const bool hasAddend = launch.operands.size() > 2;
+        const bool hasBias = operands.bias != nullptr;
         if (c.Count() == 0) return;
         detail::Assert(IsContiguous(c));
-        if (hasAddend) m_copy(launch.operands[2], c);
+        if (hasBias) m_copy(*operands.bias, c);
 
         if (a.sizes[kColumns] * batch == 0) {
-            if (!hasAddend) m_gpu.Clear(c.data, c.Bytes());
+            if (!hasBias) m_gpu.Clear(c.data, c.Bytes());
         } else if (c.sizes[kBatch] != batch) {
-            Multiply(WithBatch(a, batch), kColumns, WithBatch(b, batch), kRows, c, hasAddend);
+            Multiply(WithBatch(a, batch), kColumns, WithBatch(b, batch), kRows, c, hasBias);
         } else {
-            Multiply(a, kBatch, b, a.sizes[kBatch] == 1 ? kColumns : kBatch, c, hasAddend);
+            Multiply(a, kBatch, b, a.sizes[kBatch] == 1 ? kColumns : kBatch, c, hasBias);
         }
     }
 

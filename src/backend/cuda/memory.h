@@ -3,10 +3,10 @@
 
 #include <array>
 #include <map>
-#include <mutex>
 #include <unordered_map>
 
 #include "backend/cuda/driver.h"
+#include "core/mutex.h"
 
 namespace CNTK::backend::cuda {
 
@@ -25,7 +25,7 @@ private:
     void FreeIdleBlocks();
 
     Driver& m_driver;
-    std::mutex m_mutex;
+    detail::Mutex m_mutex;
     Blocks m_idle;
     std::unordered_map<std::byte*, Blocks::node_type> m_inUse;  // Nodes, so that Release need not allocate.
 };
@@ -43,7 +43,7 @@ private:
     void TurnPage();
 
     Driver& m_driver;
-    std::mutex m_mutex;
+    detail::Mutex m_mutex;
     std::byte* m_ring;
     std::array<Driver::Event, kPages> m_pageIsRead{};
     size_t m_page = 0, m_used = 0;

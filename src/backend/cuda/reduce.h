@@ -19,7 +19,7 @@ private:
 
     CudaGpu& m_gpu;
     bool m_findsPositions;
-    const KernelCache::Entry& m_kernel;
+    KernelCache::Handle m_kernel;
 };
 
 }  // namespace CNTK::backend::cuda

@@ -13,7 +13,7 @@ using namespace ir;
 namespace {
 
 // A call of a method in device/windows.cuh.
-const KernelCache::Entry& WindowKernel(const Site& site, std::string_view call) {
+KernelCache::Handle WindowKernel(const Site& site, std::string_view call) {
     return site.gpu.kernels.Request("WindowArguments", fmt::format("    Windows<{}>(arguments, thread).{};\n",
                                                                    TypeName(site.firstResult.element), call));
 }
@@ -47,9 +47,9 @@ WindowArguments ArgumentsFor(const Geometry& geometry, const ConvolutionTensors&
 
 std::unique_ptr<Kernel> Compile(const ConvolutionOp& op, const Site& site) {
     constexpr std::array kCalls = {"ConvolveForward()", "ConvolveData()", "ConvolveFilter()"};
-    const KernelCache::Entry& direct = WindowKernel(site, kCalls.at(static_cast<size_t>(op.pass)));
+    const KernelCache::Handle direct = WindowKernel(site, kCalls.at(static_cast<size_t>(op.pass)));
     const DnnConvolution dnn(site.gpu, op);
-    return std::make_unique<QueuedKernel>([&gpu = site.gpu, &op, &direct, dnn](const Launch& launch) {
+    return std::make_unique<QueuedKernel>([&gpu = site.gpu, &op, direct, dnn](const Launch& launch) {
         if (dnn.TryRun(launch)) return;
         gpu.kernels.Launch(direct, ArgumentsFor(GeometryOf(op, launch), ConvolutionTensors::Of(op, launch), op.groups,
                                                 launch.results[0]));
@@ -62,7 +62,7 @@ std::unique_ptr<Kernel> Compile(const PoolOp& op, const Site& site) {
                                  ? fmt::format("Max{}()", direction)
                                  : fmt::format("Average{}({})", direction, op.kind == PoolOp::Kind::AverageWithPadding);
     return std::make_unique<QueuedKernel>(
-        [&gpu = site.gpu, &op, &kernel = WindowKernel(site, call)](const Launch& launch) {
+        [&gpu = site.gpu, &op, kernel = WindowKernel(site, call)](const Launch& launch) {
             const Tensor &x = launch.operands[op.backward ? 1 : 0], &result = launch.results[0];
             const Tensor& y = op.backward ? launch.operands[0] : result;
             gpu.kernels.Launch(kernel, ArgumentsFor(GeometryOf(op, launch), {x, Tensor(), y}, 1, result));

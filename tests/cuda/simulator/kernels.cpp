@@ -88,6 +88,11 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
     return *module == nullptr ? CUDA_ERROR_INVALID_SOURCE : CUDA_SUCCESS;
 }
 
+CUresult cuModuleUnload(CUmodule module) {
+    if (g_contextDepth == 0) return CUDA_ERROR_INVALID_CONTEXT;
+    return dlclose(module) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
     *function = new CUfunc_st{reinterpret_cast<decltype(CUfunc_st::run)>(dlsym(module, name)),
                               reinterpret_cast<decltype(CUfunc_st::become)>(dlsym(module, "Become"))};

@@ -94,17 +94,9 @@ public:
     }
     void Wait(Event event) override { Check(InContext(cuEventSynchronize, static_cast<CUevent>(event))); }
 
-    std::vector<Function> Build(const std::string& source, const std::vector<std::string>& names) override {
-        const std::string cubin = CompileToCubin(source, m_properties.versionMajor * 10 + m_properties.versionMinor);
-        CUmodule module = nullptr;
-        Check(InContext(cuModuleLoadData, &module, cubin.data()));
-        std::vector<Function> functions;
-        for (const std::string& name : names) {
-            CUfunction function = nullptr;
-            Check(InContext(cuModuleGetFunction, &function, module, name.c_str()));
-            functions.push_back(function);
-        }
-        return functions;
+    std::unique_ptr<Binary> Build(const std::string& source) override {
+        return std::make_unique<LoadedBinary>(
+            *this, CompileToCubin(source, m_properties.versionMajor * 10 + m_properties.versionMinor));
     }
 
     void Launch(Function kernel, ir::Index threads, std::span<const std::byte> parameter) override {
@@ -122,6 +114,30 @@ public:
     }
 
 private:
+    class LoadedBinary final : public Binary {
+    public:
+        LoadedBinary(CudaDriver& driver, const std::string& cubin) : m_driver(driver) {
+            Check(driver.InContext(cuModuleLoadData, &m_module, cubin.data()));
+        }
+        // If any of this fails, the GPU is lost, and the next call says so.
+        ~LoadedBinary() override {
+            CUcontext context = m_driver.m_context.context;
+            if (cuCtxPushCurrent(context) != CUDA_SUCCESS) return;
+            if (cuStreamSynchronize(m_driver.m_context.stream) == CUDA_SUCCESS) cuModuleUnload(m_module);
+            cuCtxPopCurrent(&context);
+        }
+
+        Function Find(const std::string& name) const override {
+            CUfunction function = nullptr;
+            Check(m_driver.InContext(cuModuleGetFunction, &function, m_module, name.c_str()));
+            return function;
+        }
+
+    private:
+        CudaDriver& m_driver;
+        CUmodule m_module = nullptr;
+    };
+
     // The caller checks the status, so that a message gives the line of the call that failed.
     template <typename... Parameters>
     [[nodiscard]] CUresult InContext(CUresult (*function)(Parameters...),
