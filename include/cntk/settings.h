@@ -22,6 +22,18 @@ CNTK_API bool GetCheckedMode();
 CNTK_API void SetMaxNumCPUThreads(size_t count);
 CNTK_API size_t GetMaxNumCPUThreads();
 
+/// What computes matrix products on the CPU.
+enum class ProductProvider {
+    Automatic,  ///< On x86, the built-in kernels. Elsewhere large products go to the BLAS, if its module is there.
+    BuiltIn,
+    Blas,  ///< The BLAS that the library was built with, for all products whose strides it can follow.
+};
+
+/// It starts as the environment's `CNTK_PRODUCT_PROVIDER` says (`automatic`, `builtin` or `blas`), or as Automatic.
+/// Choosing Blas throws `std::runtime_error` if its module cannot be loaded.
+CNTK_API void SetProductProvider(ProductProvider provider);
+CNTK_API ProductProvider GetProductProvider();
+
 /// Whether momentum learners scale the gradient by one minus the momentum, unless told. It starts true.
 CNTK_API void SetDefaultUnitGainValue(bool value);
 CNTK_API bool DefaultUnitGainValue();
@@ -31,7 +43,7 @@ constexpr unsigned long SentinelValueForAutoSelectRandomSeed = ULONG_MAX - 2;
 
 /// How graphs are compiled. Results agree under every setting, up to rounding; only speed and memory differ.
 struct CompilerOptions {
-    bool referenceBackEnd = false;  ///< Run plain loops that accumulate in double. Slow: for checking results.
+    bool referenceBackEnd = false;  ///< Run plain loops, and Eigen's products, in double. Slow: for checking results.
     bool mergeDuplicates = true;    ///< Compute equal subexpressions once.
     bool fuseAddends = true;        ///< Let a matrix product add a bias, or another product, as it goes.
     bool fuseMaps = true;           ///< Run chains of elementwise operations, and their sums, in one pass.

@@ -13,7 +13,7 @@ struct Launch {
     std::span<const ir::Tensor> operands, results;
     std::span<const ir::Index> sizes;
     int threads;
-    ir::Index turn = 0;  ///< In a loop, how many steps came before.
+    ir::Index turn = 0;  ///< In a loop, how many steps ran before.
 };
 
 /// One instruction, ready to run. Each Execution has its own, so a kernel may keep what it derives.
@@ -36,7 +36,7 @@ public:
     virtual std::unique_ptr<Kernel> Compile(const ir::Program& program, const ir::Instruction& instruction) const = 0;
 };
 
-/// Plain loops that accumulate in double: the oracle for the others, and their fallback.
+/// Plain loops and Eigen's products, in double: the oracle for the others, with which it shares no kernel.
 const Backend& ReferenceBackend();
 
 /// Threads and SIMD, with the instruction set chosen at run time.

@@ -17,6 +17,7 @@ struct Range {
     ir::Index begin, end;
 
     ir::Index Size() const { return end - begin; }
+    bool operator==(const Range&) const = default;
 };
 
 inline ir::Index DivideUp(ir::Index a, ir::Index b) { return (a + b - 1) / b; }

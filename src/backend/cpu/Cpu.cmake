@@ -1,5 +1,33 @@
 # How the CPU back end is compiled.
 
+get_target_property(sources cntkcore SOURCES)
+list(FILTER sources EXCLUDE REGEX "/cblas/")
+set_target_properties(cntkcore PROPERTIES SOURCES "${sources}")
+
 file(GLOB kernels CONFIGURE_DEPENDS backend/cpu/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
     "$<$<NOT:$<CONFIG:Debug,Sanitized>>:-O3>;-fno-math-errno;$<$<BOOL:${CNTK_BUILD_FUZZERS}>:-fno-sanitize=fuzzer-no-link>")
+
+# Eigen computes the reference back end's products. Under another name, its templates cannot merge with those of a
+# host's Eigen when the library is linked statically.
+find_path(CNTK_EIGEN_INCLUDE Eigen/Core PATH_SUFFIXES eigen3 REQUIRED)
+target_include_directories(cntkcore SYSTEM PRIVATE "${CNTK_EIGEN_INCLUDE}")
+target_compile_definitions(cntkcore PRIVATE Eigen=CntkEigen EIGEN_DONT_PARALLELIZE)
+
+# The BLAS is called from the pool's threads, so Debian's OpenBLAS without threads of its own comes first.
+foreach(prefix IN LISTS CMAKE_SYSTEM_PREFIX_PATH)
+    list(APPEND CMAKE_LIBRARY_PATH "${prefix}/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-serial")
+endforeach()
+find_package(BLAS QUIET)
+find_path(CNTK_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas-serial openblas)
+if(BLAS_FOUND AND CNTK_CBLAS_INCLUDE)
+    add_library(cntkcore-blas MODULE backend/cpu/cblas/module.cpp)
+    set_target_properties(cntkcore-blas PROPERTIES CXX_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
+    target_include_directories(cntkcore-blas PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+    target_include_directories(cntkcore-blas SYSTEM PRIVATE "${CNTK_CBLAS_INCLUDE}")
+    target_link_libraries(cntkcore-blas PRIVATE BLAS::BLAS)
+    add_dependencies(cntkcore cntkcore-blas)
+    install(TARGETS cntkcore-blas LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT blas)
+else()
+    message(STATUS "Building without the module for a BLAS")
+endif()

@@ -1,4 +1,5 @@
 #include "backend/cpu/kernels.h"
+#include "core/error.h"
 
 namespace CNTK::backend {
 namespace {
@@ -7,13 +8,15 @@ class Cpu final : public Backend {
 public:
     std::unique_ptr<Kernel> Compile(const ir::Program& program, const ir::Instruction& instruction) const override {
         const ir::Type& first = program.TypeOf(instruction.operands[0]);
-        const auto compile = [&]<typename Op>(const Op& op) {
+        const auto compile = [&]<typename Op>(const Op& op) -> std::unique_ptr<Kernel> {
             if constexpr (std::is_same_v<Op, ir::MapOp>)
                 return cpu::Compile(op, first, instruction.operands.size());
+            else if constexpr (std::is_same_v<Op, ir::RandomOp>)
+                return cpu::Compile(op, program.TypeOf(instruction.results[0]));
             else if constexpr (requires { cpu::Compile(op, first); })
                 return cpu::Compile(op, first);
             else
-                return ReferenceBackend().Compile(program, instruction);
+                detail::ReportDefect(std::source_location::current());
         };
         return std::visit(compile, instruction.op);
     }
@@ -22,8 +25,8 @@ public:
 }  // namespace
 
 const Backend& CpuBackend() {
-    static const Cpu kBackend;
-    return kBackend;
+    static const auto& backEnd = *new Cpu;
+    return backEnd;
 }
 
 }  // namespace CNTK::backend

@@ -1,9 +1,26 @@
+// A micro-kernel sums one tile of c in registers. All the rest is about having its operands near:
+//
+//         a                  b                 c
+//     +---+---+         +-+-+-+-+-+       +-+-+-+-+-+     A panel is the rows of a that one tile needs,
+//     |###|   | panel   |#|#|#| | |       |#|#|#| | |     and a strip the columns of b.
+//     +---+---+         +-+-+-+-+-+       +-+-+-+-+-+
+//     |   |   |         | | | | | |       | | | | | |
+//     +---+---+         +-+-+-+-+-+       +-+-+-+-+-+
+//     depth blocks      |block|
+//
+// The depth is cut so that a panel fits the first-level cache, where it stays while it meets each strip of a block. The
+// strips are cut into blocks that fit the second-level cache, where they stay while every panel passes. Panels are
+// packed, so that they are read in order; strips only if their numbers lie far apart. Threads cut the panels and the
+// strips, never the depth. So an element's sum runs in an order that only k decides, whatever the threads and packing.
 #include "backend/cpu/gemm.h"
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "backend/cpu/blas.h"
 #include "backend/cpu/gemm_loops.h"
+#include "backend/cpu/scratch.h"
 #include "backend/parallel.h"
 
 namespace CNTK::backend::cpu {
@@ -12,28 +29,22 @@ using ir::Index;
 
 namespace {
 
-// A block of b and a panel of a stay in the second-level cache together.
 constexpr Index kMaxBlockDepth = 384;
 constexpr Index kBlockBytes = Index{320} * 1024;
+// Rows or columns that lie no farther apart are as good as packed.
+constexpr Index kNearBytes = 128;
 constexpr Index kPackedRowsAtOnce = 8;
 // Packing a panel costs about as much as multiplying it by this many columns.
 constexpr Index kPackingCost = 12;
 // Sending a number to another core costs about as much as this many multiply-adds.
 constexpr Index kHandOverCost = 24;
-constexpr Index kMultiplyAddsPerElement = 16;
 
-template <typename T>
-T* Scratch(detail::Memory& memory, Index count) {
-    memory.Reserve(count * sizeof(T));
-    return memory.Data<T>();
-}
-
-// The columns, cut into strips of one patch. They differ in width by one at most: narrow ones cannot hide the latency
+// The columns, cut into strips of one tile. They differ in width by one at most: narrow ones cannot hide the latency
 // of a multiply-add.
 class Strips {
 public:
     explicit Strips(Index columns)
-        : m_count(DivideUp(columns, kMaxPatchColumns)), m_narrow(columns / m_count), m_wide(columns % m_count) {}
+        : m_count(DivideUp(columns, kMaxTileColumns)), m_narrow(columns / m_count), m_wide(columns % m_count) {}
 
     Index Count() const { return m_count; }
     Index First(Index strip) const { return strip * m_narrow + std::min(strip, m_wide); }
@@ -48,23 +59,23 @@ class Multiplication {
 public:
     explicit Multiplication(const Gemm<T>& product) : m_product(product), m_strips(product.n) {}
 
-    void Run(int threads) const {
-        const int shares = ThreadsFor(Work(), threads);
-        const Cut cut = shares == 1 ? Cut{1, 1} : BestCut(shares);
-        RunPieces(cut.panels * cut.strips, shares, [&](Index piece) {
+    void Run(int limit) const {
+        const int threads = ThreadsFor(Work(), limit);
+        const Cut cut = threads == 1 ? Cut{1, 1} : BestCut(threads);
+        RunPieces(cut.panels * cut.strips, threads, [&](Index piece) {
             RunPiece(PartOf(Panels(), piece % cut.panels, cut.panels),
                      PartOf(m_strips.Count(), piece / cut.panels, cut.strips));
         });
     }
 
 private:
-    // Into how many parts the panels, which are runs of a's rows, and the strips are cut.
+    // Into how many parts the panels and the strips are cut.
     struct Cut {
         Index panels, strips;
     };
 
     Index Work() const {
-        return m_product.m * m_product.k * std::max(m_product.n, kMaxPatchColumns) / kMultiplyAddsPerElement;
+        return m_product.m * m_product.k * std::max(m_product.n, kMaxTileColumns) / kMultiplyAddsPerElement;
     }
     Index Panels() const { return DivideUp(m_product.m, m_loops.panelRows); }
 
@@ -73,15 +84,15 @@ private:
         const Index columns = DivideUp(m_strips.Count(), cut.strips) * m_strips.Width(0);
         const Index overhead = m_product.packedA != nullptr ? 1 : kPackingCost;
         const Index piece = DivideUp(Panels(), cut.panels) * (columns + overhead) + (PacksRight() ? columns : 0);
-        // What reads the result shares it out by columns, so a cut across them sends half of it to another core.
+        // What reads the result threads it out by columns, so a cut across them sends half of it to another core.
         return cut.panels * cut.strips * piece * (m_product.k + (cut.panels > 1 ? kHandOverCost : 0));
     }
 
     // More pieces balance better, and so may cost a little more.
-    Cut BestCut(int shares) const {
-        Cut best{1, shares};
+    Cut BestCut(int threads) const {
+        Cut best{1, threads};
         Index least = Cost(best);
-        for (Index pieces = shares; pieces <= PiecesFor(Work(), shares); pieces *= 2) {
+        for (Index pieces = threads; pieces <= PiecesFor(Work(), threads); pieces *= 2) {
             for (Index panels = 1; panels <= pieces; ++panels) {
                 if (pieces % panels != 0) continue;
                 const Index cost = Cost({panels, pieces / panels}),
@@ -94,94 +105,130 @@ private:
         return best;
     }
 
+    Index DepthBlocks() const { return std::max<Index>(1, DivideUp(m_product.k, kMaxBlockDepth)); }
+    Range Depths(Index block) const { return PartOf(m_product.k, block, DepthBlocks()); }
+    Index FirstRow(Range panels, Index turn) const {
+        return (m_product.lastRowsFirst ? panels.end - 1 - turn : panels.begin + turn) * m_loops.panelRows;
+    }
+
     void RunPiece(Range panels, Range strips) const {
-        const Index count = strips.end - strips.begin, k = m_product.k;
-        const Index depthBlocks = count == 1 && m_product.packedA ? 1 : std::max<Index>(1, DivideUp(k, kMaxBlockDepth));
-        const Index stripBytes = kMaxPatchColumns * DivideUp(k + 1, depthBlocks) * static_cast<Index>(sizeof(T));
-        const Index blocks = std::min(count, DivideUp(count * stripBytes, kBlockBytes));
+        if (strips.Size() == 1 && m_product.packedA != nullptr && !PacksRight()) return RunOneStrip(panels, strips);
+        const Index depth = DivideUp(m_product.k + 1, DepthBlocks()), stripCount = kMaxTileColumns * depth;
+        const Index blocks = std::min(strips.Size(), DivideUp(strips.Size() * stripCount, kBlockBytes / sizeof(T)));
+        if (blocks == 0) return;
+        const Index panelCount = m_product.packedA != nullptr ? 0 : m_loops.panelRows * depth;
+        const Scratch<T> scratch(panelCount + (PacksRight() ? DivideUp(strips.Size(), blocks) * stripCount : 0));
+        T *packedPanel = scratch.Data(), *packedB = PacksRight() ? packedPanel + panelCount : nullptr;
         for (Index j = 0; j < blocks; ++j) {
-            const Range share = PartOf(count, j, blocks),
-                        block = {strips.begin + share.begin, strips.begin + share.end};
-            for (Index i = 0; i < depthBlocks; ++i) {
-                const Range depths = PartOf(k, i, depthBlocks);
-                const T* packedB = PacksRight() ? PackRight(block, depths) : nullptr;
-                for (Index done = 0; done < panels.end - panels.begin; ++done) {
-                    const Index panel = m_product.lastRowsFirst ? panels.end - 1 - done : panels.begin + done;
-                    MultiplyPanel(panel * m_loops.panelRows, block, depths, packedB);
-                }
+            const Range part = PartOf(strips.Size(), j, blocks);
+            const Range block = {strips.begin + part.begin, strips.begin + part.end};
+            for (Index i = 0; i < DepthBlocks(); ++i) {
+                const Range depths = Depths(i);
+                if (packedB != nullptr) PackRight(block, depths, packedB);
+                for (Index turn = 0; turn < panels.Size(); ++turn)
+                    MultiplyPanel(FirstRow(panels, turn), block, depths, packedPanel, packedB);
             }
         }
     }
 
-    // Where b's columns are far from contiguous, a patch would touch a cache line per row.
-    bool PacksRight() const { return m_product.b.rowStride != 1 && m_product.m > m_loops.panelRows; }
+    // No number of a is used twice, so it is best read in the order in which it lies.
+    void RunOneStrip(Range panels, Range strip) const {
+        const Index blocks = DepthBlocks(), many = m_loops.columnPanels;
+        const Index wholePanels = std::min(panels.end, m_product.m / m_loops.panelRows) - panels.begin;
+        const Index groups = m_product.n == 1 ? wholePanels / many : 0, turns = panels.Size() - groups * (many - 1);
+        for (Index turn = 0; turn < turns; ++turn) {
+            const Index place = m_product.lastRowsFirst ? turns - 1 - turn : turn;
+            const Index row = (panels.begin + place + std::min(place, groups) * (many - 1)) * m_loops.panelRows;
+            for (Index i = 0; i < blocks; ++i) {
+                if (place < groups)
+                    MultiplyColumn(row, PartOf(m_product.k, i, blocks));
+                else
+                    MultiplyPanel(row, strip, PartOf(m_product.k, i, blocks), nullptr, nullptr);
+            }
+        }
+    }
 
-    const T* PackRight(Range strips, Range depths) const {
-        thread_local detail::Memory memory;
-        const Index depth = depths.end - depths.begin;
-        T* packed = Scratch<T>(memory, (strips.end - strips.begin) * kMaxPatchColumns * depth);
+    void MultiplyColumn(Index row, Range depths) const {
+        const Matrix<const T> bias = depths.begin > 0 ? m_product.c.Const() : m_product.bias;
+        m_loops.multiplyColumn({.depth = depths.Size(),
+                                .a = m_product.packedA + row * m_product.k + depths.begin * m_loops.panelRows,
+                                .b = m_product.b.From(depths.begin, 0),
+                                .bias = bias.data != nullptr ? bias.From(row, 0) : bias,
+                                .c = m_product.c.From(row, 0)},
+                               m_loops.panelRows * m_product.k);
+    }
+
+    // Where b's columns are far from contiguous, a tile would touch a cache line per row.
+    bool PacksRight() const { return !AreNear(m_product.b.rowStride) && m_product.m > m_loops.panelRows; }
+    static bool AreNear(Index stride) { return std::abs(stride) * static_cast<Index>(sizeof(T)) <= kNearBytes; }
+
+    void PackRight(Range strips, Range depths, T* packed) const {
+        const Index depth = depths.Size();
         for (Index first = 0; first < depth; first += kPackedRowsAtOnce) {
             for (Index strip = strips.begin; strip < strips.end; ++strip) {
                 const Index width = m_strips.Width(strip);
                 const Matrix<const T> from = m_product.b.From(depths.begin, m_strips.First(strip));
-                T* to = packed + ((strip - strips.begin) * depth + first) * kMaxPatchColumns;
+                T* to = packed + ((strip - strips.begin) * depth + first) * kMaxTileColumns;
                 for (Index row = first; row < std::min(depth, first + kPackedRowsAtOnce);
-                     ++row, to += kMaxPatchColumns) {
-                    if (width == kMaxPatchColumns && from.columnStride == 1)
-                        std::memcpy(to, &from(row, 0), kMaxPatchColumns * sizeof(T));
+                     ++row, to += kMaxTileColumns) {
+                    if (width == kMaxTileColumns && from.columnStride == 1)
+                        std::memcpy(to, &from(row, 0), kMaxTileColumns * sizeof(T));
                     else
                         for (Index j = 0; j < width; ++j) to[j] = from(row, j);
                 }
             }
         }
-        return packed;
     }
 
-    void SetLeft(Patch<T>& patch, Index firstRow, Range strips, Range depths) const {
-        const Matrix<const T> a = m_product.a.From(firstRow, depths.begin);
-        patch.aStride = DivideUp(patch.rows, m_loops.lanes) * m_loops.lanes;
+    void SetLeft(MicroTile<T>& tile, Index firstRow, Range strips, Range depths, T* packedPanel) const {
+        tile.aStride = DivideUp(tile.rows, m_loops.lanes) * m_loops.lanes;
         if (m_product.packedA != nullptr) {
-            patch.a = m_product.packedA + firstRow * m_product.k + depths.begin * patch.aStride;
-        } else if (a.rowStride == 1 && patch.aStride == patch.rows &&
-                   (strips.end - strips.begin) * kMaxPatchColumns <= kPackingCost) {
-            patch.a = a.data;
-            patch.aStride = a.columnStride;
+            tile.a = m_product.packedA + firstRow * m_product.k + depths.begin * tile.aStride;
+            return;
+        }
+        const Matrix<const T> a = m_product.a.From(firstRow, depths.begin);
+        const bool repaysPacking = strips.Size() * kMaxTileColumns > kPackingCost && !AreNear(a.columnStride);
+        if (a.rowStride == 1 && tile.aStride == tile.rows && !repaysPacking) {
+            tile.a = a.data;
+            tile.aStride = a.columnStride;
         } else {
-            thread_local detail::Memory memory;
-            T* packed = Scratch<T>(memory, patch.depth * patch.aStride);
-            m_loops.packPanel(a, patch.rows, patch.depth, packed, patch.aStride);
-            patch.a = packed;
+            m_loops.packPanel(a, tile.rows, tile.depth, packedPanel, tile.aStride);
+            tile.a = packedPanel;
         }
     }
 
-    // While a panel is multiplied, each of the first strips fetches one cache line of every column of the next.
-    void SetAhead(Patch<T>& patch, Index row, Index line, Range depths) const {
-        constexpr Index kLine = kCacheLineBytes / sizeof(T);
+    // The panel after the one at `row`, with how many of its rows are worth prefetching.
+    std::pair<Matrix<const T>, Index> NextPanel(Index row, Index depth) const {
         const Index next = m_product.lastRowsFirst ? row - m_loops.panelRows : row + m_loops.panelRows;
-        const bool isPacked = m_product.packedA != nullptr;
+        if (next < 0 || next >= m_product.m) return {};
         const Matrix<const T> panel =
-            isPacked ? Matrix<const T>{m_product.packedA + next * m_product.k, 1, m_loops.panelRows}
-                     : m_product.a.From(next, 0);
-        const bool isWanted =
-            next >= 0 && panel.rowStride == 1 && line * kLine < std::min(m_loops.panelRows, m_product.m - next);
-        patch.ahead = isWanted ? &panel(line * kLine, depths.begin) : patch.a;
-        patch.aheadStride = isWanted ? panel.columnStride : 0;
+            m_product.packedA != nullptr ? Matrix<const T>{m_product.packedA + next * m_product.k, 1, m_loops.panelRows}
+                                         : m_product.a.From(next, 0);
+        return {panel.From(0, depth), panel.rowStride == 1 ? std::min(m_loops.panelRows, m_product.m - next) : 0};
     }
 
-    void MultiplyPanel(Index row, Range strips, Range depths, const T* packedB) const {
-        const Matrix<const T> addend = depths.begin > 0 ? m_product.c.Const() : m_product.addend;
-        Patch<T> patch{.rows = std::min(m_loops.panelRows, m_product.m - row), .depth = depths.end - depths.begin};
-        SetLeft(patch, row, strips, depths);
-        const auto& byWidth = m_loops.multiply[(patch.rows - 1) / m_loops.lanes];
-        for (Index strip = strips.begin; strip < strips.end; ++strip) {
-            const Index first = m_strips.First(strip), width = m_strips.Width(strip);
-            patch.b = packedB ? Matrix<const T>{packedB + (strip - strips.begin) * patch.depth * kMaxPatchColumns,
-                                                kMaxPatchColumns, 1}
-                              : m_product.b.From(depths.begin, first);
-            if (addend.data != nullptr) patch.addend = addend.From(row, first);
-            patch.c = m_product.c.From(row, first);
-            SetAhead(patch, row, strip - strips.begin, depths);
-            byWidth[width - 1](patch);
+    void MultiplyPanel(Index row, Range strips, Range depths, T* packedPanel, const T* packedB) const {
+        MicroTile<T> tile{.rows = std::min(m_loops.panelRows, m_product.m - row), .depth = depths.Size()};
+        SetLeft(tile, row, strips, depths, packedPanel);
+        const Index first = m_strips.First(strips.begin);
+        const Matrix<const T> bias = depths.begin > 0 ? m_product.c.Const() : m_product.bias;
+        if (bias.data != nullptr) tile.bias = bias.From(row, first);
+        tile.b = packedB ? Matrix<const T>{packedB, kMaxTileColumns, 1} : m_product.b.From(depths.begin, first);
+        tile.c = m_product.c.From(row, first);
+
+        const auto [next, rowsToFetch] = NextPanel(row, depths.begin);
+        const auto& byWidth = m_loops.microKernels[(tile.rows - 1) / m_loops.lanes];
+        for (Index strip = strips.begin, fetched = 0; strip < strips.end; ++strip) {
+            // Each of the first strips fetches one cache line of every column of the next panel.
+            tile.ahead = fetched < rowsToFetch ? next.data + fetched : tile.a;
+            tile.aheadStride = fetched < rowsToFetch ? next.columnStride : 0;
+            fetched += kCacheLineBytes / sizeof(T);
+
+            const Index width = m_strips.Width(strip);
+            byWidth[width - 1](tile);
+            tile.b.data += packedB ? tile.depth * kMaxTileColumns : width * tile.b.columnStride;
+            tile.bias.data += width * tile.bias.columnStride;
+            tile.c.data += width * tile.c.columnStride;
         }
     }
 
@@ -194,38 +241,46 @@ private:
 
 template <typename T>
 void Multiply(const Gemm<T>& product, int threads) {
-    if (product.m > 0 && product.n > 0) Multiplication<T>(product).Run(threads);
+    if (product.m == 0 || product.n == 0 || TryBlas(product, threads)) return;
+    Multiplication<T>(product).Run(threads);
 }
 
 void MultiplyInCache(const Gemm<float>& product) {
     const GemmLoops<float>& loops = BestGemmLoops<float>();
     const Strips strips(product.n);
     for (Index row = 0; row < product.m; row += loops.panelRows) {
-        Patch<float> patch{std::min(loops.panelRows, product.m - row), product.k, &product.a(row, 0),
-                           product.a.columnStride};
-        const auto& byWidth = loops.multiply[(patch.rows - 1) / loops.lanes];
+        MicroTile<float> tile{std::min(loops.panelRows, product.m - row), product.k, &product.a(row, 0),
+                              product.a.columnStride};
+        const auto& byWidth = loops.microKernels[(tile.rows - 1) / loops.lanes];
         for (Index strip = 0; strip < strips.Count(); ++strip) {
-            patch.b = product.b.From(0, strips.First(strip));
-            if (product.addend.data != nullptr) patch.addend = product.addend.From(row, strips.First(strip));
-            patch.c = product.c.From(row, strips.First(strip));
-            byWidth[strips.Width(strip) - 1](patch);
+            tile.b = product.b.From(0, strips.First(strip));
+            if (product.bias.data != nullptr) tile.bias = product.bias.From(row, strips.First(strip));
+            tile.c = product.c.From(row, strips.First(strip));
+            byWidth[strips.Width(strip) - 1](tile);
         }
     }
 }
 
 template <typename T>
-void PackLeft(const Matrix<const T>& a, Index m, Index k, detail::Memory& packed, int threads) {
+Index PackedCount(Index m, Index k) {
+    const Index lanes = BestGemmLoops<T>().lanes;
+    return DivideUp(m, lanes) * lanes * std::max<Index>(k, 1);
+}
+
+template <typename T>
+void PackLeft(const Matrix<const T>& a, Index m, Index k, T* packed, int threads) {
     const GemmLoops<T>& loops = BestGemmLoops<T>();
-    T* to = Scratch<T>(packed, DivideUp(m, loops.lanes) * loops.lanes * std::max<Index>(k, 1));
     ParallelFor(DivideUp(m, loops.panelRows), loops.panelRows * k, threads, [&](Index panel) {
         const Index row = panel * loops.panelRows, rows = std::min(loops.panelRows, m - row);
-        loops.packPanel(a.From(row, 0), rows, k, to + row * k, DivideUp(rows, loops.lanes) * loops.lanes);
+        loops.packPanel(a.From(row, 0), rows, k, packed + row * k, DivideUp(rows, loops.lanes) * loops.lanes);
     });
 }
 
 template void Multiply(const Gemm<float>&, int);
 template void Multiply(const Gemm<double>&, int);
-template void PackLeft(const Matrix<const float>&, Index, Index, detail::Memory&, int);
-template void PackLeft(const Matrix<const double>&, Index, Index, detail::Memory&, int);
+template Index PackedCount<float>(Index, Index);
+template Index PackedCount<double>(Index, Index);
+template void PackLeft(const Matrix<const float>&, Index, Index, float*, int);
+template void PackLeft(const Matrix<const double>&, Index, Index, double*, int);
 
 }  // namespace CNTK::backend::cpu

@@ -15,29 +15,30 @@ HWY_BEFORE_NAMESPACE();
 namespace CNTK::backend::cpu::HWY_NAMESPACE {
 
 template <typename T>
-struct PatchLoops {
+struct MicroKernels {
     using S = Simd<T>;
     using Vector = typename S::Vector;
     static constexpr Index kLanes = S::kLanes;
     // The sums, one column of a and one number of b must all stay in registers, of which there are 32 or 16.
     static constexpr Index kVectors = (kLanes * sizeof(T) == 64 || HWY_ARCH_ARM_A64) ? 4 : 2;
+    static constexpr Index kColumnVectors = 8;
 
     template <Index Vectors, Index Columns>
-    static void Multiply(const Patch<T>& patch) {
-        const Index lastRows = patch.rows - (Vectors - 1) * kLanes;
-        const Matrix<const T> b = patch.b, addend = patch.addend;
-        const Matrix<T> c = patch.c;
+    static void Multiply(const MicroTile<T>& tile) {
+        const Index lastRows = tile.rows - (Vectors - 1) * kLanes;
+        const Matrix<const T> b = tile.b, bias = tile.bias;
+        const Matrix<T> c = tile.c;
         Vector sums[Columns][Vectors];
 #pragma GCC unroll 24
         for (Index i = 0; i < Columns * Vectors; ++i) {
             sums[i / Vectors][i % Vectors] = S::Splat(0);
-            // The result's place is far from the last patch's, so the processor would not foresee it.
+            // The result's place is far from the last tile's, so the processor would not foresee it.
             __builtin_prefetch(c.data + i / Vectors * c.columnStride + i % Vectors * kLanes);
         }
 
-        const T *a = patch.a, *row = b.data, *ahead = patch.ahead;
-        const Index aStride = patch.aStride, aheadStride = patch.aheadStride;
-        for (Index k = patch.depth; k > 0; --k, a += aStride, row += b.rowStride) {
+        const T *a = tile.a, *row = b.data, *ahead = tile.ahead;
+        const Index aStride = tile.aStride, aheadStride = tile.aheadStride;
+        for (Index k = tile.depth; k > 0; --k, a += aStride, row += b.rowStride) {
             if constexpr (Vectors == kVectors) __builtin_prefetch(std::exchange(ahead, ahead + aheadStride), 0, 2);
             Vector left[Vectors];
 #pragma GCC unroll 4
@@ -54,9 +55,26 @@ struct PatchLoops {
         for (Index i = 0; i < Columns * Vectors; ++i) {
             const Index j = i / Vectors, v = i % Vectors, count = v + 1 < Vectors ? kLanes : lastRows;
             Vector sum = sums[j][v];
-            if (addend.data != nullptr) sum = sum + S::Load(addend.data + j * addend.columnStride + v * kLanes, count);
+            if (bias.data != nullptr) sum = sum + S::Load(bias.data + j * bias.columnStride + v * kLanes, count);
             S::Store(sum, c.data + j * c.columnStride + v * kLanes, count);
         }
+    }
+
+    static void MultiplyColumn(const MicroTile<T>& tile, Index panelStride) {
+        Vector sums[kColumnVectors];
+#pragma GCC unroll 8
+        for (Index v = 0; v < kColumnVectors; ++v) sums[v] = S::Splat(0);
+        const T *a = tile.a, *b = tile.b.data;
+        for (Index k = tile.depth; k > 0; --k, a += kVectors * kLanes, b += tile.b.rowStride) {
+            const Vector right = S::Splat(*b);
+#pragma GCC unroll 8
+            for (Index v = 0; v < kColumnVectors; ++v)
+                sums[v] = hn::MulAdd(S::Load(a + v / kVectors * panelStride + v % kVectors * kLanes), right, sums[v]);
+        }
+#pragma GCC unroll 8
+        for (Index v = 0; v < kColumnVectors; ++v)
+            S::Store(tile.bias.data != nullptr ? sums[v] + S::Load(tile.bias.data + v * kLanes) : sums[v],
+                     tile.c.data + v * kLanes);
     }
 
     // Transposes a square of vectors: separating even from odd lanes, log2(lanes) times over, does that.
@@ -102,17 +120,18 @@ struct PatchLoops {
 
     template <Index... Kinds>
     static GemmLoops<T> All(std::integer_sequence<Index, Kinds...> /*kinds*/) {
-        GemmLoops<T> loops{kLanes, kVectors * kLanes, {}, &PackPanel};
-        ((loops.multiply[Kinds % kVectors][Kinds / kVectors] = &Multiply<Kinds % kVectors + 1, Kinds / kVectors + 1>),
+        GemmLoops<T> loops{kLanes, kVectors * kLanes, {}, &MultiplyColumn, kColumnVectors / kVectors, &PackPanel};
+        ((loops.microKernels[Kinds % kVectors][Kinds / kVectors] =
+              &Multiply<Kinds % kVectors + 1, Kinds / kVectors + 1>),
          ...);
         return loops;
     }
 
-    static GemmLoops<T> All() { return All(std::make_integer_sequence<Index, kVectors * kMaxPatchColumns>()); }
+    static GemmLoops<T> All() { return All(std::make_integer_sequence<Index, kVectors * kMaxTileColumns>()); }
 };
 
 std::tuple<GemmLoops<float>, GemmLoops<double>> AllGemmLoops() {
-    return {PatchLoops<float>::All(), PatchLoops<double>::All()};
+    return {MicroKernels<float>::All(), MicroKernels<double>::All()};
 }
 
 }  // namespace CNTK::backend::cpu::HWY_NAMESPACE

@@ -7,26 +7,30 @@
 
 namespace CNTK::backend::cpu {
 
-/// A patch is the part of the result that is summed in registers: up to this many vectors by this many columns.
-constexpr ir::Index kMaxPatchVectors = 4, kMaxPatchColumns = 6;
+/// A micro-kernel sums one tile of the result in registers: up to this many vectors by this many columns.
+constexpr ir::Index kMaxTileVectors = 4, kMaxTileColumns = 6;
 
 template <typename T>
-struct Patch {
+struct MicroTile {
     ir::Index rows, depth;
     const T* a;  ///< Whole vectors, even past the last row.
     ir::Index aStride;
-    Matrix<const T> b, addend;
+    Matrix<const T> b, bias;
     Matrix<T> c;
-    const T* ahead = a;  ///< A full patch fetches a cache line from here for each step of its depth.
+    const T* ahead = a;  ///< A full tile fetches a cache line from here for each step of its depth.
     ir::Index aheadStride = 0;
 };
 
 template <typename T>
 struct GemmLoops {
     ir::Index lanes;
-    ir::Index panelRows;  ///< The rows of a full patch.
+    ir::Index panelRows;  ///< The rows of a full tile.
     /// By the number of vectors and of columns, each less one.
-    std::array<std::array<void (*)(const Patch<T>&), kMaxPatchColumns>, kMaxPatchVectors> multiply;
+    std::array<std::array<void (*)(const MicroTile<T>&), kMaxTileColumns>, kMaxTileVectors> microKernels;
+    /// One column has too few sums to hide the latency of a multiply-add, so this takes `columnPanels` full packed
+    /// panels at once. They lie `panelStride` apart.
+    void (*multiplyColumn)(const MicroTile<T>&, ir::Index panelStride);
+    ir::Index columnPanels;
     /// Copies `rows` rows to columns `stride` apart, and fills up their last vector with zeros.
     void (*packPanel)(const Matrix<const T>& from, ir::Index rows, ir::Index depth, T* to, ir::Index stride);
 };

@@ -1,4 +1,4 @@
-// The kernels that the CPU back end does faster than the reference. `first` is the type of the first operand.
+// The CPU's kernels, by instruction. `first` is the type of the first operand.
 #pragma once
 
 #include "backend/backend.h"
@@ -10,5 +10,10 @@ std::unique_ptr<Kernel> Compile(const ir::ReduceOp& op, const ir::Type& first);
 std::unique_ptr<Kernel> Compile(const ir::MatMulOp& op, const ir::Type& first);
 std::unique_ptr<Kernel> Compile(const ir::ConvolutionOp& op, const ir::Type& first);
 std::unique_ptr<Kernel> Compile(const ir::PoolOp& op, const ir::Type& first);
+std::unique_ptr<Kernel> Compile(const ir::GatherOp& op, const ir::Type& first);
+std::unique_ptr<Kernel> Compile(const ir::ShiftOp& op, const ir::Type& first);
+std::unique_ptr<Kernel> Compile(const ir::ScatterOp& op, const ir::Type& first);
+std::unique_ptr<Kernel> Compile(const ir::ConvertOp& op, const ir::Type& first);
+std::unique_ptr<Kernel> Compile(const ir::RandomOp& op, const ir::Type& result);
 
 }  // namespace CNTK::backend::cpu

@@ -4,8 +4,10 @@
 
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/map_plan.h"
+#include "backend/cpu/scratch.h"
 #include "backend/parallel.h"
 #include "backend/strided.h"
+#include "core/per_thread.h"
 #include "ir/scalar.h"
 
 namespace CNTK::backend::cpu {
@@ -58,21 +60,20 @@ public:
     }
 
     void Run(const Launch& launch) override {
-        thread_local MapPlan threadPlan;
-        thread_local std::vector<double> threadSums;
-        MapPlan& plan = threadPlan;
+        auto& plan = detail::PerThread<MapPlan>();
         plan.Reset(m_op, launch, m_tileElements);
 
         const auto work = launch.operands[0].Count() * static_cast<Index>(1 + m_op.steps.size() / 2);
-        const int shares = ThreadsFor(work, static_cast<int>(std::clamp<Index>(plan.TileCount(), 1, launch.threads)));
+        const int threads = ThreadsFor(work, std::min<Index>(plan.TileCount(), launch.threads));
         Index sumsEach = 0;
         for (size_t i = 0; i < launch.results.size(); ++i) sumsEach += SumCount(launch, i);
         // Each piece has sums of its own, so that their rounding does not depend on which thread ran it.
-        const Index pieces = sumsEach * kMinTileElements > work ? shares : PiecesFor(work, shares);
-        threadSums.assign(sumsEach * pieces, 0);
-        double* sums = threadSums.data();
+        const Index pieces = sumsEach * kMinTileElements > work ? threads : PiecesFor(work, threads);
+        const Scratch<double> scratch(sumsEach * pieces);
+        double* sums = scratch.Data();
 
-        RunPieces(pieces, shares, [&](Index piece) {
+        RunPieces(pieces, threads, [&](Index piece) {
+            std::fill_n(sums + piece * sumsEach, sumsEach, 0);
             Walk(*this, launch, plan, sums + piece * sumsEach).Run(PartOf(plan.TileCount(), piece, pieces));
         });
 
@@ -83,7 +84,7 @@ public:
     }
 
 private:
-    // One thread's pass over some of the tiles.
+    // One thread's way through some of the tiles.
     class Walk {
     public:
         Walk(const MapKernel& kernel, const Launch& launch, const MapPlan& plan, double* sums)
@@ -92,11 +93,9 @@ private:
               m_launch(launch),
               m_plan(plan),
               m_sums(sums),
-              m_scratch(ThreadScratch()) {
-            m_scratch.memory.Reserve((kernel.m_operands + kernel.m_registers.count) * kernel.m_tileElements *
-                                     sizeof(T));
-            m_scratch.terms.resize(kernel.m_operands + m_op.steps.size());
-            m_scratch.staged.assign(kernel.m_operands, {});
+              m_tiles((kernel.m_operands + kernel.m_registers.count) * kernel.m_tileElements) {
+            m_lists.terms.resize(kernel.m_operands + m_op.steps.size());
+            m_lists.staged.assign(kernel.m_operands, {});
             for (const Tensor& result : launch.results)
                 m_overwrites |= std::ranges::count(launch.operands, result.data, &Tensor::data) > 0;
         }
@@ -108,7 +107,7 @@ private:
                 m_plan.Advance(m_next);
                 m_fetched = tile + 1 < tiles.end ? 0 : TensorCount();
                 m_size = m_plan.SizeAt(m_position);
-                for (size_t i = 0; i < m_kernel.m_operands; ++i) m_scratch.terms[i] = Read(i);
+                for (size_t i = 0; i < m_kernel.m_operands; ++i) m_lists.terms[i] = Read(i);
                 for (size_t step = 0; step < m_op.steps.size(); ++step) Evaluate(step);
                 double* sums = m_sums;
                 for (size_t i = 0; i < m_op.results.size(); sums += m_kernel.SumCount(m_launch, i++)) Write(i, sums);
@@ -120,20 +119,12 @@ private:
             const T* from = nullptr;
             TileSize size{};
         };
-        struct Scratch {
-            detail::Memory memory;
+        struct Lists {
             std::vector<Tile<T>> terms;
             std::vector<Staged> staged;
         };
 
-        static Scratch& ThreadScratch() {
-            thread_local Scratch scratch;
-            return scratch;
-        }
-
-        T* ScratchTile(size_t index) const {
-            return m_scratch.memory.template Data<T>() + index * m_kernel.m_tileElements;
-        }
+        T* ScratchTile(size_t index) const { return m_tiles.Data() + index * m_kernel.m_tileElements; }
 
         // Rows are the tile's rows.
         Matrix<T> Locate(const Tensor& tensor, size_t index) const {
@@ -167,7 +158,7 @@ private:
             const bool isUniform = from.columnStride == 0;
             const TileSize size = isUniform ? TileSize{from.rowStride == 0 ? 1 : m_size.rows, kLanes} : m_size;
             T* to = ScratchTile(operand);
-            if (Staged& staged = m_scratch.staged[operand];
+            if (Staged& staged = m_lists.staged[operand];
                 staged.from != from.data || staged.size.rows < size.rows || staged.size.columns != size.columns) {
                 for (Index row = 0; row < size.rows; ++row)
                     for (Index column = 0; column < size.columns; ++column)
@@ -179,7 +170,7 @@ private:
 
         void Evaluate(size_t index) {
             const MapOp::Step& step = m_op.steps[index];
-            std::vector<Tile<T>>& terms = m_scratch.terms;
+            std::vector<Tile<T>>& terms = m_lists.terms;
             Tile<T> result{ScratchTile(m_kernel.m_operands + m_kernel.m_registers.ofStep[index]), m_size.columns};
             // A result that overwrites an operand must wait until the last step has read it.
             if (const size_t i = m_kernel.m_resultOfStep[index];
@@ -213,7 +204,7 @@ private:
         }
 
         void Write(size_t result, double* sums) {
-            const Tile<T>& term = m_scratch.terms[m_op.results[result].term];
+            const Tile<T>& term = m_lists.terms[m_op.results[result].term];
             const size_t index = m_kernel.m_operands + result;
             if (m_op.results[result].summed) {
                 const MapPlan::Strides& strides = m_plan.StridesOf(index);
@@ -233,7 +224,8 @@ private:
         const MapPlan& m_plan;
         const TileLoops<T>& m_loops = BestTileLoops<T>();
         double* m_sums;
-        Scratch& m_scratch;
+        Scratch<T> m_tiles;
+        Lists& m_lists = detail::PerThread<Lists>();
         bool m_overwrites = false;
         MapPlan::Position m_position{}, m_next{};
         size_t m_fetched = 0;

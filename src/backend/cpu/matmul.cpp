@@ -2,9 +2,12 @@
 #include <optional>
 #include <utility>
 
+#include "backend/cpu/blas.h"
 #include "backend/cpu/gemm.h"
 #include "backend/cpu/kernels.h"
+#include "backend/derived_weights.h"
 #include "backend/parallel.h"
+#include "ir/operands.h"
 
 namespace CNTK::backend::cpu {
 
@@ -41,62 +44,63 @@ class MatMulKernel final : public Kernel {
 public:
     explicit MatMulKernel(bool isShared) : m_isShared(isShared) {}
 
-    // Packing pays when the weights serve many products: in a loop, or once they are seen to stay as they are.
+    // Packing is worth it when the weights serve many products: in a loop, or once they are seen to stay as they are.
     void Prepare(const Launch& launch, bool inLoop) override {
-        const Tensor& a = launch.operands[0];
-        const bool unchanged = a.version != detail::kVolatile && a.version == std::exchange(m_lastVersion, a.version) &&
-                               std::array{a.sizes[0], a.sizes[1]} == m_lastSizes;
-        m_lastSizes = {a.sizes[0], a.sizes[1]};
+        const MatMulOperands operands{launch.operands};
+        const Tensor &a = operands.a, &b = operands.b;
+        const Index m = a.sizes[0], k = a.sizes[1];
+        const bool unchanged = a.version != detail::kVolatile && a.version == std::exchange(m_lastVersion, a.version);
         m_inLoop = inLoop;
-        if (unchanged && m_isPacked) return;
-        m_isPacked = false;
-        if (m_isShared && (inLoop || unchanged)) {
-            PackLeft(MatrixOf<const T>(a), a.sizes[0], a.sizes[1], m_packed, launch.threads);
-            m_isPacked = true;
-        }
+        m_packed = nullptr;
+        if (!m_isShared || !(inLoop || unchanged) || (!inLoop && WantsBlas(m, b.sizes[1] * b.sizes[2], k))) return;
+
+        m_weights.Select(std::array{DerivedWeights::Source{a.data, a.version}},
+                         std::array<Index, 5>{sizeof(T), m, k, a.strides[0], a.strides[1]});
+        m_packed = m_weights.Get<T>(PackedCount<T>(m, k),
+                                    [&](T* packed) { PackLeft(MatrixOf<const T>(a), m, k, packed, launch.threads); });
     }
 
     void Run(const Launch& launch) override {
-        const Tensor &a = launch.operands[0], &b = launch.operands[1], &c = launch.results[0];
-        const Tensor* addend = launch.operands.size() > 2 ? &launch.operands[2] : nullptr;
+        const MatMulOperands operands{launch.operands};
+        const Tensor &a = operands.a, &b = operands.b, &c = launch.results[0], *bias = operands.bias;
         const Index batch = a.sizes[2] == 1 ? b.sizes[2] : a.sizes[2];
-        if (c.sizes[2] != batch) return SumOverBatch(a, b, addend, c, launch.threads);
-        if (a.sizes[2] == 1 && TryAsOneProduct(a, b, addend, c, m_isPacked, launch)) return;
+        if (c.sizes[2] != batch) return SumOverBatch(a, b, bias, c, launch.threads);
+        if (a.sizes[2] == 1 && TryAsOneProduct(a, b, bias, c, m_packed, launch)) return;
         if (b.sizes[2] == 1 && a.sizes[0] == 1) {
-            const Tensor flipped = Transposed(addend != nullptr ? *addend : c);
-            if (TryAsOneProduct(Transposed(b), Transposed(a), addend != nullptr ? &flipped : nullptr, Transposed(c),
-                                false, launch))
+            const Tensor flipped = Transposed(bias != nullptr ? *bias : c);
+            if (TryAsOneProduct(Transposed(b), Transposed(a), bias != nullptr ? &flipped : nullptr, Transposed(c),
+                                nullptr, launch))
                 return;
         }
         ParallelFor(batch, a.sizes[0] * a.sizes[1] * b.sizes[1], launch.threads,
-                    [&](Index item) { Multiply(Describe(a, b, addend, c, item, m_isPacked), 1); });
+                    [&](Index item) { Multiply(Describe(a, b, bias, c, item, m_packed), 1); });
     }
 
 private:
-    Gemm<T> Describe(const Tensor& a, const Tensor& b, const Tensor* addend, const Tensor& c, Index item,
-                     bool isPacked) const {
+    Gemm<T> Describe(const Tensor& a, const Tensor& b, const Tensor* bias, const Tensor& c, Index item,
+                     const T* packed) const {
         Gemm<T> product{
             c.sizes[0],          c.sizes[1], a.sizes[1], MatrixOf<const T>(a, item), MatrixOf<const T>(b, item),
             MatrixOf<T>(c, item)};
         product.c.rowStride = 1;
-        if (isPacked) product.packedA = m_packed.Data<T>();
-        if (addend == nullptr) return product;
-        product.addend = MatrixOf<const T>(*addend, item);
-        if (product.addend.rowStride != 1) {
+        product.packedA = packed;
+        if (bias == nullptr) return product;
+        product.bias = MatrixOf<const T>(*bias, item);
+        if (product.bias.rowStride != 1) {
             for (Index column = 0; column < product.n; ++column)
-                for (Index row = 0; row < product.m; ++row) product.c(row, column) = product.addend(row, column);
-            product.addend = {product.c.data, 1, product.c.columnStride};
+                for (Index row = 0; row < product.m; ++row) product.c(row, column) = product.bias(row, column);
+            product.bias = {product.c.data, 1, product.c.columnStride};
         }
         return product;
     }
 
     // With a shared, the batch only adds columns.
-    bool TryAsOneProduct(const Tensor& a, const Tensor& b, const Tensor* addend, const Tensor& c, bool isPacked,
+    bool TryAsOneProduct(const Tensor& a, const Tensor& b, const Tensor* bias, const Tensor& c, const T* packed,
                          const Launch& launch) const {
         const std::optional<Tensor> right = Folded(b, 1), result = Folded(c, 1);
-        const std::optional<Tensor> extra = addend != nullptr ? Folded(*addend, 1) : std::nullopt;
-        if (!right || !result || (addend != nullptr && !extra)) return false;
-        Gemm<T> product = Describe(a, *right, extra ? &*extra : nullptr, *result, 0, isPacked);
+        const std::optional<Tensor> extra = bias != nullptr ? Folded(*bias, 1) : std::nullopt;
+        if (!right || !result || (bias != nullptr && !extra)) return false;
+        Gemm<T> product = Describe(a, *right, extra ? &*extra : nullptr, *result, 0, packed);
         // Most states start at zero.
         if (m_inLoop && launch.turn == 0 && IsZero(product.b, product.k, product.n)) product.k = 0;
         // A step begins with the weights that the last one ended with, which the cache still has even if not all fit.
@@ -106,21 +110,21 @@ private:
     }
 
     // The gradient of shared weights: the batch only adds depth.
-    void SumOverBatch(const Tensor& a, const Tensor& b, const Tensor* addend, const Tensor& c, int threads) const {
+    void SumOverBatch(const Tensor& a, const Tensor& b, const Tensor* bias, const Tensor& c, int threads) const {
         const std::optional<Tensor> left = Folded(a, 1), right = Folded(b, 0);
-        if (left && right) return Multiply(Describe(*left, *right, addend, c, 0, false), threads);
+        if (left && right) return Multiply(Describe(*left, *right, bias, c, 0, nullptr), threads);
         for (Index item = 0; item < std::max<Index>(a.sizes[2], 1); ++item) {
-            Gemm<T> product = Describe(a, b, item == 0 ? addend : &c, c, item, false);
+            Gemm<T> product = Describe(a, b, item == 0 ? bias : &c, c, item, nullptr);
             if (a.sizes[2] == 0) product.k = 0;
             Multiply(product, threads);
         }
     }
 
     bool m_isShared;
-    bool m_inLoop = false, m_isPacked = false;
-    detail::Memory m_packed;
+    bool m_inLoop = false;
     detail::Version m_lastVersion = detail::kVolatile;
-    std::array<Index, 2> m_lastSizes{};
+    DerivedWeights m_weights{"packed panels"};
+    const T* m_packed = nullptr;
 };
 
 }  // namespace

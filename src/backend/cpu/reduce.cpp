@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <limits>
+#include <numeric>
 
 #include "backend/cpu/kernels.h"
+#include "backend/cpu/scratch.h"
 #include "backend/cpu/tile_loops.h"
 #include "backend/parallel.h"
-#include "backend/reference/kernels.h"
 #include "backend/strided.h"
 
 namespace CNTK::backend::cpu {
@@ -12,7 +14,7 @@ using namespace ir;
 
 namespace {
 
-// Serves what softmax and its losses need: reductions over numbers that lie side by side.
+// Reduces numbers that lie side by side, as those of softmax and its losses do. Others are first copied so.
 template <typename T>
 class ReduceKernel final : public Kernel {
 public:
@@ -24,15 +26,31 @@ public:
         for (int axis = 0; axis < x.rank; ++axis)
             if (y.sizes[axis] == x.sizes[axis]) part.sizes[axis] = 1;
         const auto reduce = Function();
-        if (reduce == nullptr || !IsContiguous(part)) return reference::Run(m_op, launch);
-
         const Index count = part.Count();
-        ParallelFor(y.Count(), count, launch.threads, [&](Index position) {
-            y.As<T>()[OffsetOf(y, position)] = reduce(x.As<T>() + OffsetOf(x, y.Sizes(), position), count);
+        const bool isContiguous = IsContiguous(part);
+        const Scratch<Index> offsets(isContiguous ? 0 : count);
+        for (Index i = 0; !isContiguous && i < count; ++i) offsets.Data()[i] = OffsetOf(part, i);
+
+        ParallelRanges(y.Count(), count, launch.threads, [&](Range positions) {
+            const Scratch<T> copy(isContiguous ? 0 : count);
+            for (Index position = positions.begin; position < positions.end; ++position) {
+                const T* first = x.As<T>() + OffsetOf(x, y.Sizes(), position);
+                for (Index i = 0; !isContiguous && i < count; ++i) copy.Data()[i] = first[offsets.Data()[i]];
+                y.As<T>()[OffsetOf(y, position)] = reduce(isContiguous ? first : copy.Data(), count);
+            }
         });
     }
 
 private:
+    static T Min(const T* numbers, Index count) {
+        return count == 0 ? std::numeric_limits<T>::infinity() : *std::min_element(numbers, numbers + count);
+    }
+    static T ArgMin(const T* numbers, Index count) {
+        return static_cast<T>(std::min_element(numbers, numbers + count) - numbers);
+    }
+    static T ProductOf(const T* numbers, Index count) {
+        return static_cast<T>(std::accumulate(numbers, numbers + count, 1.0, std::multiplies()));
+    }
     static T ArgMax(const T* numbers, Index count) {
         const T* found = std::find(numbers, numbers + count, BestTileLoops<T>().max(numbers, count));
         return found == numbers + count ? 0 : static_cast<T>(found - numbers);
@@ -43,8 +61,11 @@ private:
             case Reduction::Max: return BestTileLoops<T>().max;
             case Reduction::LogSumExp: return BestTileLoops<T>().logSumExp;
             case Reduction::ArgMax: return ArgMax;
-            default: return nullptr;
+            case Reduction::Min: return Min;
+            case Reduction::ArgMin: return ArgMin;
+            case Reduction::Product: break;
         }
+        return ProductOf;
     }
 
     const ReduceOp& m_op;

@@ -1,8 +1,9 @@
-// The output is cut into squares. A block of them at a time is transformed, multiplied plane by plane and transformed
-// back, all within the cache. The data's gradient is a convolution too, with the filter turned round.
+// The output is cut into tiles. A block of them at a time is transformed, multiplied plane by plane and transformed
+// back, all within the cache. The data's gradient is a convolution too, with the filter flipped.
 #include "backend/cpu/winograd.h"
 
 #include "backend/cpu/gemm.h"
+#include "backend/cpu/scratch.h"
 #include "backend/cpu/winograd_loops.h"
 
 namespace CNTK::backend::cpu {
@@ -14,15 +15,15 @@ using Pass = ir::ConvolutionOp::Pass;
 namespace {
 
 constexpr Index kVectorFloats = 16;
-constexpr Index kMinSquares = 16;
+constexpr Index kMinTiles = 16;
 // Beyond this, the transformed filter comes from memory for every block.
 constexpr Index kMaxChannelsTimesMaps = Index{256} * 256;
-constexpr Index kSquaresPerBlock = 24;
+constexpr Index kTilesPerBlock = 24;
 
 Index Padded(Index channels) { return DivideUp(channels, kVectorFloats) * kVectorFloats; }
 Index ChannelsOf(const Tensor& images) { return images.sizes[2]; }
 Index OutputSide(Index window) { return kPoints + 1 - window; }
-Index SquareCount(const Tensor& images, Index side) {
+Index TileCount(const Tensor& images, Index side) {
     return DivideUp(images.sizes[0], side) * DivideUp(images.sizes[1], side) * images.sizes[3];
 }
 
@@ -30,11 +31,9 @@ Index SquareCount(const Tensor& images, Index side) {
 class PlaneMatrices {
 public:
     // The extra vector keeps the planes from competing for the same sets of the cache.
-    PlaneMatrices(detail::Memory& memory, Index channels, Index columns, Index copies = 1)
-        : m_rows(Padded(channels)), m_stride(m_rows * columns + kVectorFloats) {
-        memory.Reserve(Size() * copies * sizeof(float));
-        m_data = memory.Data<float>();
-    }
+    PlaneMatrices(float* data, Index channels, Index columns)
+        : m_rows(Padded(channels)), m_stride(m_rows * columns + kVectorFloats), m_data(data) {}
+    static Index SizeFor(Index channels, Index columns) { return PlaneMatrices(nullptr, channels, columns).Size(); }
 
     Index Rows() const { return m_rows; }
     Index Size() const { return kPlanes * m_stride; }
@@ -54,23 +53,23 @@ private:
 };
 
 // A forward convolution from one batch of images to another.
-struct Sweep {
+struct Tiling {
     const Tensor &input, &output;
     Index window, paddingX, paddingY;
     const WinogradLoops& loops = BestWinogradLoops();
-    Index side = OutputSide(window), squares = SquareCount(output, side);
+    Index side = OutputSide(window), tiles = TileCount(output, side);
 
-    // Calls `transform` for each of some squares, in the input or in the output.
+    // Calls `transform` for each of some tiles, in the input or in the output.
     void Transform(WinogradLoops::Transform transform, const Tensor& images, Range block,
                    const PlaneMatrices& planes) const {
         const Index across = DivideUp(output.sizes[0], side), down = DivideUp(output.sizes[1], side),
                     margin = &images == &input ? 1 : 0;
         Index column = block.begin % across, row = block.begin / across % down, sample = block.begin / across / down;
-        for (Index square = block.begin; square < block.end; ++square) {
+        for (Index tile = block.begin; tile < block.end; ++tile) {
             float* image = images.As<float>() + sample * images.strides[3];
             transform({image, ChannelsOf(images), images.sizes[0], images.sizes[1], column * side - margin * paddingX,
                        row * side - margin * paddingY},
-                      planes.Column(square - block.begin));
+                      planes.Column(tile - block.begin));
             if (++column == across) column = 0;
             if (column == 0 && ++row == down) row = 0;
             if (column == 0 && row == 0) ++sample;
@@ -78,108 +77,104 @@ struct Sweep {
     }
 
     // Equally many for each thread, which then gets the same pixels as in the maps before and after.
-    Index Blocks(int threads) const {
-        return std::min(DivideUp(squares, kSquaresPerBlock * threads) * threads, squares);
-    }
+    Index Blocks(int threads) const { return std::min(DivideUp(tiles, kTilesPerBlock * threads) * threads, tiles); }
 };
 
-PlaneMatrices InputScratch(const Sweep& sweep) {
-    thread_local detail::Memory memory;
-    return {memory, ChannelsOf(sweep.input), kSquaresPerBlock};
-}
+// The planes of one block of tiles.
+struct BlockPlanes {
+    explicit BlockPlanes(const Tensor& images)
+        : scratch(PlaneMatrices::SizeFor(ChannelsOf(images), kTilesPerBlock)),
+          planes(scratch.Data(), ChannelsOf(images), kTilesPerBlock) {}
 
-PlaneMatrices OutputScratch(const Sweep& sweep) {
-    thread_local detail::Memory memory;
-    return {memory, ChannelsOf(sweep.output), kSquaresPerBlock};
-}
+    Scratch<float> scratch;
+    PlaneMatrices planes;
+};
 
-// Presents the filter's weights from one input channel as a square of pixels whose channels are the output's.
-class FilterSquare {
+// Presents the filter's weights from one input channel as a tile of pixels whose channels are the output's.
+class FilterTile {
 public:
-    FilterSquare(const Tensor& filter, bool isTurned, Index inputChannel)
+    FilterTile(const Tensor& filter, bool isFlipped, Index inputChannel)
         : m_window(filter.sizes[0]),
-          m_outputs(filter.sizes[isTurned ? 2 : 3]),
-          m_isTurned(isTurned),
-          m_weights{filter.As<float>() + inputChannel * filter.strides[isTurned ? 3 : 2],
-                    filter.strides[isTurned ? 2 : 3], 1} {
-        thread_local std::vector<float> pixels;
-        pixels.resize(m_window * m_window * m_outputs);
-        m_pixels = pixels.data();
-    }
+          m_outputs(filter.sizes[isFlipped ? 2 : 3]),
+          m_isFlipped(isFlipped),
+          m_weights{filter.As<float>() + inputChannel * filter.strides[isFlipped ? 3 : 2],
+                    filter.strides[isFlipped ? 2 : 3], 1},
+          m_pixels(m_window * m_window * m_outputs) {}
 
-    Square AsSquare() const { return {m_pixels, m_outputs, m_window, m_window, 0, 0}; }
+    ImageTile AsTile() const { return {m_pixels.Data(), m_outputs, m_window, m_window, 0, 0}; }
 
     template <typename Visit>
     void ForEachWeight(const Visit& visit) const {
         const Index taps = m_window * m_window;
         for (Index output = 0; output < m_outputs; ++output)
             for (Index tap = 0; tap < taps; ++tap)
-                visit(m_weights(output, m_isTurned ? taps - 1 - tap : tap), m_pixels[tap * m_outputs + output]);
+                visit(m_weights(output, m_isFlipped ? taps - 1 - tap : tap), m_pixels.Data()[tap * m_outputs + output]);
     }
 
 private:
     Index m_window, m_outputs;
-    bool m_isTurned;
+    bool m_isFlipped;
     Matrix<float> m_weights;
-    float* m_pixels;
+    Scratch<float> m_pixels;
 };
 
-void TransformFilter(const Sweep& sweep, const Tensor& filter, bool isTurned, const PlaneMatrices& planes,
+void TransformFilter(const Tiling& tiling, const Tensor& filter, bool isFlipped, const PlaneMatrices& planes,
                      int threads) {
-    ParallelFor(ChannelsOf(sweep.input), kPlanes * planes.Rows(), threads, [&](Index channel) {
-        const FilterSquare weights(filter, isTurned, channel);
+    ParallelFor(ChannelsOf(tiling.input), kPlanes * planes.Rows(), threads, [&](Index channel) {
+        const FilterTile weights(filter, isFlipped, channel);
         weights.ForEachWeight([](float weight, float& pixel) { pixel = weight; });
-        sweep.loops.toPlanes[sweep.window](weights.AsSquare(), planes.Column(channel));
+        tiling.loops.toPlanes[tiling.window](weights.AsTile(), planes.Column(channel));
     });
 }
 
-void Convolve(const Sweep& sweep, const PlaneMatrices& filter, int threads) {
-    const Index blocks = sweep.Blocks(threads), channels = ChannelsOf(sweep.input);
-    ParallelFor(blocks, kPlanes * kSquaresPerBlock * channels, threads, [&](Index number) {
-        const Range block = PartOf(sweep.squares, number, blocks);
-        const PlaneMatrices x = InputScratch(sweep), y = OutputScratch(sweep);
-        sweep.Transform(sweep.loops.inputToPlanes, sweep.input, block, x);
+void Convolve(const Tiling& tiling, const PlaneMatrices& filter, int threads) {
+    const Index blocks = tiling.Blocks(threads), channels = ChannelsOf(tiling.input);
+    ParallelFor(blocks, kPlanes * kTilesPerBlock * channels, threads, [&](Index number) {
+        const Range block = PartOf(tiling.tiles, number, blocks);
+        const BlockPlanes input(tiling.input), output(tiling.output);
+        const PlaneMatrices &x = input.planes, &y = output.planes;
+        tiling.Transform(tiling.loops.inputToPlanes, tiling.input, block, x);
         for (Index plane = 0; plane < kPlanes; ++plane)
-            MultiplyInCache(
-                {y.Rows(), block.end - block.begin, channels, filter[plane].Const(), x[plane].Const(), y[plane]});
-        sweep.Transform(sweep.loops.fromPlanes[sweep.side], sweep.output, block, y);
+            MultiplyInCache({y.Rows(), block.Size(), channels, filter[plane].Const(), x[plane].Const(), y[plane]});
+        tiling.Transform(tiling.loops.fromPlanes[tiling.side], tiling.output, block, y);
     });
 }
 
-// Each thread sums over its own squares, in the planes, and only the total is transformed back.
-void FindFilterGradient(const Sweep& sweep, const Tensor& gradient, int threads) {
-    const Index blocks = sweep.Blocks(threads), channels = ChannelsOf(sweep.input);
-    const int shares = static_cast<int>(std::min<Index>(threads, blocks));
-    thread_local detail::Memory memory;
-    const PlaneMatrices sums(memory, ChannelsOf(sweep.output), channels, shares);
-    RunPieces(shares, shares, [&](Index share) {
-        const PlaneMatrices x = InputScratch(sweep), dy = OutputScratch(sweep), sum = sums.Copy(share);
+// Each piece sums over its own tiles, in the planes, and only the total is transformed back.
+void FindFilterGradient(const Tiling& tiling, const Tensor& gradient, int threads) {
+    const Index blocks = tiling.Blocks(threads), channels = ChannelsOf(tiling.input);
+    const Index pieces = std::min<Index>(threads, blocks);
+    const Scratch<float> scratch(PlaneMatrices::SizeFor(ChannelsOf(tiling.output), channels) * pieces);
+    const PlaneMatrices sums(scratch.Data(), ChannelsOf(tiling.output), channels);
+    RunPieces(pieces, threads, [&](Index piece) {
+        const BlockPlanes input(tiling.input), output(tiling.output);
+        const PlaneMatrices &x = input.planes, &dy = output.planes, sum = sums.Copy(piece);
         std::fill_n(sum.Data(), sum.Size(), 0);
-        const Range own = PartOf(blocks, share, shares);
+        const Range own = PartOf(blocks, piece, pieces);
         for (Index number = own.begin; number < own.end; ++number) {
-            const Range block = PartOf(sweep.squares, number, blocks);
-            sweep.Transform(sweep.loops.inputToPlanes, sweep.input, block, x);
-            sweep.Transform(sweep.loops.toPlanes[sweep.side], sweep.output, block, dy);
+            const Range block = PartOf(tiling.tiles, number, blocks);
+            tiling.Transform(tiling.loops.inputToPlanes, tiling.input, block, x);
+            tiling.Transform(tiling.loops.toPlanes[tiling.side], tiling.output, block, dy);
             for (Index plane = 0; plane < kPlanes; ++plane)
-                MultiplyInCache({sum.Rows(), channels, block.end - block.begin, dy[plane].Const(),
-                                 x[plane].Const().Transposed(), sum[plane], sum[plane].Const()});
+                MultiplyInCache({sum.Rows(), channels, block.Size(), dy[plane].Const(), x[plane].Const().Transposed(),
+                                 sum[plane], sum[plane].Const()});
         }
     });
     ParallelFor(channels, kPlanes * sums.Rows(), threads, [&](Index channel) {
-        for (int share = 1; share < shares; ++share)
+        for (Index piece = 1; piece < pieces; ++piece)
             for (Index plane = 0; plane < kPlanes; ++plane) {
                 float* total = &sums[plane](0, channel);
-                std::transform(total, total + sums.Rows(), &sums.Copy(share)[plane](0, channel), total, std::plus());
+                std::transform(total, total + sums.Rows(), &sums.Copy(piece)[plane](0, channel), total, std::plus());
             }
-        const FilterSquare weights(gradient, false, channel);
-        sweep.loops.fromPlanes[sweep.window](weights.AsSquare(), sums.Column(channel));
+        const FilterTile weights(gradient, false, channel);
+        tiling.loops.fromPlanes[tiling.window](weights.AsTile(), sums.Column(channel));
         weights.ForEachWeight([](float& weight, float pixel) { weight = pixel; });
     });
 }
 
 }  // namespace
 
-bool WinogradConvolution::Pays(const Launch& launch, const Geometry& geometry) const {
+bool WinogradConvolution::Suits(const Launch& launch, const Geometry& geometry) const {
     const auto isSquare = [](const std::vector<Index>& sizes, Index side) {
         return sizes.size() == 2 && sizes[0] == side && sizes[1] == side;
     };
@@ -187,27 +182,28 @@ bool WinogradConvolution::Pays(const Launch& launch, const Geometry& geometry) c
     if (!isSquare(geometry.window, 3) && !isSquare(geometry.window, 5)) return false;
 
     const ConvolutionTensors tensors = ConvolutionTensors::Of(m_op, launch);
-    const Index window = geometry.window[0], squares = SquareCount(tensors.y, OutputSide(window));
-    const bool halvesTheWork = 2 * squares * kPlanes <= tensors.y.Count() / tensors.Maps() * window * window;
-    return halvesTheWork && squares >= kMinSquares && std::min(tensors.Channels(), tensors.Maps()) >= kVectorFloats &&
+    const Index window = geometry.window[0], tiles = TileCount(tensors.y, OutputSide(window));
+    const bool halvesTheWork = 2 * tiles * kPlanes <= tensors.y.Count() / tensors.Maps() * window * window;
+    return halvesTheWork && tiles >= kMinTiles && std::min(tensors.Channels(), tensors.Maps()) >= kVectorFloats &&
            tensors.Channels() * tensors.Maps() <= kMaxChannelsTimesMaps;
 }
 
 void WinogradConvolution::Run(const Launch& launch, const Geometry& geometry) {
     const auto [x, w, y] = ConvolutionTensors::Of(m_op, launch);
     const Index window = geometry.window[0];
-    const bool isTurned = m_op.pass == Pass::Data;
-    const Sweep sweep = isTurned
-                            ? Sweep{y, x, window, window - 1 - geometry.padding[0], window - 1 - geometry.padding[1]}
-                            : Sweep{x, y, window, geometry.padding[0], geometry.padding[1]};
-    if (m_op.pass == Pass::Filter) return FindFilterGradient(sweep, w, launch.threads);
+    const bool isFlipped = m_op.pass == Pass::Data;
+    const Tiling tiling = isFlipped
+                              ? Tiling{y, x, window, window - 1 - geometry.padding[0], window - 1 - geometry.padding[1]}
+                              : Tiling{x, y, window, geometry.padding[0], geometry.padding[1]};
+    if (m_op.pass == Pass::Filter) return FindFilterGradient(tiling, w, launch.threads);
 
-    const PlaneMatrices filter(m_filter, ChannelsOf(sweep.output), ChannelsOf(sweep.input));
-    if (w.version == detail::kVolatile || w.version != m_filterVersion || w.sizes != m_filterSizes)
-        TransformFilter(sweep, w, isTurned, filter, launch.threads);
-    m_filterVersion = w.version;
-    m_filterSizes = w.sizes;
-    Convolve(sweep, filter, launch.threads);
+    const Index maps = ChannelsOf(tiling.output), channels = ChannelsOf(tiling.input);
+    m_filter.Select(std::array{DerivedWeights::Source{w.data, w.version}},
+                    std::array<Index, 4>{window, channels, maps, isFlipped ? 1 : 0});
+    float* planes = m_filter.Get<float>(PlaneMatrices::SizeFor(maps, channels), [&](float* fresh) {
+        TransformFilter(tiling, w, isFlipped, {fresh, maps, channels}, launch.threads);
+    });
+    Convolve(tiling, {planes, maps, channels}, launch.threads);
 }
 
 }  // namespace CNTK::backend::cpu

@@ -2,8 +2,8 @@
 // third for 5 x 5.
 #pragma once
 
+#include "backend/derived_weights.h"
 #include "backend/windows.h"
-#include "core/memory.h"
 
 namespace CNTK::backend::cpu {
 
@@ -12,14 +12,12 @@ public:
     explicit WinogradConvolution(const ir::ConvolutionOp& op) : m_op(op) {}
 
     /// Whether the method applies, and there is enough work to repay the transforms.
-    bool Pays(const Launch& launch, const Geometry& geometry) const;
+    bool Suits(const Launch& launch, const Geometry& geometry) const;
     void Run(const Launch& launch, const Geometry& geometry);
 
 private:
     const ir::ConvolutionOp& m_op;
-    detail::Memory m_filter;  // In planes.
-    detail::Version m_filterVersion = detail::kVolatile;
-    decltype(ir::Tensor::sizes) m_filterSizes{};
+    DerivedWeights m_filter{"Winograd planes"};
 };
 
 }  // namespace CNTK::backend::cpu

@@ -1,5 +1,5 @@
 // A row of a filter, or of outputs, is read as a polynomial and evaluated at 0, a, -a, b, -b and infinity. The inputs'
-// transform is the transpose of interpolation through those points. Squares are transformed along one axis, then the
+// transform is the transpose of interpolation through those points. Tiles are transformed along one axis, then the
 // other.
 #include "backend/cpu/winograd_loops.h"
 
@@ -90,23 +90,23 @@ struct TransposedInterpolation {
     }
 };
 
-// One vector of channels of a square, and of its planes.
+// One vector of channels of a tile, and of its planes.
 struct PixelCells {
-    Square square;
+    ImageTile tile;
     Index channel;
 
     HWY_INLINE bool Has(Index x, Index y) const {
-        return static_cast<size_t>(square.x + x) < static_cast<size_t>(square.width) &&
-               static_cast<size_t>(square.y + y) < static_cast<size_t>(square.height);
+        return static_cast<size_t>(tile.x + x) < static_cast<size_t>(tile.width) &&
+               static_cast<size_t>(tile.y + y) < static_cast<size_t>(tile.height);
     }
     HWY_INLINE float* At(Index x, Index y) const {
-        return square.image + ((square.y + y) * square.width + square.x + x) * square.channels + channel;
+        return tile.image + ((tile.y + y) * tile.width + tile.x + x) * tile.channels + channel;
     }
     HWY_INLINE Vector Load(Index x, Index y) const {
-        return Has(x, y) ? S::Load(At(x, y), square.channels - channel) : S::Splat(0);
+        return Has(x, y) ? S::Load(At(x, y), tile.channels - channel) : S::Splat(0);
     }
     HWY_INLINE void Store(Vector value, Index x, Index y) const {
-        if (Has(x, y)) S::Store(value, At(x, y), square.channels - channel);
+        if (Has(x, y)) S::Store(value, At(x, y), tile.channels - channel);
     }
 };
 
@@ -138,15 +138,15 @@ HWY_INLINE void AlongBothAxes(const From from, const To to) {
 }
 
 template <typename Rule>
-void ToPlanes(const Square& square, const Planes& planes) {
-    for (Index channel = 0; channel < square.channels; channel += S::kLanes)
-        AlongBothAxes<Rule>(PixelCells{square, channel}, PlaneCells{planes, channel});
+void ToPlanes(const ImageTile& tile, const Planes& planes) {
+    for (Index channel = 0; channel < tile.channels; channel += S::kLanes)
+        AlongBothAxes<Rule>(PixelCells{tile, channel}, PlaneCells{planes, channel});
 }
 
 template <Index Side>
-void FromPlanes(const Square& square, const Planes& planes) {
-    for (Index channel = 0; channel < square.channels; channel += S::kLanes)
-        AlongBothAxes<TransposedEvaluation<Side>>(PlaneCells{planes, channel}, PixelCells{square, channel});
+void FromPlanes(const ImageTile& tile, const Planes& planes) {
+    for (Index channel = 0; channel < tile.channels; channel += S::kLanes)
+        AlongBothAxes<TransposedEvaluation<Side>>(PlaneCells{planes, channel}, PixelCells{tile, channel});
 }
 
 WinogradLoops AllWinogradLoops() {

@@ -7,26 +7,26 @@
 
 namespace CNTK::backend::cpu {
 
-/// A square of pixels is represented by its values at 6 by 6 points. In each resulting plane, convolution is a product.
+/// A tile of pixels is represented by its values at 6 by 6 points. In each resulting plane, convolution is a product.
 constexpr ir::Index kPoints = 6, kPlanes = kPoints * kPoints;
 
-/// A square in a channels-last image. Its pixels outside the image read as zero, and are not written.
-struct Square {
+/// A tile in a channels-last image. Its pixels outside the image read as zero, and are not written.
+struct ImageTile {
     float* image;
     ir::Index channels, width, height;
     ir::Index x, y;  ///< Of its first pixel.
 };
 
-/// One square's channels in each plane. There is room for whole vectors.
+/// One tile's channels in each plane. There is room for whole vectors.
 struct Planes {
     float* first;
     ir::Index stride;
 };
 
-/// Each `to` and `from` pair are adjoint. They are indexed by the square's side: 2 or 4 for outputs, 3 or 5 for
+/// Each `to` and `from` pair are adjoint. They are indexed by the tile's side: 2 or 4 for outputs, 3 or 5 for
 /// filters.
 struct WinogradLoops {
-    using Transform = void (*)(const Square&, const Planes&);
+    using Transform = void (*)(const ImageTile&, const Planes&);
 
     Transform inputToPlanes;
     std::array<Transform, kPoints> toPlanes, fromPlanes;

@@ -4,7 +4,6 @@
 #include <limits>
 #include <numeric>
 
-#include "backend/parallel.h"
 #include "backend/reference/kernels.h"
 #include "backend/strided.h"
 #include "ir/scalar.h"
@@ -40,12 +39,24 @@ double Reduced(Reduction reduction, const std::vector<double>& numbers) {
     return peak + std::log(sum);
 }
 
-// The finaliser of SplitMix64.
-std::uint64_t Mix(std::uint64_t word) {
-    word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
-    word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
-    return word ^ (word >> 31);
-}
+// Steele, Lea and Flood's generator, a word at a time.
+class SplitMix64 {
+public:
+    explicit SplitMix64(std::uint64_t seed) : m_state(seed) {}
+
+    void Skip(std::uint64_t words) { m_state += words * kIncrement; }
+    std::uint64_t Next() {
+        std::uint64_t word = m_state += kIncrement;
+        word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
+        word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
+        return word ^ (word >> 31);
+    }
+
+private:
+    static constexpr std::uint64_t kIncrement = 0x9e3779b97f4a7c15;
+
+    std::uint64_t m_state;
+};
 
 }  // namespace
 
@@ -83,46 +94,21 @@ void Run(const ReduceOp& op, const Launch& launch) {
     Tensor part = x;
     for (int axis = 0; axis < x.rank; ++axis)
         if (y.sizes[axis] == x.sizes[axis]) part.sizes[axis] = 1;
-    std::vector<Index> offsets(part.Count());
-    for (Index i = 0; i < std::ssize(offsets); ++i) offsets[i] = OffsetOf(part, i);
-
-    ParallelFor(y.Count(), part.Count(), launch.threads, [&](Index position) {
-        thread_local std::vector<double> numbers;
-        numbers.resize(offsets.size());
+    std::vector<double> numbers(part.Count());
+    for (Index position = 0; position < y.Count(); ++position) {
         const Index first = OffsetOf(x, y.Sizes(), position);
-        std::ranges::transform(offsets, numbers.begin(), [&](Index offset) { return Read(x, first + offset); });
+        for (Index i = 0; i < std::ssize(numbers); ++i) numbers[i] = Read(x, first + OffsetOf(part, i));
         Write(y, OffsetOf(y, position), Reduced(op.reduction, numbers));
-    });
-}
-
-void Run(const MatMulOp& /*op*/, const Launch& launch) {
-    const Tensor &a = launch.operands[0], &b = launch.operands[1], &c = launch.results[0];
-    const auto at = [](const Tensor& tensor, Index row, Index column, Index item) {
-        return Read(tensor, row * tensor.strides[0] + column * tensor.strides[1] +
-                                (tensor.sizes[2] == 1 ? 0 : item * tensor.strides[2]));
-    };
-    const Index batch = a.sizes[2] == 1 ? b.sizes[2] : a.sizes[2];
-    for (Index position = 0; position < c.Count(); ++position) {
-        const Index row = position % c.sizes[0], column = position / c.sizes[0] % c.sizes[1],
-                    own = position / c.sizes[0] / c.sizes[1];
-        const Range items = c.sizes[2] == 1 ? Range{0, batch} : Range{own, own + 1};
-        double sum = launch.operands.size() > 2 ? at(launch.operands[2], row, column, own) : 0;
-        for (Index item = items.begin; item < items.end; ++item)
-            for (Index k = 0; k < a.sizes[1]; ++k) sum += at(a, row, k, item) * at(b, k, column, item);
-        Write(c, OffsetOf(c, position), sum);
     }
 }
 
+// A stream is seeded by the first word of its seed's own, and position 0 is the word before its first.
 void Run(const RandomOp& /*op*/, const Launch& launch) {
-    constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
     const auto* key = launch.operands[0].As<std::uint64_t>();
-    const std::uint64_t stream = Mix(key[0] + kGoldenRatio), offset = key[1];
-    const Tensor& result = launch.results[0];
-    ParallelFor(result.Count(), 1, launch.threads, [&](Index position) {
-        // 23 bits and a half: exact in float too, and never 0 or 1.
-        const std::uint64_t bits = Mix(stream + (offset + position) * kGoldenRatio) >> 41;
-        Write(result, position, (static_cast<double>(bits) + 0.5) * 0x1p-23);
-    });
+    SplitMix64 stream(SplitMix64(key[0]).Next());
+    stream.Skip(key[1] - 1);
+    for (Index position = 0; position < launch.results[0].Count(); ++position)
+        Write(launch.results[0], position, std::ldexp(static_cast<double>(stream.Next() >> 41) + 0.5, -23));
 }
 
 }  // namespace CNTK::backend::reference

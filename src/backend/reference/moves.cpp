@@ -1,12 +1,12 @@
-// The kernels that move numbers about. They are bound by memory, so the CPU back end uses them as they are.
+// The kernels that move or convert numbers, an element at a time.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <limits>
 
-#include "backend/parallel.h"
 #include "backend/reference/kernels.h"
 #include "backend/strided.h"
-#include "core/data_type.h"
-#include "ir/builder.h"
+#include "ir/operands.h"
 
 namespace CNTK::backend::reference {
 
@@ -14,100 +14,101 @@ using namespace ir;
 
 namespace {
 
-template <typename Visit>
-void WithType(Element element, const Visit& visit) {
-    if (element == Element::Index) return visit(Index{});
-    detail::WithElementType(DataTypeOf(element), visit);
+std::byte* AddressOf(const Tensor& tensor, Index position) {
+    return tensor.data + OffsetOf(tensor, position) * static_cast<Index>(SizeOf(tensor.element));
 }
 
 template <typename T>
-void CopyColumn(const T* from, Index stride, T* to, Index count) {
-    if (stride == 1)
-        std::copy_n(from, count, to);
-    else if (stride == 0)
-        std::fill_n(to, count, *from);
-    else
-        for (Index i = 0; i < count; ++i) to[i] = from[i * stride];
+T& At(const Tensor& tensor, Index position) {
+    return *reinterpret_cast<T*>(AddressOf(tensor, position));
+}
+
+// A half has a sign, five bits of exponent and ten of fraction.
+constexpr int kHalfFractionBits = 10, kHalfLeastExponent = -14;
+constexpr unsigned kHalfOne = 1 << kHalfFractionBits, kHalfInfinity = 0x7c00, kHalfNan = 0x7e00, kHalfSign = 0x8000;
+
+double FromHalf(unsigned bits) {
+    const unsigned magnitude = bits & ~kHalfSign, binade = std::max(magnitude / kHalfOne, 1U) - 1;
+    if (magnitude > kHalfInfinity) return std::numeric_limits<double>::quiet_NaN();
+    const double size = magnitude == kHalfInfinity
+                            ? std::numeric_limits<double>::infinity()
+                            : std::ldexp(magnitude - binade * kHalfOne,
+                                         static_cast<int>(binade) + kHalfLeastExponent - kHalfFractionBits);
+    return bits == magnitude ? size : -size;
+}
+
+std::uint16_t ToHalf(float number) {
+    if (std::isnan(number)) return kHalfNan;
+    const double size = std::min<double>(std::abs(number), 0x1p16);
+    const int exponent = std::ilogb(std::max(size, std::ldexp(1, kHalfLeastExponent)));
+    // A fraction that rounds up to 2 carries into the exponent, and the largest exponent's into infinity.
+    const auto units = static_cast<unsigned>(std::nearbyint(std::ldexp(size, kHalfFractionBits - exponent)));
+    return (std::signbit(number) ? kHalfSign : 0) | ((exponent - kHalfLeastExponent) * kHalfOne + units);
 }
 
 template <typename T>
-void Gather(const Launch& launch) {
-    const Tensor &indices = launch.operands[1], &result = launch.results[0];
-    const Matrix<const T> source = MatrixOf<const T>(launch.operands[0]);
-    const Index width = result.sizes[0], perItem = indices.sizes[0];
-    if (width == 0) return;
-    ParallelFor(indices.Count(), width, launch.threads, [&](Index position) {
-        const Index column = position % perItem, item = position / perItem;
-        const Index index = indices.As<Index>()[column * indices.strides[0] + item * indices.strides[1]];
-        const Matrix<const T> from =
-            index < 0 ? MatrixOf<const T>(launch.operands[2], item).From(0, column) : source.From(0, index);
-        CopyColumn(from.data, from.rowStride, &MatrixOf<T>(result, item)(0, column), width);
-    });
+T Saturated(double number) {
+    if (number >= std::numeric_limits<T>::max()) return std::numeric_limits<T>::max();
+    if (number <= std::numeric_limits<T>::min()) return std::numeric_limits<T>::min();
+    return std::isnan(number) ? 0 : static_cast<T>(number);
 }
 
-template <typename T>
-void Scatter(const ScatterOp& op, const Launch& launch) {
-    const Matrix<const T> base = MatrixOf<const T>(launch.operands[0]), source = MatrixOf<const T>(launch.operands[1]);
-    const Matrix<T> result = MatrixOf<T>(launch.results[0]);
-    const Index width = launch.results[0].sizes[0], columns = launch.results[0].sizes[1];
-    if (width == 0) return;
-    if (base.data != result.data)
-        ParallelFor(columns, width, launch.threads,
-                    [&](Index i) { CopyColumn(&base(0, i), base.rowStride, &result(0, i), width); });
-
-    // Each thread owns some of the result's columns, and so adds in the same order however many threads there are.
-    const Tensor &to = launch.operands[2], &from = launch.operands[3], &weights = launch.operands[4];
-    const int shares = ThreadsFor(to.Count() * width, launch.threads);
-    RunPieces(shares, shares, [&](Index share) {
-        const Range own = PartOf(columns, share, shares);
-        for (Index i = 0; i < to.sizes[0]; ++i) {
-            const Index target = to.As<Index>()[i * to.strides[0]], origin = from.As<Index>()[i * from.strides[0]];
-            if (target < own.begin || target >= own.end || origin < 0) continue;
-            const T weight = weights.As<T>()[i * weights.strides[0]];
-            T* column = &result(0, target);
-            if (op.kind == ScatterOp::Kind::Overwrite) std::fill_n(column, width, 0);
-#pragma omp simd
-            for (Index row = 0; row < width; ++row) column[row] += weight * source(row, origin);
-        }
-    });
+double NumberAt(const Tensor& tensor, Index position) {
+    switch (tensor.element) {
+        case Element::Index: return static_cast<double>(At<Index>(tensor, position));
+        case Element::Float16: return FromHalf(At<std::uint16_t>(tensor, position));
+        case Element::Int8: return At<std::int8_t>(tensor, position);
+        case Element::Int16: return At<std::int16_t>(tensor, position);
+        default: return Read(tensor, OffsetOf(tensor, position));
+    }
 }
 
-template <typename To, typename From>
-To Converted(From value) {
-    const auto number = static_cast<double>(value);
-    if constexpr (std::is_same_v<To, Index>) {
-        return std::abs(number) < 0x1p62 ? static_cast<Index>(number) : -1;
-    } else if constexpr (std::is_integral_v<To>) {
-        To saturated = 0;
-        detail::ConvertElements(DataType::Double, &number, AsDataType<To>(), &saturated, 1);
-        return saturated;
-    } else {
-        return static_cast<To>(number);
+void SetNumber(const Tensor& tensor, Index position, double number) {
+    switch (tensor.element) {
+        case Element::Index:
+            At<Index>(tensor, position) = std::abs(number) < 0x1p62 ? Saturated<Index>(number) : -1;
+            break;
+        case Element::Float16: At<std::uint16_t>(tensor, position) = ToHalf(static_cast<float>(number)); break;
+        case Element::Int8: At<std::int8_t>(tensor, position) = Saturated<std::int8_t>(number); break;
+        case Element::Int16: At<std::int16_t>(tensor, position) = Saturated<std::int16_t>(number); break;
+        default: Write(tensor, OffsetOf(tensor, position), number);
     }
 }
 
 }  // namespace
 
 void Run(const GatherOp& /*op*/, const Launch& launch) {
-    WithType(launch.results[0].element, [&]<typename T>(T) { Gather<T>(launch); });
+    const GatherOperands operands{launch.operands};
+    const Tensor& result = launch.results[0];
+    const Index width = result.sizes[0];
+    for (Index position = 0; position < result.Count(); ++position) {
+        const Index column = At<Index>(operands.indices, position / width);
+        const std::byte* from = column < 0 ? AddressOf(operands.fill, position)
+                                           : AddressOf(operands.source, position % width + column * width);
+        std::memcpy(AddressOf(result, position), from, SizeOf(result.element));
+    }
 }
 
 void Run(const ScatterOp& op, const Launch& launch) {
-    if (launch.results[0].element == Element::Double) return Scatter<double>(op, launch);
-    Scatter<float>(op, launch);
+    const ScatterOperands operands{launch.operands};
+    const Tensor& result = launch.results[0];
+    const Index width = result.sizes[0];
+    std::vector<double> sums(result.Count());
+    for (Index position = 0; position < result.Count(); ++position) sums[position] = NumberAt(operands.base, position);
+    for (Index entry = 0; entry < operands.to.Count(); ++entry) {
+        const Index to = At<Index>(operands.to, entry), from = At<Index>(operands.from, entry);
+        for (Index row = 0; row < width && to >= 0 && from >= 0; ++row) {
+            double& sum = sums[row + to * width];
+            if (op.kind == ScatterOp::Kind::Overwrite) sum = 0;
+            sum += NumberAt(operands.weights, entry) * NumberAt(operands.source, row + from * width);
+        }
+    }
+    for (Index position = 0; position < result.Count(); ++position) SetNumber(result, position, sums[position]);
 }
 
 void Run(const ConvertOp& /*op*/, const Launch& launch) {
     const Tensor &x = launch.operands[0], &y = launch.results[0];
-    const bool contiguous = IsContiguous(x) && IsContiguous(y);
-    WithType(x.element, [&]<typename From>(From) {
-        WithType(y.element, [&]<typename To>(To) {
-            ParallelFor(x.Count(), 1, launch.threads, [&](Index i) {
-                y.As<To>()[contiguous ? i : OffsetOf(y, i)] =
-                    Converted<To>(x.As<From>()[contiguous ? i : OffsetOf(x, i)]);
-            });
-        });
-    });
+    for (Index position = 0; position < x.Count(); ++position) SetNumber(y, position, NumberAt(x, position));
 }
 
 }  // namespace CNTK::backend::reference

@@ -34,8 +34,8 @@ public:
 }  // namespace
 
 const Backend& ReferenceBackend() {
-    static const Reference kBackend;
-    return kBackend;
+    static const auto& backEnd = *new Reference;
+    return backEnd;
 }
 
 }  // namespace CNTK::backend

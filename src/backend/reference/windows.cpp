@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "backend/reference/kernels.h"
+#include "ir/operands.h"
 
 namespace CNTK::backend::reference {
 
@@ -52,7 +53,8 @@ void Run(const ConvolutionOp& op, const Launch& launch) {
 }
 
 void Run(const PoolOp& op, const Launch& launch) {
-    const Tensor &x = launch.operands[op.backward ? 1 : 0], &y = op.backward ? launch.operands[0] : launch.results[0];
+    const Tensor& x = op.backward ? PoolGradientOperands{launch.operands}.x : launch.operands[0];
+    const Tensor& y = op.backward ? PoolGradientOperands{launch.operands}.dy : launch.results[0];
     Windows windows;
     windows.Update(GeometryOf(op, launch));
     const Index channels = x.sizes[x.rank - 2];

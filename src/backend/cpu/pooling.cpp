@@ -3,9 +3,10 @@
 #include "backend/cpu/simd_targets.h"
 #include "backend/parallel.h"
 #include "backend/windows.h"
+#include "ir/operands.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backend/cpu/pool.cpp"
+#define HWY_TARGET_INCLUDE "backend/cpu/pooling.cpp"
 #include <hwy/foreach_target.h>
 
 #include "backend/cpu/simd-inl.h"
@@ -67,11 +68,10 @@ struct Pooler {
 
     void Run(const Launch& launch, Index sample) const {
         const Index x = sample * windows.Inputs() * channels, y = sample * windows.Outputs() * channels;
-        const auto& operands = launch.operands;
         T* result = launch.results[0].As<T>();
-        if (op.backward)
-            return Backward(operands[0].As<T>() + y, operands[1].As<T>() + x, operands[2].As<T>() + y, result + x);
-        Forward(operands[0].As<T>() + x, result + y);
+        if (!op.backward) return Forward(launch.operands[0].As<T>() + x, result + y);
+        const ir::PoolGradientOperands operands{launch.operands};
+        Backward(operands.dy.As<T>() + y, operands.x.As<T>() + x, operands.y.As<T>() + y, result + x);
     }
 };
 

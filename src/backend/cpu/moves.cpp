@@ -1,0 +1,137 @@
+// The kernels that move numbers about. They are bound by memory, so plain loops serve.
+#include <algorithm>
+#include <cmath>
+
+#include "backend/cpu/kernels.h"
+#include "backend/parallel.h"
+#include "backend/strided.h"
+#include "core/data_type.h"
+#include "ir/builder.h"
+#include "ir/operands.h"
+
+namespace CNTK::backend::cpu {
+
+using namespace ir;
+
+namespace {
+
+template <typename Visit>
+void WithType(Element element, const Visit& visit) {
+    if (element == Element::Index) return visit(Index{});
+    detail::WithElementType(DataTypeOf(element), visit);
+}
+
+template <typename T>
+void CopyColumn(const T* from, Index stride, T* to, Index count) {
+    if (stride == 1)
+        std::copy_n(from, count, to);
+    else if (stride == 0)
+        std::fill_n(to, count, *from);
+    else
+        for (Index i = 0; i < count; ++i) to[i] = from[i * stride];
+}
+
+template <typename T>
+void Gather(const Launch& launch) {
+    const GatherOperands operands{launch.operands};
+    const Tensor &indices = operands.indices, &result = launch.results[0];
+    const Matrix<const T> source = MatrixOf<const T>(operands.source);
+    const Index width = result.sizes[0], perItem = indices.sizes[0];
+    if (width == 0) return;
+    ParallelFor(indices.Count(), width, launch.threads, [&](Index position) {
+        const Index column = position % perItem, item = position / perItem;
+        const Index index = indices.As<Index>()[column * indices.strides[0] + item * indices.strides[1]];
+        const Matrix<const T> from =
+            index < 0 ? MatrixOf<const T>(operands.fill, item).From(0, column) : source.From(0, index);
+        CopyColumn(from.data, from.rowStride, &MatrixOf<T>(result, item)(0, column), width);
+    });
+}
+
+template <typename T>
+void Scatter(const ScatterOp& op, const Launch& launch) {
+    const ScatterOperands operands{launch.operands};
+    const Matrix<const T> base = MatrixOf<const T>(operands.base), source = MatrixOf<const T>(operands.source);
+    const Matrix<T> result = MatrixOf<T>(launch.results[0]);
+    const Index width = launch.results[0].sizes[0], columns = launch.results[0].sizes[1];
+    if (width == 0) return;
+    if (base.data != result.data)
+        ParallelFor(columns, width, launch.threads,
+                    [&](Index i) { CopyColumn(&base(0, i), base.rowStride, &result(0, i), width); });
+
+    // Each piece owns some of the result's columns, and so adds in the same order however many threads there are.
+    const Tensor &to = operands.to, &from = operands.from, &weights = operands.weights;
+    const int pieces = ThreadsFor(to.Count() * width, launch.threads);
+    RunPieces(pieces, pieces, [&](Index piece) {
+        const Range own = PartOf(columns, piece, pieces);
+        for (Index i = 0; i < to.sizes[0]; ++i) {
+            const Index target = to.As<Index>()[i * to.strides[0]], origin = from.As<Index>()[i * from.strides[0]];
+            if (target < own.begin || target >= own.end || origin < 0) continue;
+            const T weight = weights.As<T>()[i * weights.strides[0]];
+            T* column = &result(0, target);
+            if (op.kind == ScatterOp::Kind::Overwrite) std::fill_n(column, width, 0);
+#pragma omp simd
+            for (Index row = 0; row < width; ++row) column[row] += weight * source(row, origin);
+        }
+    });
+}
+
+template <typename To, typename From>
+To Converted(From value) {
+    const auto number = static_cast<double>(value);
+    if constexpr (std::is_same_v<To, Index>) {
+        return std::abs(number) < 0x1p62 ? static_cast<Index>(number) : -1;
+    } else if constexpr (std::is_integral_v<To>) {
+        To saturated = 0;
+        detail::ConvertElements(DataType::Double, &number, AsDataType<To>(), &saturated, 1);
+        return saturated;
+    } else {
+        return static_cast<To>(number);
+    }
+}
+
+void ConvertAll(const Launch& launch) {
+    const Tensor &x = launch.operands[0], &y = launch.results[0];
+    const bool contiguous = IsContiguous(x) && IsContiguous(y);
+    WithType(x.element, [&]<typename From>(From) {
+        WithType(y.element, [&]<typename To>(To) {
+            ParallelFor(x.Count(), 1, launch.threads, [&](Index i) {
+                y.As<To>()[contiguous ? i : OffsetOf(y, i)] =
+                    Converted<To>(x.As<From>()[contiguous ? i : OffsetOf(x, i)]);
+            });
+        });
+    });
+}
+
+template <typename Work>
+class StatelessKernel final : public Kernel {
+public:
+    explicit StatelessKernel(Work work) : m_work(work) {}
+    void Run(const Launch& launch) override { m_work(launch); }
+
+private:
+    Work m_work;
+};
+
+template <typename Work>
+std::unique_ptr<Kernel> AsKernel(Work work) {
+    return std::make_unique<StatelessKernel<Work>>(work);
+}
+
+}  // namespace
+
+std::unique_ptr<Kernel> Compile(const GatherOp& /*op*/, const Type& first) {
+    std::unique_ptr<Kernel> kernel;
+    WithType(first.element, [&]<typename T>(T) { kernel = AsKernel(&Gather<T>); });
+    return kernel;
+}
+
+std::unique_ptr<Kernel> Compile(const ShiftOp& /*op*/, const Type& first) { return Compile(GatherOp{}, first); }
+
+std::unique_ptr<Kernel> Compile(const ScatterOp& op, const Type& first) {
+    const auto scatter = first.element == Element::Double ? &Scatter<double> : &Scatter<float>;
+    return AsKernel([&op, scatter](const Launch& launch) { scatter(op, launch); });
+}
+
+std::unique_ptr<Kernel> Compile(const ConvertOp& /*op*/, const Type& /*first*/) { return AsKernel(&ConvertAll); }
+
+}  // namespace CNTK::backend::cpu

@@ -1,0 +1,14 @@
+# One test plays a host that uses OpenMP. The library itself does not.
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+    target_link_libraries(backend_tests PRIVATE OpenMP::OpenMP_CXX)
+endif()
+
+# The numerical tests run again with every product that it can take given to the BLAS.
+if(TARGET cntkcore-blas)
+    target_compile_definitions(backend_tests PRIVATE CNTK_HAS_BLAS)
+    foreach(suite IN ITEMS backend layers network ops released threads train)
+        add_test(NAME ${suite}_blas COMMAND ${suite}_tests)
+        set_tests_properties(${suite}_blas PROPERTIES ENVIRONMENT CNTK_PRODUCT_PROVIDER=blas)
+    endforeach()
+endif()
