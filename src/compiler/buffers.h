@@ -10,7 +10,7 @@ namespace CNTK::compiler {
 
 struct Buffer {
     ir::Dim count;              ///< In elements.
-    size_t slot = ir::kNone;    ///< The run's memory that it shares with others. Inputs and literals have none.
+    size_t slot = ir::kNone;    ///< The run's memory that it shares with others. Inputs, literals and folds have none.
     size_t output = ir::kNone;  ///< The output that it holds, whose memory the caller may supply instead.
     bool holdsOneStep = false;  ///< Nothing reads it after its step of a loop, so it has a row per sequence.
     bool readByBackward = false;
@@ -22,10 +22,10 @@ struct BufferPlan {
     size_t slotCount = 0;
 };
 
-/// Gives buffers whose lifetimes do not overlap one slot, if `share` is set. What the backward pass reads of the
-/// forward pass is never overwritten, so that it can run more than once. Nor are the `lasting` buffers, by any run.
-BufferPlan PlanBuffers(const ir::Program& program, const Placements& placements,
-                       const std::vector<ir::ValueId>& lasting, bool share);
+/// Gives buffers whose lifetimes do not overlap one slot, if `share` is set. What the backward phase reads of the
+/// forward one is never overwritten, so that it can run more than once. The `folded` buffers get no slot.
+BufferPlan PlanBuffers(const ir::Program& program, const Placements& placements, const std::vector<ir::ValueId>& folded,
+                       bool share);
 
 /// Whether `result` may be written over `input` without changing what any instruction reads.
 bool CanOverwrite(const ir::Program& program, const Placements& placements, const BufferPlan& plan, ir::ValueId result,

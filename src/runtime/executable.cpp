@@ -1,10 +1,12 @@
 #include "runtime/executable.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 
 #include "cntk/settings.h"
 #include "compiler/passes/passes.h"
+#include "core/platform/threads.h"
 #include "runtime/execution.h"
 
 namespace CNTK {
@@ -42,12 +44,14 @@ size_t CompiledProgramCount() { return g_compiledPrograms; }
 
 namespace runtime {
 
-Executable::Executable(ir::Program lowered, const DeviceDescriptor& wanted, std::vector<ir::ValueId> steadyInputs)
+Executable::Executable(ir::Program lowered, const DeviceDescriptor& wanted, const std::vector<ir::ValueId>& constants)
     : program(std::move(lowered)) {
     const CompilerOptions options = GetCompilerOptions();
     placements = Optimize(program, options);
-    steady = compiler::FindSteadyPart(program, placements, std::move(steadyInputs));
-    plan = compiler::PlanBuffers(program, placements, steady.results, options.shareBuffers);
+    folds = compiler::FoldConstants(program, placements, constants);
+    std::vector<ir::ValueId> folded;
+    for (const compiler::Fold& fold : folds) folded.insert(folded.end(), fold.results.begin(), fold.results.end());
+    plan = compiler::PlanBuffers(program, placements, folded, options.shareBuffers);
     if (!options.referenceBackEnd) device = wanted;
     backEnd = gpu = backend::GpuOf(device);
     if (gpu == nullptr) backEnd = options.referenceBackEnd ? &backend::ReferenceBackend() : &backend::CpuBackend();
@@ -75,17 +79,22 @@ Executable::~Executable() = default;
 
 std::shared_ptr<Execution> Executable::Begin() {
     std::unique_ptr<Execution> execution;
-    if (const std::scoped_lock lock(m_poolMutex); !m_pool.empty()) {
-        execution = std::move(m_pool.back());
-        m_pool.pop_back();
+    if (const std::scoped_lock lock(m_idleMutex); !m_idle.empty()) {
+        execution = std::move(m_idle.back());
+        m_idle.pop_back();
     }
     if (!execution) execution = std::make_unique<Execution>(*this);
     execution->Start();
-    return {execution.release(), [self = shared_from_this()](Execution* finished) {
-                finished->Reset();
-                const std::scoped_lock lock(self->m_poolMutex);
-                self->m_pool.emplace_back(finished);
-            }};
+    return {execution.release(),
+            [self = shared_from_this()](Execution* finished) { self->Recycle(std::unique_ptr<Execution>(finished)); }};
+}
+
+// A burst of callers, or of states kept for Backward, must not leave all its memory behind.
+void Executable::Recycle(std::unique_ptr<Execution> finished) {
+    static const size_t kMaxIdle = std::max(16, 2 * platform::UsableProcessors());
+    finished->Reset();
+    const std::scoped_lock lock(m_idleMutex);
+    if (m_idle.size() < kMaxIdle) m_idle.push_back(std::move(finished));
 }
 
 bool Executable::CanWriteOver(size_t output, size_t input) const {

@@ -2,14 +2,14 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "backend/gpu.h"
 #include "cntk/device.h"
 #include "compiler/buffers.h"
+#include "compiler/folds.h"
 #include "compiler/placement.h"
-#include "compiler/steady.h"
+#include "core/mutex.h"
 #include "ir/program.h"
 
 namespace CNTK::runtime {
@@ -19,11 +19,12 @@ class Execution;
 /// It never changes once compiled, so any number of threads may run it at once, each in an Execution of its own.
 class Executable : public std::enable_shared_from_this<Executable> {
 public:
-    /// What depends only on the `steadyInputs` is kept from run to run, for as long as their versions stay the same.
-    Executable(ir::Program lowered, const DeviceDescriptor& wanted, std::vector<ir::ValueId> steadyInputs = {});
+    /// What depends only on the `constants`, which are inputs, is folded: it is kept while their versions stay the
+    /// same.
+    Executable(ir::Program lowered, const DeviceDescriptor& wanted, const std::vector<ir::ValueId>& constants = {});
     ~Executable();
 
-    /// A run's memory and kernels. They return to a pool when the pointer is dropped, so a warm call allocates neither.
+    /// A run's memory and kernels. They are kept when the pointer is dropped, so a warm call allocates neither.
     std::shared_ptr<Execution> Begin();
 
     /// Whether the backward pass reads that input, which must then stay as it is until it has run.
@@ -33,7 +34,7 @@ public:
 
     ir::Program program;
     compiler::Placements placements;
-    compiler::SteadyPart steady;
+    std::vector<compiler::Fold> folds;
     compiler::BufferPlan plan;
     /// Where it runs. The reference back end has only the CPU.
     DeviceDescriptor device = DeviceDescriptor::CPUDevice();
@@ -45,8 +46,10 @@ public:
     detail::Edges symbolsOfRequirement;
 
 private:
-    std::mutex m_poolMutex;
-    std::vector<std::unique_ptr<Execution>> m_pool;
+    void Recycle(std::unique_ptr<Execution> finished);
+
+    detail::Mutex m_idleMutex;
+    std::vector<std::unique_ptr<Execution>> m_idle;
 };
 
 }  // namespace CNTK::runtime

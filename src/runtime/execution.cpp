@@ -21,7 +21,7 @@ void WriteLiteral(std::byte* to, Element element, double value) {
     write(static_cast<Index>(value));
 }
 
-std::vector<backend::DeviceMemory> EmptyMemories(size_t count, backend::Gpu* gpu) {
+std::vector<backend::DeviceMemory> Unallocated(size_t count, backend::Gpu* gpu) {
     std::vector<backend::DeviceMemory> memories;
     memories.reserve(count);
     while (memories.size() < count) memories.emplace_back(gpu);
@@ -37,8 +37,8 @@ Execution::Execution(const Executable& executable)
       m_isBound(m_program.SymbolCount()),
       m_addresses(m_program.ValueCount()),
       m_versions(m_program.ValueCount(), detail::kVolatile),
-      m_slots(EmptyMemories(executable.plan.slotCount, executable.gpu)),
-      m_ownInputs(EmptyMemories(m_program.inputs.size(), executable.gpu)),
+      m_slots(Unallocated(executable.plan.slotCount, executable.gpu)),
+      m_ownInputs(Unallocated(m_program.inputs.size(), executable.gpu)),
       m_literals(executable.gpu),
       m_outputMemory(m_program.outputCount) {
     if (executable.gpu != nullptr) m_hostCopies.emplace(*executable.gpu, m_program.ValueCount());
@@ -51,6 +51,11 @@ Execution::Execution(const Executable& executable)
                            instruction.RunsOnHost() ? nullptr : executable.backEnd->Compile(m_program, instruction),
                            std::vector<Tensor>(count), std::vector<Index>(count),
                            std::vector<Index>(instruction.sizes.size())});
+    }
+    for (const compiler::Fold& fold : executable.folds) {
+        m_folds.push_back(MakeFoldState(fold));
+        for (const size_t index : fold.instructions)
+            std::ranges::lower_bound(m_steps, index, {}, &Step::index)->isFolded = true;
     }
     m_canShareLoops = CanShareLoops();
 }

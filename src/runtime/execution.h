@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "backend/derived_weights.h"
 #include "core/memory.h"
 #include "ir/sequence_layout.h"
 #include "runtime/executable.h"
@@ -72,17 +73,25 @@ private:
         std::vector<ir::Index> offsets;   // In bytes, from the start of each tensor's buffer.
         std::vector<ir::Index> sizes;
         size_t binding = 0;
-        KernelClock* clock = nullptr;  // Null unless kernels are being timed.
+        bool isFolded = false;
+        std::shared_ptr<KernelClock> clock;  // Null unless kernels are being timed.
 
         ir::ValueId ValueAt(size_t tensor) const;
         backend::Launch LaunchOn(std::span<const ir::Tensor> given, int threads, ir::Index turn = 0) const;
+    };
+    struct FoldState {
+        backend::DerivedWeights results;
+        std::vector<ir::Index> offsets = {0};  // Of each result, in bytes, and then the end.
+        std::vector<backend::DerivedWeights::Source> sources;
     };
     class Call;
     class BandRunner;
 
     void PlaceLiterals();
-    bool HasSteadyResults() const;
-    void RunSteps(ir::Phase phase, bool skipSteady);
+    FoldState MakeFoldState(const compiler::Fold& fold) const;
+    void RunFold(const compiler::Fold& fold, FoldState& state);
+    void RunPhase(ir::Phase phase);
+    void RunTogether(std::span<Step> steps);
     bool CanShareLoops() const;
     ir::Index BandsFor(ir::Index sequences) const;
     void RunLoop(std::span<Step> steps);
@@ -106,8 +115,7 @@ private:
 
     std::vector<std::byte*> m_addresses;  // By buffer, as are the versions.
     std::vector<detail::Version> m_versions;
-    // Those of the sources from which the steady results were last computed.
-    std::optional<std::vector<detail::Version>> m_steadyVersions;
+    std::vector<FoldState> m_folds;
     std::vector<backend::DeviceMemory> m_slots, m_ownInputs;
     backend::DeviceMemory m_literals;
     std::vector<std::byte*> m_outputMemory;

@@ -18,22 +18,11 @@ backend::Launch Execution::Step::LaunchOn(std::span<const Tensor> given, int thr
     return {given.first(operands), given.subspan(operands), sizes, threads, turn};
 }
 
-bool Execution::HasSteadyResults() const {
-    const auto isUnchanged = [&](ValueId source, detail::Version before) {
-        return before != detail::kVolatile && m_versions[source] == before;
-    };
-    return m_steadyVersions && std::ranges::equal(m_executable.steady.sources, *m_steadyVersions, isUnchanged);
-}
-
 void Execution::RunForward() {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Kernels);
     for (const size_t input : m_draftedInputs) m_hostCopies->Send(m_program.inputs[input], OwnInput(input), true);
-    if (HasSteadyResults()) return RunSteps(Phase::Forward, /*skipSteady=*/true);
-
-    m_steadyVersions.reset();  // In case the run throws.
-    for (const ValueId buffer : m_executable.steady.results) m_versions[buffer] = detail::NewVersion();
-    RunSteps(Phase::Forward, /*skipSteady=*/false);
-    m_steadyVersions.emplace();
-    for (const ValueId source : m_executable.steady.sources) m_steadyVersions->push_back(m_versions[source]);
+    for (size_t i = 0; i < m_folds.size(); ++i) RunFold(m_executable.folds[i], m_folds[i]);
+    RunPhase(Phase::Forward);
 }
 
 void Execution::RunBackward(const std::vector<size_t>& outputs) {
@@ -44,35 +33,36 @@ void Execution::RunBackward(const std::vector<size_t>& outputs) {
         m_backwardNeeds = detail::Reachable(m_executable.dependencies, std::move(roots));
         m_wantedOutputs = outputs;
     }
-    RunSteps(Phase::Backward, /*skipSteady=*/false);
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Kernels);
+    RunPhase(Phase::Backward);
 }
 
-void Execution::RunSteps(Phase phase, bool skipSteady) {
-    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Kernels);
+void Execution::RunPhase(Phase phase) {
+    const auto isNeeded = [&](const Step& step) -> bool {
+        return phase == Phase::Backward ? m_backwardNeeds[step.index] : !step.isFolded;
+    };
     for (auto first = m_steps.begin(); first != m_steps.end();) {
         const Origin& origin = first->instruction->origin;
         const auto outside = [&](const Step& step) { return step.instruction->origin.loop != origin.loop; };
         const std::span<Step> steps(first,
                                     origin.loop == kNone ? first + 1 : std::find_if(first, m_steps.end(), outside));
         first += std::ssize(steps);
-        const auto isNeeded = [&](const Step& step) -> bool {
-            if (phase == Phase::Backward) return m_backwardNeeds[step.index];
-            return !skipSteady || !m_executable.steady.instructions[step.index];
-        };
-        if (origin.phase != phase || std::ranges::none_of(steps, isNeeded)) continue;
-
-        for (const Step& step : steps)
-            if (step.kernel || origin.loop != kNone)
-                for (const ValueId result : step.instruction->results) Allocate(result);
-        for (Step& step : steps) {
-            Locate(step);
-            if (step.kernel) step.kernel->Prepare(step.LaunchOn(step.tensors, m_threads), origin.loop != kNone);
-        }
-        if (origin.loop == kNone)
-            Launch(steps[0], steps[0].tensors, m_threads);
-        else
-            RunLoop(steps);
+        if (origin.phase == phase && std::ranges::any_of(steps, isNeeded)) RunTogether(steps);
     }
+}
+
+// One instruction, or all those of a loop.
+void Execution::RunTogether(std::span<Step> steps) {
+    const bool isLoop = steps[0].instruction->origin.loop != kNone;
+    for (const Step& step : steps)
+        if (step.kernel || isLoop)
+            for (const ValueId result : step.instruction->results) Allocate(result);
+    for (Step& step : steps) {
+        Locate(step);
+        if (step.kernel) step.kernel->Prepare(step.LaunchOn(step.tensors, m_threads), isLoop);
+    }
+    if (isLoop) return RunLoop(steps);
+    Launch(steps[0], steps[0].tensors, m_threads);
 }
 
 void Execution::Launch(const Step& step, std::span<const Tensor> tensors, int threads, Index turn) {
@@ -113,6 +103,7 @@ void Execution::Allocate(ValueId result) {
         m_addresses[id] = m_outputMemory[buffer.output];
         return;
     }
+    if (buffer.slot == kNone) return;
     m_slots[buffer.slot].Reserve(Size(buffer.count * SizeOf(m_program.TypeOf(id).element)));
     m_addresses[id] = m_slots[buffer.slot].Data();
 }
@@ -120,7 +111,7 @@ void Execution::Allocate(ValueId result) {
 void Execution::Locate(Step& step) {
     if (step.binding != m_binding) Measure(step);
     if (IsTimingKernels() != (step.clock != nullptr))
-        step.clock = step.clock == nullptr ? &ClockFor(m_program, *step.instruction) : nullptr;
+        step.clock = step.clock == nullptr ? ClockFor(m_program, *step.instruction) : nullptr;
     for (size_t i = 0; i < step.tensors.size(); ++i) {
         const ValueId buffer = m_executable.placements[step.ValueAt(i)].buffer;
         step.tensors[i].data = m_addresses[buffer] + step.offsets[i];

@@ -4,25 +4,31 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
 #include "cntk/timing.h"
-#include "core/early.h"
+#include "core/mutex.h"
 
 namespace CNTK {
 namespace {
 
 std::atomic<bool> g_isTiming = false;
-std::mutex g_clocksMutex;
-CNTK_EARLY std::map<std::string, runtime::KernelClock> g_clocks;
+detail::Mutex g_clocksMutex;
+
+auto& Clocks() {
+    static auto& clocks = *new std::map<std::string, std::shared_ptr<runtime::KernelClock>>;
+    return clocks;
+}
 
 }  // namespace
 
 bool runtime::IsTimingKernels() { return g_isTiming; }
 
-runtime::KernelClock& runtime::ClockFor(const ir::Program& program, const ir::Instruction& instruction) {
+std::shared_ptr<runtime::KernelClock> runtime::ClockFor(const ir::Program& program,
+                                                        const ir::Instruction& instruction) {
     const std::scoped_lock lock(g_clocksMutex);
-    return g_clocks[ir::Summary(program, instruction)];
+    std::shared_ptr<KernelClock>& clock = Clocks()[ir::Summary(program, instruction)];
+    if (!clock) clock = std::make_shared<KernelClock>();
+    return clock;
 }
 
 void Internal::EnableNodeTiming() { g_isTiming = true; }
@@ -37,9 +43,9 @@ std::string TakeKernelTimes() {
     const std::scoped_lock lock(g_clocksMutex);
     std::vector<Row> rows;
     double total = 0;
-    for (auto& [kernel, clock] : g_clocks) {
-        if (clock.calls == 0) continue;
-        rows.push_back({static_cast<double>(clock.nanoseconds.exchange(0)) / 1e6, clock.calls.exchange(0), &kernel});
+    for (auto& [kernel, clock] : Clocks()) {
+        if (clock->calls == 0) continue;
+        rows.push_back({static_cast<double>(clock->nanoseconds.exchange(0)) / 1e6, clock->calls.exchange(0), &kernel});
         total += rows.back().milliseconds;
     }
     std::ranges::stable_sort(rows, std::greater(), &Row::milliseconds);
@@ -48,6 +54,7 @@ std::string TakeKernelTimes() {
     for (const Row& row : rows)
         table += fmt::format("{:10.3f} {:5.1f}% {:8}  {}\n", row.milliseconds, 100 * row.milliseconds / total,
                              row.calls, *row.kernel);
+    std::erase_if(Clocks(), [](const auto& entry) { return entry.second.use_count() == 1; });
     return table + fmt::format("{:10.3f} in all\n", total);
 }
 

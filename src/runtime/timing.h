@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <memory>
 
 #include "ir/program.h"
 
@@ -23,7 +24,7 @@ struct KernelClock {
 
 bool IsTimingKernels();
 
-/// The clock lives as long as the process. Instructions that read alike share one.
-KernelClock& ClockFor(const ir::Program& program, const ir::Instruction& instruction);
+/// Instructions that read alike share a clock.
+std::shared_ptr<KernelClock> ClockFor(const ir::Program& program, const ir::Instruction& instruction);
 
 }  // namespace CNTK::runtime

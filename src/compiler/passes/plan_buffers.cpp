@@ -1,7 +1,17 @@
-#include "compiler/buffers.h"
-
+// Buffer planning is register allocation by linear scan. A buffer lives from its first write to its last read, and the
+// scan hands each new one a slot that an earlier one has left:
+//
+//     instruction   0   1   2   3
+//     a             w---r                 slot 0
+//     b                 w---r             slot 1: a is still being read
+//     c                     w---r         slot 0
+//
+// Sizes are not known yet, so a slot has no place or size of its own: each run grows it to the largest of its buffers.
+// The scan goes by typical sizes, and avoids putting a small buffer in a large slot that a large one will soon want.
 #include <algorithm>
 #include <map>
+
+#include "compiler/buffers.h"
 
 namespace CNTK::compiler {
 
@@ -92,14 +102,14 @@ private:
 
 }  // namespace
 
-BufferPlan PlanBuffers(const Program& program, const Placements& placements, const std::vector<ValueId>& lasting,
+BufferPlan PlanBuffers(const Program& program, const Placements& placements, const std::vector<ValueId>& folded,
                        bool share) {
     std::vector<Buffer> buffers(program.ValueCount());
     for (const Instruction& instruction : program.instructions)
         for (const ValueId result : instruction.results)
             buffers[result].holdsOneStep = instruction.origin.loop != kNone;
     std::vector<Lifetime> lifetimes = FindUses(program, placements, buffers);
-    for (const ValueId id : lasting) lifetimes[id] = {0, kForever};
+    for (const ValueId id : folded) lifetimes[id] = {kNone, kForever};
 
     const size_t count = program.instructions.size();
     std::vector<std::vector<ValueId>> born(count), dead(count);
@@ -109,6 +119,7 @@ BufferPlan PlanBuffers(const Program& program, const Placements& placements, con
         if (buffers[id].holdsOneStep)
             shape.back() = program.TypeOf(program.loops[program.Producer(id).origin.loop].layout).shape[2];
         buffers[id].count = Product(shape);
+        if (lifetimes[id].begin == kNone) continue;
         born[lifetimes[id].begin].push_back(id);
         if (share && lifetimes[id].end != kForever) dead[lifetimes[id].end].push_back(id);
     }
