@@ -19,6 +19,11 @@ if(NOT DEFINED BUILD_SHARED_LIBS)
     set(BUILD_SHARED_LIBS ON)
 endif()
 
+# A static library is linked with the program's own dependencies, and a project that includes this one chooses its own.
+include(CMakeDependentOption)
+cmake_dependent_option(CNTK_PRIVATE_DEPENDENCIES "Hide copies of protobuf and the like inside the library; needs apt"
+    ${PROJECT_IS_TOP_LEVEL} BUILD_SHARED_LIBS OFF)
+
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)

@@ -16,8 +16,10 @@ install(FILES "${PROJECT_BINARY_DIR}/cntkcoreConfig.cmake" "${PROJECT_BINARY_DIR
 # Paths are relative to the .pc file, so that `cmake --install --prefix` and a moved prefix work.
 file(RELATIVE_PATH pc_to_headers "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 if(NOT BUILD_SHARED_LIBS)
-    set(pc_requires "fmt protobuf-lite")
-    string(JOIN " " pc_libraries ${CNTK_PLAIN_LIBRARIES} -pthread -l${CMAKE_DL_LIBS})
+    set(pc_requires protobuf-lite)
+    set(paths ${CNTK_LIBRARIES})
+    list(FILTER paths EXCLUDE REGEX "::")
+    string(JOIN " " pc_libraries ${paths} -pthread -l${CMAKE_DL_LIBS})
 endif()
 configure_file(cmake/cntkcore.pc.in cntkcore.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/cntkcore.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

@@ -1,4 +1,4 @@
-# Debian packages, made by `cpack`. Each module has its own, so that nobody else needs MPI or CUDA.
+# Debian packages, made by `cpack`. Each module has its own, so that nobody else needs MPI, BLAS or CUDA.
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME libcntkcore)
@@ -15,6 +15,9 @@ set(CPACK_DEBIAN_CORE_DESCRIPTION "The library, its headers and the cntk command
 
 set(CPACK_DEBIAN_MPI_DESCRIPTION "The module for training on many machines.")
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "libcntkcore (= ${PROJECT_VERSION})")
+
+set(CPACK_DEBIAN_BLAS_DESCRIPTION "The module that hands large products to a BLAS.")
+set(CPACK_DEBIAN_BLAS_PACKAGE_DEPENDS "libcntkcore (= ${PROJECT_VERSION})")
 
 set(CPACK_DEBIAN_CUDA_DESCRIPTION "The module for NVIDIA GPUs. It needs CUDA 13 and cuDNN 9.")
 set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "libcntkcore (= ${PROJECT_VERSION})")

@@ -14,4 +14,5 @@ foreach(example fashion-mnist gan grapheme-to-phoneme slot-tagger)
     target_link_libraries(${example} PRIVATE example_support)
 endforeach()
 
+find_library(CNTK_stb_LIBRARY stb REQUIRED)
 target_link_libraries(gan PRIVATE "${CNTK_stb_LIBRARY}")

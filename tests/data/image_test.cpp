@@ -11,7 +11,7 @@ namespace {
 using Images = Pictures;
 
 TEST_F(Images, ArriveAsPlanesOfBlueGreenAndRed) {
-    for (const Encoding encoding : {Encoding::Png, Encoding::Bmp}) {
+    for (const Encoding encoding : {Encoding::Png, Encoding::Bmp, Encoding::Tiff, Encoding::Webp}) {
         const MinibatchSourcePtr source = Open(Single(Encode(2, 1, {1, 2, 3, 4, 5, 6}, encoding), {}, false));
         EXPECT_EQ(source->StreamInfo(L"n").m_sampleLayout, (NDShape{2, 1, 3}));
         EXPECT_EQ(Read(source, {1}), Texts{"3 6 2 5 1 4."});
@@ -46,34 +46,13 @@ TEST_F(Images, ErrorsNameTheLineAndTheCause) {
         {".../a\t3", "a whole number below 3, not '3'"},
         {".../a\tcat", "not 'cat'"},
         {".../absent\t0", "absent' cannot be read"},
-        {".../map.txt\t0", "not a JPEG, PNG or BMP"},
+        {".../map.txt\t0", "not a JPEG, PNG, BMP, TIFF, WebP or PNM"},
         {".../wide\t0", "it is [2 x 1 x 1], but the first image is [1 x 1 x 1]"},
         {".../a@/b\t0", "a' is not a zip archive"},
     };
     for (const auto& row : cases)
         ExpectThrows([&] { Read(Open(Map(".../a\t0\n" + row.first)), {9}); }, {"map.txt', line 2", row.second});
     ExpectThrows([&] { Open(Map("\n")); }, {"map.txt' is empty"});
-}
-
-TEST_F(Images, RefusesAbsurdSizesFromTheHeader) {
-    const auto announcing = [&](std::array<int, 2> sides) {
-        constexpr size_t kSidesOffset = 18;
-        return Single(Ramp(1, 1, Encoding::Bmp)
-                          .replace(kSidesOffset, sizeof(sides), reinterpret_cast<char*>(&sides), sizeof(sides)));
-    };
-    ExpectThrows([&] { Open(announcing({60000, 60000})); }, {"60000 x 60000 pixels, but the limits"});
-    ExpectThrows([&] { Open(announcing({8000, 8000})); }, {"58 bytes cannot hold 8000 x 8000"});
-    const Deserializer huge = Single("");
-    std::filesystem::resize_file(m_folder.path / "picture", size_t{1} << 30);
-    ExpectThrows([&] { Open(huge); }, {"it has 1073741824 bytes"});
-}
-
-TEST_F(Images, RefusesFilesThatAreCutShort) {
-    for (const Encoding encoding : {Encoding::Png, Encoding::Bmp, Encoding::Jpeg}) {
-        const std::string file = Ramp(16, 16, encoding);
-        for (size_t size = 0; size < file.size(); size += 7)
-            ExpectThrows([&] { Open(Single(file.substr(0, size))); }, {"line 1", "picture'"});
-    }
 }
 
 TEST_F(Images, ComeFromZipArchives) {

@@ -1,14 +1,23 @@
 // Makes image files for the tests.
 #pragma once
 
+#include <tiffio.h>
+
+#include <functional>
+
 #include "data/reading.h"
 
 namespace CNTK::test {
 
-enum class Encoding { Png, Bmp, Jpeg };
+enum class Encoding { Png, Bmp, Jpeg, Tiff, Webp };
 
-/// Rows from the top. A pixel is one level of grey, or red, green and blue.
+/// Rows from the top. A pixel is one level of grey, or red, green, blue and perhaps opacity. All but JPEG are lossless.
 std::string Encode(int width, int height, const Numbers& levels, Encoding encoding = Encoding::Png);
+
+/// A TIFF file, written in this mode of `TIFFOpen`. `setTags` may change what it is.
+std::string EncodeTiff(
+    int width, int height, int channels, std::vector<unsigned char> samples, const char* mode = "w",
+    const std::function<void(TIFF*)>& setTags = [](TIFF*) {});
 
 /// Grey levels that count from 0.
 std::string Ramp(int width, int height, Encoding encoding = Encoding::Png);

@@ -1,2 +1,5 @@
 # The tests write the images and archives that they read.
-target_link_libraries(data_tests PRIVATE "${CNTK_minizip_LIBRARY}" "${CNTK_stb_LIBRARY}")
+find_library(CNTK_stb_LIBRARY stb REQUIRED)
+foreach(name IN ITEMS jpeg minizip png stb tiff webp)
+    target_link_libraries(data_tests PRIVATE "${CNTK_${name}_LIBRARY}")
+endforeach()

@@ -17,9 +17,11 @@ if(TARGET cntk_cuda_libraries)
     cntk_compile_by_folder(cntkcore-cuda)
     set_target_properties(cntkcore-cuda PROPERTIES CXX_VISIBILITY_PRESET hidden)
     target_include_directories(cntkcore-cuda PRIVATE "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}")
+    target_include_directories(cntkcore-cuda SYSTEM PRIVATE "${CNTK_FMT_INCLUDE}")
     # The driver comes first: without it nothing large is loaded, and the tests' stand-in for it can take other calls too.
-    target_link_libraries(cntkcore-cuda PRIVATE CUDA::cuda_driver cntk_cuda_libraries fmt::fmt)
-    target_link_options(cntkcore-cuda PRIVATE "LINKER:--no-undefined")
+    target_link_libraries(cntkcore-cuda PRIVATE CUDA::cuda_driver cntk_cuda_libraries ${CNTK_FMT})
+    target_link_options(cntkcore-cuda PRIVATE
+        "LINKER:--no-undefined" "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/module.map")
     # An RPATH would lead to the toolkit's stub of the driver.
     set_target_properties(cntkcore-cuda PROPERTIES SKIP_BUILD_RPATH ON)
     add_dependencies(cntkcore cntkcore-cuda)

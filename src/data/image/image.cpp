@@ -1,65 +1,27 @@
 #include "data/image/image.h"
 
-#include <stb/stb_image.h>
-
-#include <algorithm>
-#include <array>
-#include <memory>
-
 #include "core/error.h"
+#include "data/image/decoders/decoders.h"
 
 namespace CNTK::data {
 namespace {
 
 using detail::Fail;
 
-struct ImageFormat {
-    std::string_view signature;
-    size_t maxPixelsPerByte;  ///< The best that its compression can do.
-};
-
-// The library knows other formats, but some have no signature, so that any damaged file might pass for one.
-constexpr std::array kImageFormats = {ImageFormat{"\xFF\xD8\xFF", 1024}, ImageFormat{"\x89PNG", 8 * 1032},
-                                      ImageFormat{"BM", 8}};
-
-/// Feeds the library, which would make up zeros for what a short file lacks.
-struct Feed {
-    std::string_view rest;
-    bool ranOut = false;
-
-    static int Read(void* feed, char* bytes, int size) {
-        auto& [rest, ranOut] = *static_cast<Feed*>(feed);
-        ranOut |= rest.empty();
-        const size_t count = rest.copy(bytes, size);
-        rest.remove_prefix(count);
-        return static_cast<int>(count);
-    }
-
-    static void Skip(void* feed, int size) {
-        std::string_view& rest = static_cast<Feed*>(feed)->rest;
-        rest.remove_prefix(std::min<size_t>(size, rest.size()));
-    }
-
-    static int AtEnd(void* feed) { return static_cast<Feed*>(feed)->rest.empty() ? 1 : 0; }
-};
-
-/// Reads the header alone.
-void CheckAnnouncedSize(std::string_view file) {
-    const auto* format =
-        std::ranges::find_if(kImageFormats, [&](const ImageFormat& f) { return file.starts_with(f.signature); });
-    if (format == kImageFormats.end()) Fail("it is not a JPEG, PNG or BMP file.");
-    int width = 0, height = 0;
-    if (!stbi_info_from_memory(reinterpret_cast<const stbi_uc*>(file.data()), static_cast<int>(file.size()), &width,
-                               &height, nullptr))
-        Fail("its header is damaged, or announces too large an image.");
-    // A BMP's height is negative if its top row comes first.
-    const size_t columns = width, rows = std::abs(std::int64_t{height});
-    if (std::min(columns, rows) == 0 || std::max(columns, rows) > kMaxImageSide || columns * rows > kMaxImagePixels)
-        Fail("it has {} x {} pixels, but the limits are {} a side and {} in all.", width, rows, kMaxImageSide,
-             kMaxImagePixels);
-    if (columns * rows > file.size() * format->maxPixelsPerByte)
-        Fail("its {} bytes cannot hold {} x {} pixels.", file.size(), width, rows);
+Pixels DecodePixels(std::string_view file, size_t channels) {
+    if (file.starts_with("\xFF\xD8\xFF")) return DecodeJpeg(file, channels);
+    if (file.starts_with("\x89PNG")) return DecodePng(file);
+    if (file.starts_with("BM")) return DecodeBmp(file);
+    // The number is 42, or 43 for BigTIFF, in the byte order that the letters give.
+    for (const char* signature : {"II\x2A\0", "MM\0\x2A", "II\x2B\0", "MM\0\x2B"})
+        if (file.starts_with({signature, 4})) return DecodeTiff(file);
+    if (file.size() >= 12 && file.starts_with("RIFF") && file.substr(8, 4) == "WEBP") return DecodeWebp(file);
+    if (file.size() >= 2 && file[0] == 'P' && file[1] >= '1' && file[1] <= '6') return DecodePnm(file);
+    Fail("it is not a JPEG, PNG, BMP, TIFF, WebP or PNM file.");
 }
+
+/// BT.601's weights, in 256ths.
+int Luma(const std::uint8_t* rgb) { return (77 * rgb[0] + 150 * rgb[1] + 29 * rgb[2]) >> 8; }
 
 }  // namespace
 
@@ -69,23 +31,17 @@ void CheckImageFileSize(size_t bytes) {
 }
 
 Image DecodeImage(std::string_view file, size_t channels) {
-    CheckAnnouncedSize(file);
-    constexpr stbi_io_callbacks kCallbacks{Feed::Read, Feed::Skip, Feed::AtEnd};
-    Feed feed{file};
-    int width = 0, height = 0, storedChannels = 0;
-    const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> pixels(
-        stbi_load_from_callbacks(&kCallbacks, &feed, &width, &height, &storedChannels, static_cast<int>(channels)),
-        stbi_image_free);
-    if (feed.ranOut) Fail("it is cut short.");
-    if (!pixels)
-        Fail("it is damaged, or of an unusual kind: {}.",
-             stbi_failure_reason() ? stbi_failure_reason() : "no cause is known");
-
-    Image image(width, height, channels);
+    const Pixels pixels = DecodePixels(file, channels);
+    const size_t area = pixels.width * pixels.height;
+    Image image(pixels.width, pixels.height, channels);
+    if (channels < pixels.channels) {
+        for (size_t i = 0; i < area; ++i) image.levels[i] = static_cast<float>(Luma(&pixels.levels[3 * i]));
+        return image;
+    }
     for (size_t channel = 0; channel < channels; ++channel) {
-        const stbi_uc* from = pixels.get() + (channels - 1 - channel);
+        const std::uint8_t* from = &pixels.levels[pixels.channels == 1 ? 0 : 2 - channel];
         float* plane = image.Row(0, channel);
-        for (size_t i = 0; i < image.width * image.height; ++i) plane[i] = from[i * channels];
+        for (size_t i = 0; i < area; ++i) plane[i] = from[i * pixels.channels];
     }
     return image;
 }

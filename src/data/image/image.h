@@ -28,7 +28,7 @@ struct Image {
 /// Throws `std::runtime_error` if a file of this size is too large to be read as an image.
 void CheckImageFileSize(size_t bytes);
 
-/// Decodes a JPEG, PNG or BMP file to 1 or 3 channels. Throws `std::runtime_error` with the cause.
+/// Decodes an image file to 1 or 3 channels. Throws `std::runtime_error` with the cause.
 Image DecodeImage(std::string_view file, size_t channels);
 
 }  // namespace CNTK::data

@@ -1,10 +1,12 @@
 // Reads the members of a zip file.
 #pragma once
 
+#include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <unordered_map>
+
+#include "core/mutex.h"
 
 namespace CNTK::data {
 
@@ -21,7 +23,7 @@ private:
         std::uint64_t offset, number;
     };
 
-    std::mutex m_reading;
+    detail::Mutex m_reading;
     std::unique_ptr<void, int (*)(void*)> m_archive;
     std::unordered_map<std::string, Position> m_members;  ///< The library's own search takes linear time.
 };

@@ -1,5 +1,5 @@
 // TensorBoardFileWriter. An event file is a series of records: a length, a protobuf message, and a checksum of each.
-#include <stb/stb_image_write.h>
+#include <png.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -77,11 +77,14 @@ void SetPicture(events::Image& image, std::span<const double> planes, int width,
     const size_t area = planes.size() / channels;
     for (size_t i = 0; i < planes.size(); ++i)
         pixels[i % area * channels + i / area] = std::lround(std::fmin(std::fmax(planes[i], 0), 255));
-    const auto append = [](void* png, void* bytes, int count) {
-        static_cast<std::string*>(png)->append(static_cast<const char*>(bytes), count);
-    };
-    if (stbi_write_png_to_func(append, image.mutable_png(), width, height, channels, pixels.data(), 0) == 0)
-        throw std::bad_alloc();
+    png_image png{.version = PNG_IMAGE_VERSION, .width = png_uint_32(width), .height = png_uint_32(height)};
+    png.format = channels == 1 ? PNG_FORMAT_GRAY : channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_RGBA;
+    std::string& file = *image.mutable_png();
+    size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+    file.resize(size);
+    if (png_image_write_to_memory(&png, file.data(), &size, 0, pixels.data(), 0, nullptr) == 0)
+        Fail("WriteImage: the picture cannot be encoded: {}.", png.message);
+    file.resize(size);
     image.set_width(width);
     image.set_height(height);
     image.set_channels(channels);
