@@ -1,4 +1,4 @@
-# What the presets asan and tsan add to a build.
+# What the presets asan, tsan and fuzz add to a build.
 
 set(CMAKE_CXX_FLAGS_SANITIZED "-O1 -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
 
