@@ -1,17 +1,18 @@
-// A copy of our own, with its own settings: hosts often flip theirs, as OpenGL wants.
-#define STB_IMAGE_IMPLEMENTATION
-#define STB_IMAGE_STATIC
-#define STBI_ONLY_BMP
-#define STBI_NO_LINEAR
-#define STBI_NO_STDIO
-#include <stb/stb_image.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
 
 #include "core/error.h"
 #include "data/image/decoders/decoders.h"
+
+// A copy of our own, with its own settings: hosts often flip theirs, as OpenGL wants.
+#define STB_IMAGE_IMPLEMENTATION
+#define STB_IMAGE_STATIC
+#define STBI_ONLY_BMP
+#define STBI_NO_LINEAR
+#define STBI_NO_STDIO
+#define STBI_ASSERT CNTK::detail::Assert
+#include <stb/stb_image.h>
 
 namespace CNTK::data {
 namespace {
