@@ -31,6 +31,10 @@ target_link_libraries(cntkcore PRIVATE Threads::Threads ${CNTK_LIBRARIES} ${CMAK
 target_link_options(cntkcore PRIVATE "LINKER:-z,nodelete"
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-Bsymbolic-functions")
 
+# A host may call the library from an exit handler, or from a thread that outlives main, so no static may be destroyed.
+target_compile_options(cntkcore PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wexit-time-destructors>)
+set_source_files_properties(${wire_source} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-exit-time-destructors>)
+
 if(CNTK_BUILD_FUZZERS)
     target_compile_options(cntkcore PRIVATE -fsanitize=fuzzer-no-link)
 endif()
