@@ -88,7 +88,7 @@ std::optional<Placement> PlaceView(const Program& program, const Instruction& vi
         for (size_t axis = 0; axis < to.size(); ++axis) result.strides[axis] = operand.strides[permute->order[axis]];
     } else if (const auto* slice = std::get_if<SliceOp>(&view.op)) {
         result.offset = operand.offset + view.sizes[0] * operand.strides[slice->axis];
-        result.strides[slice->axis] = operand.strides[slice->axis] * slice->step;
+        result.strides[slice->axis] = operand.strides[slice->axis] * slice->stride;
     } else if (view.Is<BroadcastOp>()) {
         // A free dimension may turn out to be 1 or the full size; the quotient is then 0 or 1.
         for (size_t axis = 0; axis < to.size(); ++axis)

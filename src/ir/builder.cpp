@@ -51,12 +51,7 @@ bool IsFull(const Value& value, double literal) {
     return source->op == Operation(LiteralOp{literal});
 }
 
-Value Iota(Program& program, const Dim& count) {
-    return Table(program, "iota", {count}, {}, {}, [](HostCall& call) {
-        const std::span<Index> table = call.Out<Index>();
-        std::iota(table.begin(), table.end(), 0);
-    });
-}
+Value Iota(Program& program, const Dim& count) { return Table(program, table::Iota{}, {count}); }
 
 Value PositionsAlong(Program& program, Element element, size_t axis, const Dim& count) {
     return Reshape(Convert(Iota(program, count), element), Append(Shape(axis, 1), count));
@@ -64,8 +59,11 @@ Value PositionsAlong(Program& program, Element element, size_t axis, const Dim& 
 
 Value Number(Program& program, Element element, const Dim& size) {
     if (size.IsConstant()) return Full(program, {element, {}}, static_cast<double>(size.Constant()));
-    const auto write = [](HostCall& call) { call.Out<Index>()[0] = call.Size(0); };
-    return Convert(Table(program, "size", {}, {}, {size}, write), element);
+    return Convert(Table(program, table::Size{}, {}, {}, {size}), element);
+}
+
+Value RandomKey(Program& program, const Dim& count, std::function<RandomKeyOp::Key(std::uint64_t count)> reserve) {
+    return program.Emit(RandomKeyOp{std::move(reserve)}, {}, {Type{Element::Index, {2}}}, {count})[0];
 }
 
 Value RandomUniform(const Value& key, Type type) { return key.Owner().Emit(RandomOp{}, {key}, {std::move(type)})[0]; }
@@ -90,11 +88,11 @@ Value SwapAxes(const Value& x, size_t first, size_t second) {
     return Permute(x, std::move(order));
 }
 
-Value Slice(const Value& x, size_t axis, const Dim& start, const Dim& count, Index step) {
-    if (step == 1 && count == x[axis]) return x;
+Value Slice(const Value& x, size_t axis, const Dim& start, const Dim& count, Index stride) {
+    if (stride == 1 && count == x[axis]) return x;
     Shape shape = x.Dims();
     shape[axis] = count;
-    return EmitLike(x, SliceOp{axis, step}, {x}, std::move(shape), {start});
+    return EmitLike(x, SliceOp{axis, stride}, {x}, std::move(shape), {start});
 }
 
 Value Reverse(const Value& x, size_t axis) { return Slice(x, axis, x[axis] - 1, x[axis], -1); }
@@ -221,10 +219,9 @@ Value WithGradient(const Value& y, const std::vector<Value>& inputs,
     return EmitLike(y, CustomGradientOp{apply}, operands, y.Dims());
 }
 
-Value Table(Program& program, std::string name, Shape shape, const std::vector<Value>& operands, std::vector<Dim> sizes,
-            std::function<void(HostCall&)> fill) {
-    return program.Emit(HostOp{.name = std::move(name), .call = std::move(fill), .pure = true}, operands,
-                        {Type{Element::Index, std::move(shape)}}, std::move(sizes))[0];
+Value Table(Program& program, const TableOp& table, Shape shape, const std::vector<Value>& operands,
+            std::vector<Dim> sizes) {
+    return program.Emit(table, operands, {Type{Element::Index, std::move(shape)}}, std::move(sizes))[0];
 }
 
 }  // namespace CNTK::ir

@@ -29,6 +29,8 @@ Value Iota(Program& program, const Dim& count);
 Value PositionsAlong(Program& program, Element element, size_t axis, const Dim& count);
 /// A size as a number with no axes.
 Value Number(Program& program, Element element, const Dim& size);
+/// The key of the next `count` numbers of a stream, which `reserve` sets aside in every run.
+Value RandomKey(Program& program, const Dim& count, std::function<RandomKeyOp::Key(std::uint64_t count)> reserve);
 /// `key` holds two indices: the seed, and the position in its stream of the first element.
 Value RandomUniform(const Value& key, Type type);
 
@@ -40,7 +42,7 @@ Value Reshape(const Value& x, Shape shape);
 Value AsColumns(const Value& x);
 Value Permute(const Value& x, std::vector<size_t> order);
 Value SwapAxes(const Value& x, size_t first, size_t second);
-Value Slice(const Value& x, size_t axis, const Dim& start, const Dim& count, Index step = 1);
+Value Slice(const Value& x, size_t axis, const Dim& start, const Dim& count, Index stride = 1);
 Value Reverse(const Value& x, size_t axis);
 /// Missing trailing axes count as 1.
 Value Broadcast(const Value& x, const Shape& shape);
@@ -123,8 +125,14 @@ Value WithGradient(const Value& y, const std::vector<Value>& inputs,
                    std::function<std::vector<Value>(const Value& dy)> rule);
 inline Value StopGradient(const Value& y) { return WithGradient(y, {}, nullptr); }
 
-/// A table of indices that depends only on `name`, the operands and the sizes.
-Value Table(Program& program, std::string name, Shape shape, const std::vector<Value>& operands, std::vector<Dim> sizes,
-            std::function<void(HostCall&)> fill);
+/// A table whose one result is indices of that shape.
+Value Table(Program& program, const TableOp& table, Shape shape, const std::vector<Value>& operands = {},
+            std::vector<Dim> sizes = {});
+/// The same from a closure.
+inline Value Table(Program& program, std::string name, Shape shape, const std::vector<Value>& operands,
+                   std::vector<Dim> sizes, std::function<void(HostCall&)> fill) {
+    return program.Emit(HostOp{std::move(name), std::move(fill)}, operands, {Type{Element::Index, std::move(shape)}},
+                        std::move(sizes))[0];
+}
 
 }  // namespace CNTK::ir

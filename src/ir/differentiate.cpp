@@ -5,6 +5,7 @@
 
 #include "ir/builder.h"
 #include "ir/gradient_rules.h"
+#include "ir/operands.h"
 #include "ir/sequences.h"
 
 namespace CNTK::ir {
@@ -68,9 +69,9 @@ std::vector<bool> ActiveValues(const Program& program, const std::vector<Seed>& 
     return active;
 }
 
-class BackwardPass {
+class Differentiator {
 public:
-    BackwardPass(Program& program, std::vector<bool> active)
+    Differentiator(Program& program, std::vector<bool> active)
         : m_program(program), m_active(std::move(active)), m_contributions(m_active.size()) {}
 
     void Run(const std::vector<Seed>& seeds) {
@@ -102,12 +103,14 @@ private:
     // opposite shift whose own source is filled in once it is known.
     void OpenOppositeShift(const Instruction& instruction) {
         const auto* shift = std::get_if<ShiftOp>(&instruction.op);
-        if (shift == nullptr || !m_active[instruction.results[0]] || !Wants(instruction, 0)) return;
+        if (shift == nullptr) return;
+        const ShiftOperands operands{instruction.operands};
+        if (!m_active[instruction.results[0]] || !m_active[operands.source]) return;
         m_program.origin.label = instruction.origin.label;
         const Value zeros = FullLike(m_program.Get(instruction.results[0]), 0);
-        const Value opposite = OpenShift(zeros, m_program.Get(instruction.operands[3]), -shift->offset);
+        const Value opposite = OpenShift(zeros, m_program.Get(operands.layout), -shift->offset);
         m_oppositeShifts[instruction.results[0]] = opposite;
-        Add(instruction.operands[0], opposite);
+        Add(operands.source, opposite);
     }
 
     void Visit(const Instruction& instruction) {
@@ -129,9 +132,9 @@ private:
     void VisitOperand(const Instruction& instruction, size_t operand, const Value& dy) {
         const ValueId x = instruction.operands[operand];
         const auto* slice = std::get_if<SliceOp>(&instruction.op);
-        if (instruction.Is<ShiftOp>() && operand == 0)
+        if (instruction.Is<ShiftOp>() && instruction.Indexes(operand))
             CloseShift(m_oppositeShifts.at(instruction.results[0]), dy);
-        else if (slice != nullptr && slice->step == 1 && instruction.sizes[0].IsConstant() &&
+        else if (slice != nullptr && slice->stride == 1 && instruction.sizes[0].IsConstant() &&
                  dy[slice->axis].IsConstant())
             m_contributions[x].pieces.push_back({slice->axis, instruction.sizes[0].Constant(), dy});
         else
@@ -166,11 +169,11 @@ private:
 
 std::vector<Value> Differentiate(Program& program, const std::vector<Seed>& seeds, const std::vector<Value>& leaves) {
     program.origin.phase = Phase::Backward;
-    BackwardPass pass(program, ActiveValues(program, seeds, leaves));
-    pass.Run(seeds);
+    Differentiator differentiator(program, ActiveValues(program, seeds, leaves));
+    differentiator.Run(seeds);
     std::vector<Value> gradients;
     for (const Value& leaf : leaves) {
-        const Value total = pass.Total(leaf.Id());
+        const Value total = differentiator.Total(leaf.Id());
         gradients.push_back(total ? total : FullLike(leaf, 0));
     }
     return gradients;

@@ -12,7 +12,7 @@ struct Seed {
     Value root, gradient;
 };
 
-/// Appends the backward pass to the program, and returns the gradient of each leaf.
+/// Appends the backward phase to the program, and returns the gradient of each leaf.
 std::vector<Value> Differentiate(Program& program, const std::vector<Seed>& seeds, const std::vector<Value>& leaves);
 
 }  // namespace CNTK::ir

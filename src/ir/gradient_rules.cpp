@@ -2,22 +2,22 @@
 
 #include "core/error.h"
 #include "ir/builder.h"
+#include "ir/operands.h"
 #include "ir/scalar.h"
 #include "ir/sequences.h"
 
 namespace CNTK::ir {
 namespace {
 
-// Each overload gives the gradient of operand `wanted`, called x, of one kind of instruction.
+// Each overload gives the gradient of x, which is one of the operands, for one kind of instruction.
 struct Rules {
     Program& program;
     const Instruction& instruction;
-    size_t wanted;
-    Value x, y, dy;
+    const std::vector<Value>& operands;
+    const Value &x, &y, &dy;
 
-    Value Operand(size_t index) const {
-        return index < instruction.operands.size() ? program.Get(instruction.operands[index]) : Value();
-    }
+    // By place, since one value may be several of the operands.
+    bool IsFor(const Value& operand) const { return &operand == &x; }
 
     Value operator()(const ReshapeOp& /*op*/) const { return Reshape(dy, x.Dims()); }
     Value operator()(const BroadcastOp& /*op*/) const { return SumTo(dy, x.Dims()); }
@@ -30,10 +30,10 @@ struct Rules {
     }
 
     Value operator()(const SliceOp& op) const {
-        const Index stride = std::abs(op.step);
+        const Index stride = std::abs(op.stride);
         const Dim count = dy[op.axis], span = (count - 1) * stride + 1;
-        const Dim start = op.step > 0 ? instruction.sizes[0] : instruction.sizes[0] - span + 1;
-        Value spread = op.step > 0 ? dy : Reverse(dy, op.axis);
+        const Dim start = op.stride > 0 ? instruction.sizes[0] : instruction.sizes[0] - span + 1;
+        Value spread = op.stride > 0 ? dy : Reverse(dy, op.axis);
         if (stride > 1) {
             // Follow each element by zeros, along an axis that exists only for the purpose.
             Shape split = dy.Dims(), joined = dy.Dims();
@@ -46,7 +46,8 @@ struct Rules {
 
     Value operator()(const MapOp& op) const {
         if (op.steps.empty()) return Broadcast(dy, x.Dims());
-        return Definition(op.steps[0].function).gradients[wanted]({Operand(0), Operand(1), Operand(2), y, dy});
+        const auto term = [&](size_t index) { return index < operands.size() ? operands[index] : Value(); };
+        return Definition(op.steps[0].function).gradients[&x - operands.data()]({term(0), term(1), term(2), y, dy});
     }
 
     Value operator()(const ReduceOp& op) const {
@@ -61,19 +62,21 @@ struct Rules {
     }
 
     Value operator()(const MatMulOp& /*op*/) const {
-        return wanted == 0 ? MatMul(dy, SwapAxes(Operand(1), 0, 1), x[2])
-                           : MatMul(SwapAxes(Operand(0), 0, 1), dy, x[2]);
+        const MatMulOperands product{operands};
+        if (IsFor(product.a)) return MatMul(dy, SwapAxes(product.b, 0, 1), x[2]);
+        return IsFor(product.b) ? MatMul(SwapAxes(product.a, 0, 1), dy, x[2]) : dy;
     }
 
     Value operator()(ConvolutionOp op) const {
         using Pass = ConvolutionOp::Pass;
         const bool transposed = op.pass == Pass::Data;
-        if (wanted == 0) {
+        const Value &image = operands[0], &filter = operands[1];
+        if (IsFor(image)) {
             op.pass = transposed ? Pass::Forward : Pass::Data;
-            return Convolve(op, dy, Operand(1), instruction.sizes, x.Dims());
+            return Convolve(op, dy, filter, instruction.sizes, x.Dims());
         }
         op.pass = Pass::Filter;
-        return Convolve(op, transposed ? dy : Operand(0), transposed ? Operand(0) : dy, instruction.sizes, x.Dims());
+        return Convolve(op, transposed ? dy : image, transposed ? image : dy, instruction.sizes, x.Dims());
     }
 
     Value operator()(PoolOp op) const {
@@ -82,15 +85,18 @@ struct Rules {
     }
 
     Value operator()(const GatherOp& /*op*/) const {
-        const Dim count = Product(Operand(1).Dims());
-        return ScatterAdd(Reshape(dy, {x[0], count}), Reshape(Operand(1), {count}), x[1]);
+        const GatherOperands gather{operands};
+        const Dim count = Product(gather.indices.Dims());
+        return ScatterAdd(Reshape(dy, {x[0], count}), Reshape(gather.indices, {count}), x[1]);
     }
 
     // The boundary's gradient: dy where the boundary was used. The source's is the opposite shift.
-    Value operator()(const ShiftOp& op) const { return OpenShift(dy, Operand(3), op.offset); }
+    Value operator()(const ShiftOp& op) const { return OpenShift(dy, ShiftOperands{operands}.layout, op.offset); }
 
     Value operator()(const ScatterOp& op) const {
-        return wanted == 0 ? dy : Scatter(op.kind, FullLike(x, 0), dy, Operand(3), Operand(2), Operand(4));
+        const ScatterOperands scatter{operands};
+        if (IsFor(scatter.base)) return dy;
+        return Scatter(op.kind, FullLike(x, 0), dy, /*to=*/scatter.from, /*from=*/scatter.to, scatter.weights);
     }
 
     Value operator()(const auto& /*op*/) const { detail::ReportDefect(std::source_location::current()); }
@@ -99,19 +105,23 @@ struct Rules {
 }  // namespace
 
 bool CarriesGradient(const Program& program, const Instruction& instruction, size_t operand) {
-    const Element element = program.TypeOf(instruction.operands[operand]).element;
-    if (element == Element::Index || element == Element::Layout || instruction.Is<HostOp, OutputOp>()) return false;
+    const ValueId& value = instruction.operands[operand];
+    const Element element = program.TypeOf(value).element;
+    if (element == Element::Index || element == Element::Layout) return false;
+    if (instruction.RunsOnHost() || instruction.Is<OutputOp>()) return false;
     if (const auto* map = std::get_if<MapOp>(&instruction.op))
         return map->steps.empty() || Definition(map->steps[0].function).gradients[operand] != nullptr;
     if (const auto* reduce = std::get_if<ReduceOp>(&instruction.op))
         return reduce->reduction != Reduction::ArgMax && reduce->reduction != Reduction::ArgMin;
     if (instruction.Is<CustomGradientOp>()) return operand >= instruction.results.size();
-    return !instruction.Is<ScatterOp>() || operand < 2;
+    if (instruction.Is<GatherOp>()) return &value != &GatherOperands{instruction.operands}.fill;
+    return !instruction.Is<ScatterOp>() || &value != &ScatterOperands{instruction.operands}.weights;
 }
 
 Value OperandGradient(Program& program, const Instruction& instruction, size_t operand, const Value& dy) {
-    const Value x = program.Get(instruction.operands[operand]), y = program.Get(instruction.results[0]);
-    return std::visit(Rules{program, instruction, operand, x, y, dy}, instruction.op);
+    const std::vector<Value> operands = program.OperandsOf(instruction);
+    const Value y = program.Get(instruction.results[0]);
+    return std::visit(Rules{program, instruction, operands, operands[operand], y, dy}, instruction.op);
 }
 
 }  // namespace CNTK::ir

@@ -1,8 +1,10 @@
-// What a closure sees when a program calls it.
+// What a table or a closure sees when a program has the host run it.
 #pragma once
 
 #include <memory>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "ir/sequence_layout.h"
 #include "ir/tensor.h"
@@ -12,13 +14,17 @@ namespace CNTK::ir {
 /// Operands and results are numbered as in the instruction, and are dense, with axis 0 varying fastest.
 class HostCall {
 public:
+    virtual size_t OperandCount() const = 0;
     virtual const Tensor& Operand(size_t index) const = 0;
     virtual const SequenceLayout& Layout(size_t index) const = 0;
-    /// One of the instruction's `sizes`.
-    virtual Index Size(size_t index) const = 0;
+    /// The instruction's `sizes`.
+    virtual std::span<const Index> Sizes() const = 0;
+    Index Size(size_t index) const { return Sizes()[index]; }
 
     /// Gives a symbol that this call defines its value. It must precede the first use of a result of that size.
     virtual void Bind(const Dim& symbol, Index size) = 0;
+    /// The same for the symbol that is the length of a result with one axis.
+    virtual void BindLength(size_t result, Index length) = 0;
     /// The memory to write a result to.
     virtual const Tensor& Result(size_t index) = 0;
     /// Makes a result the layout of new sequences with these lengths, and binds its symbols.

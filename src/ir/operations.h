@@ -2,12 +2,16 @@
 #pragma once
 
 #include <array>
+#include <bit>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "ir/dim.h"
+#include "ir/tables/index_tables.h"
+#include "ir/tables/sequence_tables.h"
 
 namespace CNTK::ir {
 
@@ -63,10 +67,13 @@ struct OutputOp {
     bool operator==(const OutputOp&) const = default;
 };
 
-/// A number with no axes.
+/// One number.
 struct LiteralOp {
     double value;
-    bool operator==(const LiteralOp&) const = default;
+    /// By bits, since 1 / 0 and 1 / -0 differ.
+    bool operator==(const LiteralOp& other) const {
+        return std::bit_cast<std::uint64_t>(value) == std::bit_cast<std::uint64_t>(other.value);
+    }
 };
 
 // ---- Views: they become strides, and cost nothing when the program runs ----
@@ -81,10 +88,10 @@ struct PermuteOp {
     bool operator==(const PermuteOp&) const = default;
 };
 
-/// Every `step`-th position along an axis, from `sizes[0]`. The step may be negative.
+/// Every `stride`-th position along an axis, from `sizes[0]`. The stride may be negative.
 struct SliceOp {
     size_t axis;
-    Index step;
+    Index stride;
     bool operator==(const SliceOp&) const = default;
 };
 
@@ -136,8 +143,8 @@ struct ReduceOp {
     bool operator==(const ReduceOp&) const = default;
 };
 
-/// a [M x K x batch] times b [K x N x batch], plus a third operand if there is one. An operand whose batch is 1 is
-/// shared; a result whose batch is 1 is the sum over the batch.
+/// a [M x K x batch] times b [K x N x batch], and then, as its epilogue, plus a bias if there is one. An operand whose
+/// batch is 1 is shared; a result whose batch is 1 is the sum over the batch.
 struct MatMulOp {
     bool operator==(const MatMulOp&) const = default;
 };
@@ -204,17 +211,52 @@ struct ConvertOp {
     bool operator==(const ConvertOp&) const = default;
 };
 
-/// Calls a closure on the host: for index tables, rare scalar algorithms and user-defined Functions.
+/// Takes (x [size x rows], flat weights, layout) through the layers of an OptimizedRNNStack. No back end runs it: it is
+/// for the ONNX exporter, whose runtimes have kernels for whole layers.
+struct RnnStackOp {
+    enum class Cell { Lstm, Gru, Tanh, Relu };
+    enum Operands : size_t { kInput, kWeights, kLayout };
+
+    Cell cell;
+    Index hidden, layers;
+    bool bidirectional;
+    Index Directions() const { return bidirectional ? 2 : 1; }
+    bool operator==(const RnnStackOp&) const = default;
+};
+
+// ---- What the host runs, on dense operands, whatever the back end ----
+
+/// One of the structs in `tables/`, which converts to it.
+using TableOp = std::variant<table::SequenceTable, table::IndexTable>;
+
+/// Calls `visit` with the table's own struct.
+template <typename Visit>
+auto VisitTable(const TableOp& op, const Visit& visit) {
+    return std::visit([&](const auto& family) { return std::visit(visit, family); }, op);
+}
+
+/// The key of a RandomOp that draws `sizes[0]` numbers. Each run takes new ones, so no two are equal.
+struct RandomKeyOp {
+    struct Key {
+        std::uint64_t seed, offset;
+    };
+
+    /// Sets that many numbers of a stream aside, and says where they begin.
+    std::function<Key(std::uint64_t count)> reserve;
+    bool operator==(const RandomKeyOp&) const { return false; }
+};
+
+/// Calls an opaque closure: for user-defined Functions, state, and rare scalar algorithms. No two are equal.
 struct HostOp {
-    std::string name;
+    std::string name;  ///< Only for printing.
     std::function<void(HostCall&)> call;
-    bool pure = false;     ///< The name, operands and sizes determine the results, so duplicates can be merged.
+    bool pure = false;
     bool rowWise = false;  ///< Rows are independent, so it can run step by step in a loop.
-    bool operator==(const HostOp& other) const { return pure && other.pure && name == other.name; }
+    bool operator==(const HostOp&) const { return false; }
 };
 
 using Operation = std::variant<InputOp, OutputOp, LiteralOp, ReshapeOp, PermuteOp, SliceOp, BroadcastOp, ConcatOp,
                                CustomGradientOp, MapOp, ReduceOp, MatMulOp, ConvolutionOp, PoolOp, GatherOp, ShiftOp,
-                               ScatterOp, RandomOp, ConvertOp, HostOp>;
+                               ScatterOp, RandomOp, ConvertOp, RnnStackOp, TableOp, RandomKeyOp, HostOp>;
 
 }  // namespace CNTK::ir

@@ -1,6 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
+#include <iterator>
+#include <span>
 
 #include "ir/program.h"
 #include "ir/scalar.h"
@@ -8,51 +10,147 @@
 namespace CNTK::ir {
 namespace {
 
-// In the order of Operation and of Element.
-constexpr std::array<const char*, std::variant_size_v<Operation>> kOperationNames = {
-    "input",  "output", "literal",     "reshape", "permute", "slice", "broadcast", "concat", "custom-gradient", "map",
-    "reduce", "matmul", "convolution", "pool",    "gather",  "shift", "scatter",   "random", "convert",         "host"};
-constexpr std::array kElementNames = {"float", "double", "index", "half", "int8", "int16", "layout"};
+// The names are in the order of the enumerators.
+template <typename Enum, typename... Names>
+const char* NameAmong(Enum value, Names... names) {
+    return std::array<const char*, sizeof...(Names)>{names...}.at(static_cast<size_t>(value));
+}
 
-std::string Detail(const Instruction& instruction) {
-    if (const auto* literal = std::get_if<LiteralOp>(&instruction.op)) return fmt::format(" {}", literal->value);
-    if (const auto* shift = std::get_if<ShiftOp>(&instruction.op)) return fmt::format(" by {}", shift->offset);
-    if (const auto* host = std::get_if<HostOp>(&instruction.op)) return " " + host->name;
-    std::string text;
-    if (const auto* map = std::get_if<MapOp>(&instruction.op)) {
-        for (const MapOp::Step& step : map->steps) text += fmt::format(" {}", Definition(step.function).name);
-        for (const MapOp::Result& result : map->results) text += result.summed ? " sum" : "";
+template <typename T>
+std::string Listed(const std::vector<T>& numbers) {
+    return fmt::format("[{}]", fmt::join(numbers, ", "));
+}
+
+struct Describer {
+    std::string operator()(const ReshapeOp& /*op*/) const { return "reshape"; }
+    std::string operator()(const BroadcastOp& /*op*/) const { return "broadcast"; }
+    std::string operator()(const CustomGradientOp& /*op*/) const { return "custom-gradient"; }
+    std::string operator()(const MatMulOp& /*op*/) const { return "matmul"; }
+    std::string operator()(const GatherOp& /*op*/) const { return "gather"; }
+    std::string operator()(const RandomOp& /*op*/) const { return "random"; }
+    std::string operator()(const ConvertOp& /*op*/) const { return "convert"; }
+    std::string operator()(const RandomKeyOp& /*op*/) const { return "random-key"; }
+
+    std::string operator()(const InputOp& op) const { return fmt::format("input {}", op.index); }
+    std::string operator()(const OutputOp& op) const { return fmt::format("output {}", op.index); }
+    // This is the shortest text that reads back as the same double.
+    std::string operator()(const LiteralOp& op) const { return fmt::format("literal {}", op.value); }
+    std::string operator()(const PermuteOp& op) const { return "permute " + Listed(op.order); }
+    std::string operator()(const ConcatOp& op) const { return fmt::format("concat axis={}", op.axis); }
+    std::string operator()(const ShiftOp& op) const { return fmt::format("shift offset={}", op.offset); }
+    std::string operator()(const HostOp& op) const { return "host " + op.name + (op.rowWise ? " row-wise" : ""); }
+
+    std::string operator()(const SliceOp& op) const {
+        return fmt::format("slice axis={} stride={}", op.axis, op.stride);
     }
+
+    std::string operator()(const MapOp& op) const {
+        std::string text = "map";
+        for (const auto& [function, terms] : op.steps) {
+            const ScalarDefinition& definition = Definition(function);
+            text +=
+                fmt::format(" {}(t{})", definition.name, fmt::join(std::span(terms).first(definition.arity), ", t"));
+        }
+        text += " ->";
+        for (const auto& [term, summed] : op.results)
+            text += summed ? fmt::format(" sum(t{})", term) : fmt::format(" t{}", term);
+        return text;
+    }
+
+    std::string operator()(const ReduceOp& op) const {
+        return fmt::format("reduce {}",
+                           NameAmong(op.reduction, "max", "min", "product", "log-sum-exp", "argmax", "argmin"));
+    }
+
+    std::string operator()(const ConvolutionOp& op) const {
+        const auto& [direction, strides, dilations, groups] = op;
+        return fmt::format("convolution {} strides={} dilations={} groups={}",
+                           NameAmong(direction, "forward", "data", "filter"), Listed(strides), Listed(dilations),
+                           groups);
+    }
+
+    std::string operator()(const PoolOp& op) const {
+        const auto& [kind, strides, backward] = op;
+        return fmt::format("pool {}{} strides={}", NameAmong(kind, "max", "average", "average-with-padding"),
+                           backward ? " backward" : "", Listed(strides));
+    }
+
+    std::string operator()(const ScatterOp& op) const {
+        return fmt::format("scatter {}", NameAmong(op.kind, "add", "sparse-product", "overwrite"));
+    }
+
+    std::string operator()(const TableOp& op) const {
+        return VisitTable(op, []<typename Table>([[maybe_unused]] const Table& table) {
+            if constexpr (std::is_empty_v<Table>) {
+                return fmt::format("table {}", Table::kName);
+            } else {
+                const auto [name, value] = table.Field();
+                static_assert(sizeof value == sizeof table, "Every field must be printed.");
+                return fmt::format("table {} {}={}", Table::kName, name, value);
+            }
+        });
+    }
+
+    std::string operator()(const RnnStackOp& op) const {
+        const auto& [cell, hidden, layers, bidirectional] = op;
+        return fmt::format("rnn-stack {} hidden={} layers={}{}", NameAmong(cell, "lstm", "gru", "tanh", "relu"), hidden,
+                           layers, bidirectional ? " bidirectional" : "");
+    }
+};
+
+// A map's functions without their wiring, which would swamp a table of timings.
+std::string Outline(const MapOp& map) {
+    std::string text = "map";
+    for (const MapOp::Step& step : map.steps) text += fmt::format(" {}", Definition(step.function).name);
+    for (const MapOp::Result& result : map.results) text += result.summed ? " sum" : "";
     return text;
 }
 
+const char* NameOfPhase(Phase phase) { return NameAmong(phase, "forward", "backward"); }
+
 }  // namespace
+
+const char* Name(Element element) {
+    return NameAmong(element, "float", "double", "index", "half", "int8", "int16", "layout");
+}
+
+std::string Text(const Type& type) { return Name(type.element) + Text(type.shape); }
+
+std::string Describe(const Operation& op) { return std::visit(Describer(), op); }
 
 std::string Summary(const Program& program, const Instruction& instruction) {
     const Origin& origin = instruction.origin;
+    const auto* map = std::get_if<MapOp>(&instruction.op);
     const std::vector<ValueId>& sized =
-        instruction.Is<MapOp>() || instruction.results.empty() ? instruction.operands : instruction.results;
-    return fmt::format("{}, {}{}: {}{} {}", program.labels[origin.label],
-                       origin.phase == Phase::Forward ? "forward" : "backward", origin.loop == kNone ? "" : " loop",
-                       kOperationNames[instruction.op.index()], Detail(instruction),
-                       Text(program.TypeOf(sized[0]).shape));
+        map != nullptr || instruction.results.empty() ? instruction.operands : instruction.results;
+    return fmt::format("{}, {}{}: {} {}", program.labels[origin.label], NameOfPhase(origin.phase),
+                       origin.loop == kNone ? "" : " loop", map != nullptr ? Outline(*map) : Describe(instruction.op),
+                       Text(sized.empty() ? Shape() : program.TypeOf(sized[0]).shape));
+}
+
+// The verifier prints broken instructions, so no number is trusted.
+std::string Print(const Program& program, const Instruction& instruction) {
+    const Origin& origin = instruction.origin;
+    std::string text = fmt::format("{:9}", NameOfPhase(origin.phase));
+    if (origin.loop != kNone) text += fmt::format("| loop {} | ", origin.loop);
+    for (const ValueId result : instruction.results)
+        text += fmt::format("%{}: {} ", result, result < program.ValueCount() ? Text(program.TypeOf(result)) : "?");
+    text += (instruction.results.empty() ? "" : "= ") + Describe(instruction.op);
+    for (const ValueId operand : instruction.operands) fmt::format_to(std::back_inserter(text), " %{}", operand);
+    if (!instruction.sizes.empty()) text += " sizes=" + Text(instruction.sizes);
+    return text + "  # " + (origin.label < program.labels.size() ? program.labels[origin.label] : "?");
 }
 
 std::string Print(const Program& program) {
     std::string text;
-    for (const Instruction& instruction : program.instructions) {
-        const Origin& origin = instruction.origin;
-        text += origin.phase == Phase::Forward ? "forward  " : "backward ";
-        if (origin.loop != kNone) text += fmt::format("| loop {} | ", origin.loop);
-        for (const ValueId result : instruction.results) {
-            const Type& type = program.TypeOf(result);
-            text +=
-                fmt::format("%{}: {}{} ", result, kElementNames[static_cast<size_t>(type.element)], Text(type.shape));
-        }
-        text += fmt::format("= {}{}", kOperationNames[instruction.op.index()], Detail(instruction));
-        for (const ValueId operand : instruction.operands) text += fmt::format(" %{}", operand);
-        text += fmt::format("  # {}\n", program.labels[origin.label]);
-    }
+    for (size_t loop = 0; loop < program.loops.size(); ++loop)
+        text += fmt::format("loop {} over %{}, {} step first\n", loop, program.loops[loop].layout,
+                            program.loops[loop].lastStepFirst ? "last" : "first");
+    for (const Instruction& instruction : program.instructions) text += Print(program, instruction) + '\n';
+    for (const Requirement& requirement : program.requirements)
+        text += fmt::format("require {} {} {}  # {}\n", requirement.actual.Text(),
+                            NameAmong(requirement.kind, "==", ">=", "broadcasts to"), requirement.wanted.Text(),
+                            program.labels[requirement.label]);
     return text;
 }
 

@@ -1,8 +1,10 @@
 #include "ir/program.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/error.h"
+#include "ir/operands.h"
 
 namespace CNTK::ir {
 
@@ -66,6 +68,19 @@ Dim Program::NewSymbol() {
     return Dim::Symbol(m_symbolSources.size() - 1);
 }
 
+size_t Program::BinderOf(size_t symbol) const {
+    const size_t producer = ProducerIndex(SymbolSource(symbol));
+    return producer != kNone && instructions[producer].RunsOnHost() ? producer : kNone;
+}
+
+std::vector<size_t> Program::SymbolsOf(const Instruction& instruction) const {
+    std::vector<size_t> symbols;
+    for (const Dim& size : instruction.sizes) size.AppendSymbols(symbols);
+    for (const ValueId result : instruction.results)
+        for (const Dim& dim : TypeOf(result).shape) dim.AppendSymbols(symbols);
+    return symbols;
+}
+
 void Program::Require(Requirement::Kind kind, const Dim& actual, const Dim& wanted, std::string subject) {
     if (actual == wanted || (kind == Requirement::Kind::Broadcast && actual == 1)) return;
     Requirement requirement{kind, actual, wanted, std::move(subject), origin.label};
@@ -75,25 +90,40 @@ void Program::Require(Requirement::Kind kind, const Dim& actual, const Dim& want
         detail::Reject("{}: {}", labels[origin.label], requirement.Complaint(actual.Constant(), wanted.Constant()));
 }
 
+std::vector<Value> Program::OperandsOf(const Instruction& instruction) {
+    std::vector<Value> values;
+    values.reserve(instruction.operands.size());
+    for (const ValueId operand : instruction.operands) values.push_back(Get(operand));
+    return values;
+}
+
+bool Program::HasRows(ValueId value, size_t loop) const {
+    const Shape& shape = TypeOf(value).shape;
+    return !shape.empty() && shape.back() == TypeOf(loops[loop].layout).shape[0];
+}
+
+bool Program::IsRowWise(const Instruction& instruction, size_t loop) const {
+    if (!std::ranges::all_of(instruction.results, [&](ValueId result) { return HasRows(result, loop); })) return false;
+    if (const auto* host = std::get_if<HostOp>(&instruction.op)) return host->rowWise;
+    if (const auto* table = std::get_if<TableOp>(&instruction.op))
+        return VisitTable(*table,
+                          []<typename Table>(const Table&) { return requires { requires Table::kIsRowWise; }; });
+    if (instruction.Is<GatherOp>()) return Producer(GatherOperands{instruction.operands}.source).origin.loop != loop;
+    return !instruction.Is<InputOp, OutputOp, ScatterOp, RnnStackOp>();
+}
+
 detail::Edges Program::Dependencies(bool acrossSteps) const {
     detail::Edges edges(instructions.size());
-    std::vector<size_t> symbols;
     for (size_t index = 0; index < instructions.size(); ++index) {
         const Instruction& instruction = instructions[index];
-        const bool skipsSource = !acrossSteps && instruction.Is<ShiftOp>() && instruction.origin.loop != kNone &&
-                                 Producer(instruction.operands[0]).origin.loop == instruction.origin.loop;
+        const bool skipsSource =
+            !acrossSteps && instruction.Is<ShiftOp>() && instruction.origin.loop != kNone &&
+            Producer(ShiftOperands{instruction.operands}.source).origin.loop == instruction.origin.loop;
         for (size_t i = skipsSource ? 1 : 0; i < instruction.operands.size(); ++i)
             edges[index].push_back(ProducerIndex(instruction.operands[i]));
-
-        symbols.clear();
-        for (const Dim& size : instruction.sizes) size.AppendSymbols(symbols);
-        for (const ValueId result : instruction.results)
-            for (const Dim& dim : TypeOf(result).shape) dim.AppendSymbols(symbols);
-        for (const size_t symbol : symbols) {
-            const ValueId source = m_symbolSources[symbol];
-            if (ProducerIndex(source) != kNone && ProducerIndex(source) != index && Producer(source).Is<HostOp>())
-                edges[index].push_back(ProducerIndex(source));
-        }
+        for (const size_t symbol : SymbolsOf(instruction))
+            if (const size_t binder = BinderOf(symbol); binder != kNone && binder != index)
+                edges[index].push_back(binder);
     }
     return edges;
 }

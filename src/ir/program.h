@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "core/graph_algorithms.h"
@@ -48,7 +49,13 @@ struct Instruction {
     /// Whether it does anything when the program runs.
     bool IsKernel() const { return !IsView() && !Is<InputOp, OutputOp, LiteralOp, ConcatOp, CustomGradientOp>(); }
     /// Whether the host runs it, on dense operands, whatever the back end.
-    bool RunsOnHost() const { return Is<HostOp>(); }
+    bool RunsOnHost() const { return Is<TableOp, RandomKeyOp, HostOp>(); }
+    /// Whether it is that table.
+    template <typename Table>
+    bool IsTable() const {
+        const auto* table = std::get_if<TableOp>(&op);
+        return table != nullptr && VisitTable(*table, []<typename T>(const T&) { return std::is_same_v<T, Table>; });
+    }
     /// Whether it picks columns of that operand by index, so that a loop must show it every row.
     bool Indexes(size_t operand) const { return operand == 0 && Is<GatherOp, ShiftOp>(); }
 };
@@ -120,9 +127,15 @@ public:
     Value AddInput(Type type);
     size_t AddOutput(const Value& value);
 
-    /// A size that the caller, or the host call that first has it in a result, gives at run time.
+    /// A size that the caller, or the host instruction whose result first has it, gives at run time.
     Dim NewSymbol();
     size_t SymbolCount() const { return m_symbolSources.size(); }
+    /// The first value that had the symbol as the size of an axis, or kNone.
+    ValueId SymbolSource(size_t symbol) const { return m_symbolSources[symbol]; }
+    /// The host instruction that binds the symbol, or kNone if the caller does.
+    size_t BinderOf(size_t symbol) const;
+    /// Those in its sizes and in the shapes of its results.
+    std::vector<size_t> SymbolsOf(const Instruction& instruction) const;
     /// Records a requirement or, if its sizes are constants, checks it at once.
     void Require(Requirement::Kind kind, const Dim& actual, const Dim& wanted, std::string subject);
 
@@ -132,6 +145,12 @@ public:
     const Instruction& Producer(ValueId value) const { return instructions[ProducerIndex(value)]; }
     Instruction& Producer(ValueId value) { return instructions[ProducerIndex(value)]; }
     Value Get(ValueId value) { return {*this, value}; }
+    std::vector<Value> OperandsOf(const Instruction& instruction);
+
+    /// Whether the value's last axis counts the rows of that loop.
+    bool HasRows(ValueId value, size_t loop) const;
+    /// Whether each row of the results depends only on that row of what the loop computes.
+    bool IsRowWise(const Instruction& instruction, size_t loop) const;
 
     /// For each instruction, those that produce its operands or bind its symbols. Within one step of a loop a shift
     /// does not wait for its source; those edges are included only on request.
@@ -151,13 +170,24 @@ private:
 
 inline const Type& Value::GetType() const { return m_program->TypeOf(m_id); }
 
-/// The program as text, an instruction to a line.
+const char* Name(Element element);
+std::string Text(const Type& type);
+
+/// The kind's name and all its attributes, exactly. Equal texts mean equal operations, except for those that hold a
+/// closure: CustomGradientOp, RandomKeyOp and HostOp.
+std::string Describe(const Operation& op);
+
+/// The program as text: its loops, its instructions and its requirements, each on a line.
 std::string Print(const Program& program);
+std::string Print(const Program& program, const Instruction& instruction);
 
 /// One instruction for a reader of the graph: its node, its phase, its kind and the shape that it works on.
 std::string Summary(const Program& program, const Instruction& instruction);
 
-/// Throws if the program breaks a rule that passes and kernels rely on.
+/// Throws `std::logic_error`, with the instruction and the rule, if the program breaks one that passes and kernels rely
+/// on. The rules hold before and after every pass.
 void Verify(const Program& program);
+/// Likewise for those that hold only once it is scheduled.
+void VerifySchedule(const Program& program);
 
 }  // namespace CNTK::ir

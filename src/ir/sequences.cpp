@@ -1,6 +1,7 @@
 #include "ir/sequences.h"
 
 #include "core/error.h"
+#include "ir/operands.h"
 
 namespace CNTK::ir {
 
@@ -8,69 +9,50 @@ Type NewLayoutType(Program& program, const Dim& sequences) {
     return {Element::Layout, {program.NewSymbol(), program.NewSymbol(), sequences}};
 }
 
-Value RowTable(std::string name, const std::vector<Value>& layouts, std::vector<Dim> sizes, RowRule rule) {
-    const auto fill = [rule = std::move(rule)](HostCall& call) {
-        const std::span<Index> table = call.Out<Index>();
-        call.Layout(0).ForEachRow(
-            [&](Index sequence, Index step, Index row) { table[row] = rule(call, sequence, step); });
-    };
-    return Table(layouts[0].Owner(), std::move(name), {RowsOf(layouts[0])}, layouts, std::move(sizes), fill);
+Value RowTable(const TableOp& table, const std::vector<Value>& layouts, std::vector<Dim> sizes) {
+    return Table(layouts[0].Owner(), table, {RowsOf(layouts[0])}, layouts, std::move(sizes));
 }
 
-Value SequenceOfRow(const Value& layout) {
-    return RowTable("sequence-of-row", {layout}, {}, [](const HostCall&, Index sequence, Index) { return sequence; });
-}
+Value SequenceOfRow(const Value& layout) { return RowTable(table::SequenceOfRow{}, {layout}); }
+
+Value DrawOfRow(const Value& layout) { return RowTable(table::DrawOfRow{}, {layout}); }
 
 Value Pack(const Value& padded, const Value& layout) {
     const size_t rank = padded.Rank() - 2;
     const Dim &steps = padded[rank], &sequences = padded[rank + 1];
     padded.Owner().Require(Requirement::Kind::AtLeast, steps, StepsOf(layout), "the number of padded steps");
     padded.Owner().Require(Requirement::Kind::Equal, sequences, SequencesOf(layout), "the number of sequences");
-    const Value cells =
-        RowTable("cell-of-row", {layout}, {steps},
-                 [](const HostCall& call, Index sequence, Index step) { return sequence * call.Size(0) + step; });
+    const Value cells = RowTable(table::CellOfRow{}, {layout}, {steps});
     return Gather(Reshape(padded, Append(std::span(padded.Dims()).first(rank), steps * sequences)), cells);
 }
 
 Value Unpack(const Value& packed, const Value& layout, double padding) {
-    const auto fill = [](HostCall& call) {
-        const SequenceLayout& sequences = call.Layout(0);
-        auto cell = call.Out<Index>().begin();
-        for (Index sequence = 0; sequence < sequences.Sequences(); ++sequence)
-            for (Index step = 0; step < sequences.Steps(); ++step) *cell++ = sequences.Row(sequence, step);
-    };
-    return Gather(packed,
-                  Table(packed.Owner(), "row-of-cell", {StepsOf(layout), SequencesOf(layout)}, {layout}, {}, fill),
-                  padding);
+    const Value rows = Table(packed.Owner(), table::RowOfCell{}, {StepsOf(layout), SequencesOf(layout)}, {layout});
+    return Gather(packed, rows, padding);
 }
 
 Value OpenShift(const Value& boundary, const Value& layout, Index offset) {
-    const Value rows =
-        RowTable("shifted-row", {layout}, {offset}, [](const HostCall& call, Index sequence, Index step) {
-            return call.Layout(0).Row(sequence, step - call.Size(0));
-        });
+    const Value rows = RowTable(table::ShiftedRow{offset}, {layout});
     const Value zeros = FullLike(boundary, 0);
     return layout.Owner().Emit(ShiftOp{offset}, {zeros, rows, boundary, layout}, {boundary.GetType()})[0];
 }
 
 void CloseShift(const Value& shift, const Value& source) {
     detail::Assert(source.GetType() == shift.GetType());
-    shift.Owner().Producer(shift.Id()).operands[0] = source.Id();
+    ShiftOperands{shift.Owner().Producer(shift.Id()).operands}.source = source.Id();
 }
 
 void RequireSameLayout(const Value& actual, const Value& wanted) {
     if (actual.Id() == wanted.Id()) return;
     Program& program = actual.Owner();
-    const auto compare = [](HostCall& call) {
-        if (call.Layout(0).Lengths() != call.Layout(1).Lengths())
-            call.Reject("its operands share a sequence axis, but their sequences differ in length.");
-    };
-    program.Emit(HostOp{.name = "same-layout", .call = compare, .pure = true}, {actual, wanted}, {});
+    program.Emit(table::SameLayout{}, {actual, wanted}, {});
     // The comparison explains more, but only these are certain to be checked before a kernel relies on them.
     program.Require(Requirement::Kind::Equal, SequencesOf(actual), SequencesOf(wanted),
                     "the number of an operand's sequences");
     program.Require(Requirement::Kind::Equal, RowsOf(actual), RowsOf(wanted),
                     "the total length of an operand's sequences");
 }
+
+void RequireWholeSequences(const Value& layout) { layout.Owner().Emit(table::WholeSequences{}, {layout}, {}); }
 
 }  // namespace CNTK::ir

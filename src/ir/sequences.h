@@ -1,8 +1,7 @@
 // Builders for packed sequences. A packed value's last axis counts the rows of a layout.
 #pragma once
 
-#include <functional>
-#include <string>
+#include <vector>
 
 #include "ir/builder.h"
 
@@ -15,14 +14,13 @@ inline const Dim& RowsOf(const Value& layout) { return layout[0]; }
 inline const Dim& StepsOf(const Value& layout) { return layout[1]; }
 inline const Dim& SequencesOf(const Value& layout) { return layout[2]; }
 
-/// Says what a table holds for one row. The call's operands are the layout, then any others.
-using RowRule = std::function<Index(const HostCall& call, Index sequence, Index step)>;
-
-/// A table with an entry per row, which depends only on `name`, the layouts and the sizes.
-Value RowTable(std::string name, const std::vector<Value>& layouts, std::vector<Dim> sizes, RowRule rule);
+/// A table with an index for each row of the first layout.
+Value RowTable(const TableOp& table, const std::vector<Value>& layouts, std::vector<Dim> sizes = {});
 
 /// For each row, the number of its sequence.
 Value SequenceOfRow(const Value& layout);
+/// For each row, its place when they are counted a sequence at a time, which does not depend on the threads.
+Value DrawOfRow(const Value& layout);
 
 /// From [sample... x steps x sequences] to [sample... x rows]. There may be more steps than the layout has.
 Value Pack(const Value& padded, const Value& layout);
@@ -36,5 +34,7 @@ void CloseShift(const Value& shift, const Value& source);
 
 /// Makes the run throw unless the layouts are equal.
 void RequireSameLayout(const Value& actual, const Value& wanted);
+/// Makes the run throw if one of the sequences began in an earlier minibatch.
+void RequireWholeSequences(const Value& layout);
 
 }  // namespace CNTK::ir

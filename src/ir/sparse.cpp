@@ -1,59 +1,16 @@
 #include "ir/sparse.h"
 
-#include <algorithm>
+#include "ir/operands.h"
 
 namespace CNTK::ir {
 namespace {
 
 // Each entry's position in the dense matrix.
 Value Positions(const Sparse& x) {
-    return Table(
-        x.rows.Owner(), "sparse-positions", x.rows.Dims(), {x.rows, x.columns}, {x.shape[0]}, [](HostCall& call) {
-            std::ranges::transform(
-                call.In<Index>(0), call.In<Index>(1), call.Out<Index>().begin(),
-                [&](Index row, Index column) { return row < 0 || column < 0 ? -1 : row + call.Size(0) * column; });
-        });
+    return Table(x.rows.Owner(), table::SparsePositions{}, x.rows.Dims(), {x.rows, x.columns}, {x.shape[0]});
 }
 
 Value Zeros(const Value& like, Shape shape) { return Full(like.Owner(), {like.GetElement(), std::move(shape)}, 0); }
-
-// Lists, for the gathered matrix, each entry's place in the old list and its new column.
-void RenumberEntries(HostCall& call, const Dim& count) {
-    const std::span<const Index> columns = call.In<Index>(0), indices = call.In<Index>(1);
-    const Index columnsPerSample = call.Size(0);
-    std::vector<std::vector<Index>> entriesOfSample(call.Size(1));
-    for (Index entry = 0; entry < std::ssize(columns); ++entry)
-        if (columns[entry] >= 0) entriesOfSample[columns[entry] / columnsPerSample].push_back(entry);
-
-    std::vector<Index> entries, newColumns;
-    for (Index sample = 0; sample < std::ssize(indices); ++sample) {
-        if (indices[sample] < 0) continue;
-        for (const Index entry : entriesOfSample[indices[sample]]) {
-            entries.push_back(entry);
-            newColumns.push_back(sample * columnsPerSample + columns[entry] % columnsPerSample);
-        }
-    }
-    call.Bind(count, std::ssize(entries));
-    std::ranges::copy(entries, call.Out<Index>(0).begin());
-    std::ranges::copy(newColumns, call.Out<Index>(1).begin());
-}
-
-// Finds the distinct columns in several lists, and each entry's place among them.
-void NumberColumns(HostCall& call, size_t lists, const Dim& count) {
-    std::vector<Index> distinct;
-    for (size_t list = 0; list < lists; ++list)
-        std::ranges::copy_if(call.In<Index>(list), std::back_inserter(distinct),
-                             [](Index column) { return column >= 0; });
-    std::ranges::sort(distinct);
-    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-    call.Bind(count, std::ssize(distinct));
-    std::ranges::copy(distinct, call.Out<Index>(0).begin());
-    for (size_t list = 0; list < lists; ++list) {
-        std::ranges::transform(call.In<Index>(list), call.Out<Index>(list + 1).begin(), [&](Index column) -> Index {
-            return column < 0 ? -1 : std::ranges::lower_bound(distinct, column) - distinct.begin();
-        });
-    }
-}
 
 // The sparse products that add up to `gradient`, or none if anything else contributes.
 std::vector<Instruction> SparseTerms(const Value& gradient) {
@@ -105,13 +62,12 @@ Value SparseDot(const Sparse& x, const Value& dense) {
 
 Sparse Gather(const Sparse& x, const Value& indices) {
     Program& program = indices.Owner();
-    const Dim count = program.NewSymbol();
     const Shape sample = Leading(x.shape);
-    const Type list{Element::Index, {count}};
-    const std::vector<Value> lists =
-        program.Emit(HostOp{"gather-entries", [count](HostCall& call) { RenumberEntries(call, count); }},
-                     {x.columns, indices}, {list, list}, {Product(std::span(sample).subspan(1)), x.shape.back()});
-    return {Append(sample, indices[0]), Gather(x.weights, lists[0]), Gather(x.rows, lists[0]), lists[1]};
+    const Type list{Element::Index, {program.NewSymbol()}};
+    const std::vector<Value> lists = program.Emit(table::GatherEntries{}, {x.columns, indices}, {list, list},
+                                                  {Product(std::span(sample).subspan(1)), x.shape.back()});
+    const Value &entries = lists[table::GatherEntries::kEntries], &columns = lists[table::GatherEntries::kNewColumns];
+    return {Append(sample, indices[0]), Gather(x.weights, entries), Gather(x.rows, entries), columns};
 }
 
 std::optional<ColumnBlocks> AsColumnBlocks(const Value& gradient) {
@@ -123,18 +79,19 @@ std::optional<ColumnBlocks> AsColumnBlocks(const Value& gradient) {
     std::vector<Value> targets;
     std::vector<Type> types = {{Element::Index, {count}}};
     for (const Instruction& term : terms) {
-        targets.push_back(program.Get(term.operands[2]));
+        targets.push_back(program.Get(ScatterOperands{term.operands}.to));
         types.push_back(targets.back().GetType());
     }
-    const auto number = [count, lists = terms.size()](HostCall& call) { NumberColumns(call, lists, count); };
-    const std::vector<Value> numbered = program.Emit(HostOp{"touched-columns", number}, targets, std::move(types));
+    const std::vector<Value> numbered = program.Emit(table::TouchedColumns{}, targets, std::move(types));
 
     Value blocks = Zeros(gradient, {gradient[0], count});
     for (size_t i = 0; i < terms.size(); ++i) {
-        const auto operand = [&](size_t index) { return program.Get(terms[i].operands[index]); };
-        blocks = Scatter(ScatterOp::Kind::Add, blocks, operand(1), numbered[i + 1], operand(3), operand(4));
+        const std::vector<Value> operands = program.OperandsOf(terms[i]);
+        const ScatterOperands term{operands};
+        const Value& to = numbered[table::TouchedColumns::kFirstList + i];
+        blocks = Scatter(ScatterOp::Kind::Add, blocks, term.source, to, term.from, term.weights);
     }
-    return ColumnBlocks{blocks, numbered[0]};
+    return ColumnBlocks{blocks, numbered[table::TouchedColumns::kDistinct]};
 }
 
 }  // namespace CNTK::ir

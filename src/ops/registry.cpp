@@ -5,7 +5,8 @@
 namespace CNTK::ops {
 
 const detail::OpDef* FindOp(size_t fileCode) {
-    static const auto kByCode = [] {
+    // Never destroyed, since a model may be loaded in an exit handler.
+    static const auto& kByCode = *new auto([] {
         std::unordered_map<size_t, const detail::OpDef*> byCode;
         for (const Family& family : {
                  AlignmentOps(), ConvolutionOps(), CropOps(),       DynamicAxisOps(),   ElementwiseOps(),
@@ -16,7 +17,7 @@ const detail::OpDef* FindOp(size_t fileCode) {
              })
             for (const detail::OpDef* def : family) detail::Assert(byCode.emplace(def->fileCode, def).second);
         return byCode;
-    }();
+    }());
     const auto found = kByCode.find(fileCode);
     return found == kByCode.end() ? nullptr : found->second;
 }

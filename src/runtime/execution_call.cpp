@@ -1,21 +1,43 @@
-// Runs a host call. On a GPU, its operands come down first and its results go up afterwards.
+// Runs an instruction on the host. On a GPU, its operands come down first and its results go up afterwards.
+#include <algorithm>
+
 #include "core/error.h"
 #include "ir/host_call.h"
 #include "runtime/execution.h"
+#include "runtime/tables/tables.h"
 
 namespace CNTK::runtime {
 
 using namespace ir;
+
+namespace {
+
+void RunOnHost(const Operation& op, HostCall& call) {
+    if (const auto* table = std::get_if<TableOp>(&op))
+        return std::visit([&](const auto& family) { Evaluate(family, call); }, *table);
+    if (const auto* stream = std::get_if<RandomKeyOp>(&op)) {
+        const RandomKeyOp::Key key = stream->reserve(call.Size(0));
+        std::ranges::copy(std::array{key.seed, key.offset}, call.Out<std::uint64_t>().begin());
+        return;
+    }
+    std::get<HostOp>(op).call(call);
+}
+
+}  // namespace
 
 class Execution::Call final : public HostCall {
 public:
     Call(Execution& run, const Step& step, std::span<const Tensor> tensors)
         : m_run(run), m_step(step), m_instruction(*step.instruction), m_tensors(tensors) {}
 
+    size_t OperandCount() const override { return m_instruction.operands.size(); }
     const Tensor& Operand(size_t index) const override { return m_tensors[index]; }
     const SequenceLayout& Layout(size_t index) const override { return m_run.Layout(m_instruction.operands[index]); }
-    Index Size(size_t index) const override { return m_step.sizes[index]; }
+    std::span<const Index> Sizes() const override { return m_step.sizes; }
     void Bind(const Dim& symbol, Index size) override { m_run.Bind(symbol, size); }
+    void BindLength(size_t result, Index length) override {
+        Bind(m_run.m_program.TypeOf(m_instruction.results[result]).shape[0], length);
+    }
     const SequenceLayout& SetLayout(size_t index, std::vector<size_t> lengths) override {
         std::vector<bool> starts(lengths.size(), true);
         return m_run.SetLayout(m_instruction.results[index], std::move(lengths), std::move(starts));
@@ -66,7 +88,7 @@ void Execution::CallHost(const Step& step, std::span<const Tensor> tensors) {
         tensors = fetched;
     }
     Call call(*this, step, tensors);
-    std::get<HostOp>(instruction.op).call(call);
+    RunOnHost(instruction.op, call);
 
     for (size_t i = 0; m_hostCopies && i < instruction.results.size(); ++i)
         if (const ValueId value = instruction.results[i]; m_program.TypeOf(value).element != Element::Layout)

@@ -86,7 +86,7 @@ private:
             return isFilter ? NaturalOrder(rank) : ChannelsLastOrder(rank);
         }
         if (instruction.Is<PoolOp>()) return ChannelsLastOrder(rank);
-        if (instruction.Is<HostOp, RandomOp>()) return NaturalOrder(rank);
+        if (instruction.RunsOnHost() || instruction.Is<RandomOp>()) return NaturalOrder(rank);
         return std::nullopt;
     }
 

@@ -1,5 +1,12 @@
+// A product can add a bias to each tile while that is still in registers, and a scatter can start from any base. So
+//
+//     add(matmul(a, b), c)          becomes   matmul(a, b, c)
+//     add(scatter(zeros, ...), c)   becomes   scatter(c, ...)
+//
+// and a sum of several products becomes a chain of them, each the bias of the next.
 #include "compiler/passes/passes.h"
 #include "ir/builder.h"
+#include "ir/operands.h"
 
 namespace CNTK::compiler {
 
@@ -12,9 +19,9 @@ bool IsAddition(const Instruction& instruction) {
     return map != nullptr && !map->steps.empty() && map->steps[0].function == Scalar::Add;
 }
 
-bool HasRoomForAddend(Program& program, const Instruction& instruction) {
-    if (instruction.Is<MatMulOp>()) return instruction.operands.size() == 2;
-    return instruction.Is<ScatterOp>() && IsFull(program.Get(instruction.operands[0]), 0);
+bool HasFreeEpilogue(Program& program, const Instruction& instruction) {
+    if (instruction.Is<MatMulOp>()) return MatMulOperands{instruction.operands}.bias == nullptr;
+    return instruction.Is<ScatterOp>() && IsFull(program.Get(ScatterOperands{instruction.operands}.base), 0);
 }
 
 // The product or scatter, perhaps behind a reshape, whose only purpose is to be this operand of the addition.
@@ -25,23 +32,21 @@ const Instruction* FindAccumulator(Program& program, const detail::Edges& users,
         operand = program.Producer(operand).operands[0];
     const Instruction& source = program.Producer(operand);
     const bool together = source.origin.phase == addition.origin.phase && source.origin.loop == addition.origin.loop;
-    return isPrivate(operand) && together && HasRoomForAddend(program, source) ? &source : nullptr;
+    return isPrivate(operand) && together && HasFreeEpilogue(program, source) ? &source : nullptr;
 }
 
-// Emits the accumulator again with the addend, and turns the addition into a view of that.
-void Fuse(Program& program, Instruction& addition, Instruction accumulator, ValueId addend) {
+// Emits the accumulator again with the bias, and turns the addition into a view of that.
+void Fuse(Program& program, Instruction& addition, Instruction accumulator, ValueId bias) {
     const Type type = program.TypeOf(accumulator.results[0]);
     program.origin = addition.origin;
-    program.origin.loop = program.Producer(addend).origin.loop == addition.origin.loop ? addition.origin.loop : kNone;
-    const ir::Value reshaped = Reshape(program.Get(addend), type.shape);
+    program.origin.loop = program.Producer(bias).origin.loop == addition.origin.loop ? addition.origin.loop : kNone;
+    const ir::Value reshaped = Reshape(program.Get(bias), type.shape);
 
-    std::vector<ir::Value> operands;
-    operands.reserve(accumulator.operands.size() + 1);
-    for (const ValueId operand : accumulator.operands) operands.push_back(program.Get(operand));
+    std::vector<ir::Value> operands = program.OperandsOf(accumulator);
     if (accumulator.Is<MatMulOp>())
         operands.push_back(reshaped);
     else
-        operands[0] = reshaped;
+        ScatterOperands{operands}.base = reshaped;
     program.origin = accumulator.origin;
     addition.operands = {program.Emit(accumulator.op, operands, {type})[0].Id()};
     addition.op = ReshapeOp{};
@@ -49,7 +54,7 @@ void Fuse(Program& program, Instruction& addition, Instruction accumulator, Valu
 
 }  // namespace
 
-void FuseAddends(Program& program) {
+void FuseEpilogues(Program& program) {
     const detail::Edges users = program.Users();
     for (Instruction& instruction : program.TakeInstructions()) {
         for (size_t side = 0; side < 2 && IsAddition(instruction); ++side)

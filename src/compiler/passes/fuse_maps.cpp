@@ -1,7 +1,25 @@
-// Two maps may be joined only if no path leads from one to the other through something else. Levels guarantee that:
-// every edge that cannot be fused climbs a level, and only neighbours on one level are joined.
+// Map fusion. A fused map reads each operand once and keeps its intermediate terms in the cache, where separate maps
+// would each make a trip through memory.
+//
+// The difficulty is that two neighbours may be joined only if no other path leads from one to the other: the fused map
+// would have to run both before and after whatever is on that path. Levels rule this out without a search for paths.
+// An edge is fusible if it goes from a map's unsummed result to a map in the same loop, with the same memory order.
+// Every other edge must climb a level, and only neighbours on one level are joined. In softmax:
+//
+//     level 2       subtract ---> exp ---> sum           The two arrows are fusible, so these become one map
+//                                  :        |            with two results.
+//     level 1                      :    broadcast        `|` is not fusible.
+//                                  :        |
+//     level 0                      :....> divide         `:` is fusible too, but it spans levels, and stays.
+//
+// A path between two nodes of one level cannot climb, so all of it lies in their group.
+//
+// Levels are counted twice. Counted up from the last users, each map lies as late as it can, with its earliest user.
+// Counted down from the inputs, each of those groups lies as early as it can, which brings in sums and side results.
 #include <algorithm>
 #include <numeric>
+#include <optional>
+#include <span>
 #include <unordered_map>
 
 #include "compiler/passes/passes.h"
@@ -96,11 +114,11 @@ Instruction Merge(const Program& program, std::span<const size_t> members, const
         const auto& map = std::get<MapOp>(instruction.op);
         size_t term = terms.at(instruction.operands[0]);
         if (!map.steps.empty()) {
-            MapOp::Step step{map.steps[0].function, {}};
-            std::ranges::transform(instruction.operands, step.terms.begin(),
+            MapOp::Step call{map.steps[0].function, {}};
+            std::ranges::transform(instruction.operands, call.terms.begin(),
                                    [&](ValueId operand) { return terms.at(operand); });
             term = merged.operands.size() + fused.steps.size();
-            fused.steps.push_back(step);
+            fused.steps.push_back(call);
         }
         const ValueId result = instruction.results[0];
         terms[result] = term;
@@ -118,8 +136,6 @@ void FuseMaps(Program& program, const Placements& placements) {
     const size_t count = program.instructions.size();
     std::vector<Edge> edges = DataFlow(program, placements);
     Groups groups(count + program.loops.size());
-    // First each map joins its earliest user, so that its result need not be stored. Then whole groups join their
-    // producers where they can, which catches sums and side results.
     groups.JoinByLevel(edges);
     for (Edge& edge : edges) std::swap(edge.from, edge.to);
     groups.JoinByLevel(edges);

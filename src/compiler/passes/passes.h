@@ -6,8 +6,11 @@
 
 namespace CNTK::compiler {
 
-/// Drops custom-gradient markers, joins chains of reshapes and, if asked, merges equal instructions.
-void Simplify(ir::Program& program, bool mergeDuplicates);
+/// Drops custom-gradient markers and reshapes that change nothing, and joins chains of reshapes.
+void Simplify(ir::Program& program);
+
+/// Keeps only the first of each set of equal instructions.
+void EliminateCommonSubexpressions(ir::Program& program);
 
 /// Drops what neither an output nor a run-time check needs.
 void RemoveDeadCode(ir::Program& program);
@@ -15,8 +18,8 @@ void RemoveDeadCode(ir::Program& program);
 /// Assigns the instructions on each cycle to a loop. Throws if one of them cannot run step by step.
 void FindLoops(ir::Program& program);
 
-/// Folds an addition into the matrix product or scatter that feeds it.
-void FuseAddends(ir::Program& program);
+/// Makes an addition the epilogue of the matrix product that feeds it, or the base of the scatter that does.
+void FuseEpilogues(ir::Program& program);
 
 /// Moves maps and gathers that only one loop reads into it, so that their results never exist for all steps at once.
 void SinkIntoLoops(ir::Program& program);
@@ -29,5 +32,11 @@ void Schedule(ir::Program& program);
 
 /// Joins connected maps of one shape into one. The program must be scheduled before and after.
 void FuseMaps(ir::Program& program, const Placements& placements);
+
+inline void Simplify(ir::Program& program, bool mergeDuplicates) {
+    Simplify(program);
+    if (mergeDuplicates) EliminateCommonSubexpressions(program);
+}
+inline void FuseAddends(ir::Program& program) { FuseEpilogues(program); }
 
 }  // namespace CNTK::compiler

@@ -1,3 +1,4 @@
+#include "cntk/settings.h"
 #include "compiler/passes/passes.h"
 #include "core/error.h"
 
@@ -33,6 +34,7 @@ void Schedule(Program& program) {
         order.insert(order.end(), members[unit].begin(), members[unit].end());
     detail::Assert(order.size() == count);
     program.Keep(order);
+    if (GetCheckedMode()) VerifySchedule(program);
 }
 
 }  // namespace CNTK::compiler

@@ -2,8 +2,6 @@
 // channels, is one more axis along which the window slides.
 #include "cntk/ops/convolution.h"
 
-#include <algorithm>
-
 #include "ops/image/convolution_plan.h"
 
 namespace CNTK {
@@ -16,7 +14,7 @@ namespace {
 // ---- Inference ----
 
 // The kernel's shape, with its channels taken from the image, and a transposed one's maps from the operand.
-NDShape SettledKernel(const InferContext& op, const NDShape& operand) {
+NDShape InferKernel(const InferContext& op, const NDShape& operand) {
     NDShape kernel = op.Shape(0);
     const size_t rank = operand.Rank(), channels = operand[rank - 1];
     const auto fill = [&](size_t axis, size_t size, size_t divisor) {
@@ -51,7 +49,7 @@ NDShape InferResult(const InferContext& op, const NDShape& operand) {
     if (op.Rank(0) < rank)
         op.Reject("{} needs a window axis for each of the axes {}.", Describe(op.Operand(0)), operand);
     const bool infersChannels = op.Shape(0)[rank - 1] == NDShape::InferredDimension;
-    const NDShape kernel = SettledKernel(op, operand);
+    const NDShape kernel = InferKernel(op, operand);
     // The lists leave out the channel axis if the kernel does, or if nothing else says how many channels result.
     const bool isOpen = op.Get<bool>(L"transpose") && WantedImage(op) == NDShape(rank);
     const size_t windowRank = infersChannels || isOpen ? rank - 1 : rank;
@@ -66,17 +64,11 @@ ConvolutionPlan LoweredPlan(const LowerContext& op, const ir::Shape& operand) {
     return PlanConvolution(op, ir::Leading(op.Raw(0).Dims()), operand, operand.size());
 }
 
-// Collects the cells of every window, and multiplies each position's by its own weights.
+// Gathers the cells of every window (im2col), and multiplies each position's by its own weights.
 ir::Value ConvolveUnshared(const ConvolutionPlan& plan, const ir::Value& kernel, const ir::Value& x) {
     const ir::Shape positions = Each(plan.slides, &Slide::positions);
     const ir::Dim taps = ir::Product(Each(plan.slides, &Slide::window)), count = ir::Product(positions);
-    const auto listCells = [rank = positions.size()](ir::HostCall& call) {
-        const backend::Windows windows = WindowsOf(call, rank);
-        for (ir::Index position = 0; position < windows.Outputs(); ++position)
-            std::ranges::copy(windows[position], &call.Out<ir::Index>()[position * windows.Taps()]);
-    };
-    const ir::Value cells =
-        ir::Table(x.Owner(), "window-cells", {taps, count}, {}, GeometrySizes(plan.slides), listCells);
+    const ir::Value cells = ir::Table(x.Owner(), ir::table::Im2Col{}, {taps, count}, {}, WindowSizes(plan.slides));
     const ir::Value windows = ir::Gather(ir::SwapAxes(ir::AsColumns(x), 0, 1), cells);
 
     const auto perPosition = [&](const ir::Shape& middle) {
@@ -140,15 +132,9 @@ Lowered LowerSequenceShape(LowerContext& op) {
     ir::Shape image = ir::Leading(op.Raw(1).Dims());
     image.insert(image.end() - 1, ir::StepsOf(layout));
     const Slide slide = LoweredPlan(op, image).slides[image.size() - 2];
-    const auto count = [](ir::HostCall& call) {
-        const ir::Index shortest = call.Size(0), stride = call.Size(1);
-        std::ranges::transform(call.Layout(0).Lengths(), call.Out<ir::Index>().begin(), [&](size_t length) {
-            return std::max<ir::Index>(0, static_cast<ir::Index>(length) - shortest + stride) / stride;
-        });
-    };
-    return ir::Convert(ir::Table(op.Program(), "convolved-lengths", {1, ir::SequencesOf(layout)}, {layout},
-                                 {slide.SizeFor(1), slide.stride}, count),
-                       op.Element());
+    const ir::Value lengths = ir::Table(op.Program(), ir::table::ConvolvedLengths{slide.stride},
+                                        {1, ir::SequencesOf(layout)}, {layout}, {slide.SizeFor(1)});
+    return ir::Convert(lengths, op.Element());
 }
 
 constexpr OpDef kConvolutionSequenceShape{

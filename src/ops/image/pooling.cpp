@@ -114,22 +114,6 @@ Shapes InferUnpooling(const InferContext& op) {
     return op.Shape(1);
 }
 
-// For each cell of the images, the last pooled element whose window has its first maximum there, or -1.
-void FindSources(ir::HostCall& call) {
-    const backend::Windows windows = WindowsOf(call, call.Operand(0).rank - 1);
-    const std::span<const double> images = call.In<double>(0);
-    const std::span<ir::Index> sources = call.Out<ir::Index>();
-    std::ranges::fill(sources, -1);
-    for (ir::Index element = 0; element < std::ssize(images) / windows.Inputs() * windows.Outputs(); ++element) {
-        const ir::Index image = element / windows.Outputs() * windows.Inputs();
-        ir::Index best = -1;
-        for (const ir::Index cell : windows[element % windows.Outputs()])
-            if (cell != backend::Windows::kPadding && (best < 0 || images[image + cell] > images[best]))
-                best = image + cell;
-        if (best >= 0) sources[best] = element % windows.Outputs();
-    }
-}
-
 Lowered LowerUnpooling(LowerContext& op) {
     const Slides slides = LoweredSlides(op);
     const ir::Value pooled = op.Input(0), images = op.Input(1);
@@ -137,7 +121,7 @@ Lowered LowerUnpooling(LowerContext& op) {
         op.RequireEqual(pooled[axis], slides[axis].positions,
                         fmt::format("the size of axis {} of the pooled image", axis));
     op.RequireEqual(pooled.Dims().back(), images.Dims().back(), "the number of pooled images");
-    return PickElements(pooled, images.Dims(), {"unpooling", {images}, GeometrySizes(slides), FindSources});
+    return PickElements(pooled, images.Dims(), ir::table::Unpooling{}, {images}, WindowSizes(slides));
 }
 
 constexpr OpDef kUnpooling{

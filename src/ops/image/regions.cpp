@@ -12,10 +12,9 @@ using namespace ops;
 
 namespace {
 
-constexpr ir::Index kCorners = 4;
+constexpr ir::Index kCorners = ir::table::RegionMaxima::kCoordinates;
 
-// Far outside any image, and small enough to multiply by a number of bins.
-constexpr double kMaxCoordinate = 1 << 30;
+// Few enough to multiply by any coordinate.
 constexpr size_t kMaxBins = 1 << 16;
 
 // Early files have neither a scale nor a type.
@@ -34,54 +33,6 @@ Shapes InferRoiPooling(const InferContext& op) {
     return bins.AppendShape({image[2], regions[1]});
 }
 
-struct Interval {
-    ir::Index begin, end;
-};
-
-// Splits the pixels from `first` to `last` into bins, which are then clipped to the image.
-std::vector<Interval> Bins(double first, double last, ir::Index count, ir::Index imageSize) {
-    const auto pixel = [](double x) { return std::llround(std::clamp(x, -kMaxCoordinate, kMaxCoordinate)); };
-    const ir::Index start = pixel(first), size = std::max<ir::Index>(pixel(last) - start + 1, 1);
-    const auto clipped = [&](ir::Index offset) { return std::clamp<ir::Index>(start + offset, 0, imageSize); };
-    std::vector<Interval> bins;
-    bins.reserve(count);
-    for (ir::Index bin = 0; bin < count; ++bin)
-        bins.push_back({clipped(bin * size / count), clipped(((bin + 1) * size + count - 1) / count)});
-    return bins;
-}
-
-// The first maximum in a rectangle of the plane that starts at `plane`, or -1 if the rectangle is empty.
-ir::Index FirstMaximum(std::span<const double> image, ir::Index plane, ir::Index width, Interval columns,
-                       Interval rows) {
-    ir::Index best = -1;
-    for (ir::Index row = rows.begin; row < rows.end; ++row)
-        for (ir::Index column = columns.begin; column < columns.end; ++column)
-            if (const ir::Index cell = plane + row * width + column; best < 0 || image[cell] > image[best]) best = cell;
-    return best;
-}
-
-// From the images and the regions' corners in pixels, to the element of its image that each bin takes.
-void FindMaxima(ir::HostCall& call) {
-    const std::span<const double> images = call.In<double>(0), corners = call.In<double>(1);
-    if (std::ranges::any_of(corners, [](double corner) { return std::isnan(corner); }))
-        call.Reject("a corner of one of its regions is not a number.");
-    const auto& imageSizes = call.Operand(0).sizes;
-    const auto& resultSizes = call.Result(0).sizes;
-    const ir::Index width = imageSizes[0], height = imageSizes[1], channels = imageSizes[2];
-
-    auto next = call.Out<ir::Index>().begin();
-    for (ir::Index region = 0; region < std::ssize(corners) / kCorners; ++region) {
-        const std::span<const double> box = corners.subspan(region * kCorners, kCorners);
-        const std::vector<Interval> across = Bins(box[0], box[2], resultSizes[0], width),
-                                    down = Bins(box[1], box[3], resultSizes[1], height);
-        const std::span<const double> image = images.subspan(region / resultSizes[3] * channels * height * width);
-        for (ir::Index channel = 0; channel < channels; ++channel)
-            for (const Interval rows : down)
-                for (const Interval columns : across)
-                    *next++ = FirstMaximum(image, channel * height * width, width, columns, rows);
-    }
-}
-
 Lowered LowerRoiPooling(LowerContext& op) {
     const ir::Dim rows = Stretch(op.Matched(0).Rows(), op.Matched(1).Rows());
     const auto perRow = [&](const ir::Value& x) { return ir::Broadcast(x, ir::Append(ir::Leading(x.Dims()), rows)); };
@@ -90,7 +41,7 @@ Lowered LowerRoiPooling(LowerContext& op) {
     const ir::Shape result =
         ir::Join(DimsOf(op.Get<NDShape>(L"roiOutputShape")), ir::Shape{images[2], corners[1], rows});
 
-    return PickElements(images, result, {"region-maxima", {images, corners}, {}, FindMaxima});
+    return PickElements(images, result, ir::table::RegionMaxima{}, {images, corners});
 }
 
 constexpr OpDef kRoiPooling{

@@ -111,24 +111,12 @@ NDShape Concrete(const ir::Shape& sizes, const NDShape& source) {
     return shape;
 }
 
-ir::Shape GeometrySizes(const Slides& slides) {
+ir::Shape WindowSizes(const Slides& slides) {
     ir::Shape sizes;
     for (const Slide& slide : slides)
         sizes.insert(sizes.end(),
                      {slide.size, slide.positions, slide.window, slide.stride, slide.dilation, slide.Lower()});
     return sizes;
-}
-
-backend::Windows WindowsOf(const ir::HostCall& call, size_t rank) {
-    backend::Geometry geometry;
-    size_t next = 0;
-    for (size_t axis = 0; axis < rank; ++axis)
-        for (std::vector<ir::Index>* list : {&geometry.input, &geometry.output, &geometry.window, &geometry.strides,
-                                             &geometry.dilations, &geometry.padding})
-            list->push_back(call.Size(next++));
-    backend::Windows windows;
-    windows.Update(std::move(geometry));
-    return windows;
 }
 
 }  // namespace CNTK::ops

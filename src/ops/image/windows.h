@@ -4,7 +4,6 @@
 
 #include <vector>
 
-#include "backend/windows.h"
 #include "ops/family.h"
 
 namespace CNTK::ops {
@@ -55,9 +54,8 @@ ir::Shape Symbolic(const NDShape& shape, size_t firstSymbol = 0);
 /// The reverse: a size that is not constant is inferred if that axis of `source` is, and otherwise free.
 NDShape Concrete(const ir::Shape& sizes, const NDShape& source);
 
-/// The slides' numbers, as sizes of a host call; and the windows, from those sizes again.
-ir::Shape GeometrySizes(const Slides& slides);
-backend::Windows WindowsOf(const ir::HostCall& call, size_t rank);
+/// The slides' numbers, in the order of `ir::table::WindowSizes`.
+ir::Shape WindowSizes(const Slides& slides);
 
 /// A node's slides, with symbols for unbound dimensions. They run over the result of a transposed convolution or of an
 /// unpooling.

@@ -28,13 +28,7 @@ ir::Value SampleColumns(const LowerContext& op, size_t index) {
 ir::Value RowsInBatchOrder(const LowerContext& op, size_t index) {
     const Operand x = op.Matched(index);
     if (!x.layout) return ir::Iota(op.Program(), x.Rows());
-    return ir::Table(op.Program(), "rows-in-batch-order", {x.Rows()}, {x.layout}, {}, [](ir::HostCall& call) {
-        const ir::SequenceLayout& layout = call.Layout(0);
-        auto next = call.Out<ir::Index>().begin();
-        for (ir::Index step = 0; step < layout.Steps(); ++step)
-            for (ir::Index sequence = 0; sequence < layout.Sequences(); ++sequence)
-                if (step < layout.Length(sequence)) *next++ = layout.Row(sequence, step);
-    });
+    return ir::RowTable(ir::table::RowsInBatchOrder{}, {x.layout});
 }
 
 }  // namespace CNTK::ops

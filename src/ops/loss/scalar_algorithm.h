@@ -2,17 +2,18 @@
 #pragma once
 
 #include <algorithm>
-#include <string>
+#include <utility>
 #include <vector>
 
 #include "ir/builder.h"
 
 namespace CNTK::ops {
 
-/// Emits a host call that sees its real operands as doubles and writes doubles, whatever the graph's type.
+/// Emits a host instruction that sees its real operands as doubles and writes doubles, whatever the graph's type.
 /// The results come back as `element`. No gradient passes through it.
-inline std::vector<ir::Value> InDouble(ir::HostOp algorithm, std::vector<ir::Value> operands,
-                                       const std::vector<ir::Shape>& resultShapes, ir::Element element) {
+template <typename Algorithm = ir::HostOp>
+std::vector<ir::Value> InDouble(Algorithm algorithm, std::vector<ir::Value> operands,
+                                const std::vector<ir::Shape>& resultShapes, ir::Element element) {
     for (ir::Value& operand : operands)
         if (operand.GetElement() == ir::Element::Float) operand = Convert(operand, ir::Element::Double);
     std::vector<ir::Type> types(resultShapes.size());

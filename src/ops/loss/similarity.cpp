@@ -42,16 +42,8 @@ size_t CountIn(const detail::OpContext& op, size_t index) {
 
 // For each row, as [1 + negatives x rows]: itself, then the rows of its negative samples.
 ir::Value Partners(const ir::Value& rowsInOrder, size_t shift, size_t negatives) {
-    const auto fill = [](ir::HostCall& call) {
-        const std::span<const ir::Index> rows = call.In<ir::Index>(0);
-        const size_t offset = call.Size(0), width = call.Result(0).sizes[0];
-        const std::span<ir::Index> table = call.Out<ir::Index>();
-        for (size_t sample = 0; sample < rows.size(); ++sample)
-            for (size_t i = 0; i < width; ++i)
-                table[rows[sample] * width + i] = rows[i == 0 ? sample : (sample + offset + i - 1) % rows.size()];
-    };
-    return ir::Table(rowsInOrder.Owner(), "negative-samples", {1 + negatives, rowsInOrder[0]}, {rowsInOrder}, {shift},
-                     fill);
+    const ir::table::NegativeSamples table{static_cast<ir::Index>(shift)};
+    return ir::Table(rowsInOrder.Owner(), table, {1 + negatives, rowsInOrder[0]}, {rowsInOrder});
 }
 
 Lowered LowerWithNegativeSamples(LowerContext& op) {

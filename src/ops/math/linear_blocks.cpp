@@ -13,7 +13,7 @@ using namespace ops;
 namespace {
 
 // [k x m x ...] and [n x k x ...] to [n x m x ...]. No primitive multiplies stacks of matrices, but a product and its
-// sum compile to one pass.
+// sum compile to one map.
 FunctionPtr StackedProduct(const Variable& a, const Variable& b) {
     if (a.Shape().Rank() < 2 || a.Shape()[0] != b.Shape()[1])
         detail::Reject("axis 0 of the matrices {} must equal axis 1 of {}.", Describe(a), Describe(b));
@@ -37,12 +37,12 @@ FunctionPtr Internal::MatMul(const Variable& a, const Variable& b, const std::ws
 
 FunctionPtr Internal::Gemm(const Variable& a, const Variable& b, const Variable& c, float alpha, float beta,
                            bool transposeA, bool transposeB, const std::wstring& name) {
-    const auto body = [&](const Variable& x, const Variable& y, const Variable& addend) {
+    const auto body = [&](const Variable& x, const Variable& y, const Variable& bias) {
         for (const Variable& matrix : {x, y})
             if (!matrix.Shape().IsUnknown() && matrix.Shape().Rank() != 2)
                 detail::Reject("{} is not a matrix.", Describe(matrix));
         const auto oriented = [](const Variable& m, bool transpose) { return transpose ? Variable(Transpose(m)) : m; };
-        return Plus(Scaled(addend, beta), Times(oriented(Scaled(x, alpha), transposeA), oriented(y, transposeB)));
+        return Plus(Scaled(bias, beta), Times(oriented(Scaled(x, alpha), transposeA), oriented(y, transposeB)));
     };
     const Dictionary attributes =
         Attributes(L"alpha", alpha, L"beta", beta, L"transA", transposeA, L"transB", transposeB);

@@ -1,14 +1,10 @@
 // Primitives that put a variable on other dynamic axes, or trade a dynamic axis for a static one.
-#include <algorithm>
-#include <cmath>
-
 #include "cntk/ops/sequence.h"
 #include "ops/family.h"
 
 namespace CNTK {
 
 using namespace ops;
-using ir::Index;
 
 namespace {
 
@@ -19,23 +15,6 @@ Shapes WithoutLastAxis(const InferContext& op) {
 }
 
 // ---- ReconcileDynamicAxis ----
-
-Index MatchingStep(const ir::HostCall& call, Index sequence, Index step) {
-    const Index wanted = call.Layout(0).Length(sequence), length = call.Layout(1).Length(sequence);
-    if (length != wanted && length != 1)
-        call.Reject(fmt::format("sequence {} has {} steps, but must have {} or 1.", sequence, length, wanted));
-    return call.Layout(1).Row(sequence, length == 1 ? 0 : step);
-}
-
-ir::Value OnlySteps(const ir::Value& layout) {
-    return Table(layout.Owner(), "only-steps", {SequencesOf(layout)}, {layout}, {}, [](ir::HostCall& call) {
-        for (Index sequence = 0; sequence < call.Layout(0).Sequences(); ++sequence) {
-            if (call.Layout(0).Length(sequence) != 1)
-                call.Reject(fmt::format("sequence {} must have one step to lose its axis.", sequence));
-            call.Out<Index>()[sequence] = call.Layout(0).Row(sequence, 0);
-        }
-    });
-}
 
 Lowered LowerReconcile(LowerContext& op) {
     const Operand x = op.Matched(0), like = op.Matched(1);
@@ -49,9 +28,8 @@ Lowered LowerReconcile(LowerContext& op) {
     op.RequireEqual(batchOf(x), batchOf(like), "the batch size of " + Describe(op.Operand(0)));
     if (!x.layout)
         return x.Gathered(like.layout ? SequenceOfRow(like.layout) : Iota(op.Program(), like.Rows()), like.layout);
-    if (!like.layout) return x.Gathered(OnlySteps(x.layout), {});
-    if (!op.InLoop())
-        return x.Gathered(ir::RowTable("matching-step", {like.layout, x.layout}, {}, MatchingStep), like.layout);
+    if (!like.layout) return x.Gathered(Table(op.Program(), ir::table::OnlySteps{}, {batchOf(x)}, {x.layout}), {});
+    if (!op.InLoop()) return x.Gathered(ir::RowTable(ir::table::MatchingStep{}, {like.layout, x.layout}), like.layout);
     RequireSameLayout(x.layout, like.layout);
     return Operand{ir::Reshape(op.Input(0), shape), like.layout};
 }
@@ -76,19 +54,6 @@ constexpr OpDef kReconcile{
 
 // ---- To sequences and back ----
 
-// The operand, if there is one, holds the lengths. The sizes are the padded steps and the sequences.
-void LayOut(ir::HostCall& call, bool hasLengths) {
-    std::vector<size_t> lengths(call.Size(1), call.Size(0));
-    for (size_t sequence = 0; hasLengths && sequence < lengths.size(); ++sequence) {
-        const double length = call.In<double>(0)[sequence];
-        if (std::isnan(length) || length < 0 || length > static_cast<double>(call.Size(0)))
-            call.Reject(fmt::format("the length {} of sequence {} is not between 0 and the {} steps of its operand.",
-                                    length, sequence, call.Size(0)));
-        lengths[sequence] = static_cast<size_t>(length);
-    }
-    call.SetLayout(0, std::move(lengths));
-}
-
 Lowered LowerToSequence(LowerContext& op) {
     const ir::Value padded = op.Input(0);
     const ir::Dim &steps = padded[padded.Rank() - 2], &sequences = padded.Dims().back();
@@ -97,9 +62,8 @@ Lowered LowerToSequence(LowerContext& op) {
         lengths.push_back(Convert(op.Matched(1).Dense(), ir::Element::Double));
         op.RequireEqual(Product(lengths[0].Dims()), sequences, "the number of lengths");
     }
-    const ir::HostOp layOut{"lay-out", [given = !lengths.empty()](ir::HostCall& call) { LayOut(call, given); }};
-    const ir::Value layout =
-        op.Program().Emit(layOut, lengths, {NewLayoutType(op.Program(), sequences)}, {steps, sequences})[0];
+    const ir::Value layout = op.Program().Emit(ir::table::LayOut{}, lengths, {NewLayoutType(op.Program(), sequences)},
+                                               {steps, sequences})[0];
     return Operand{Pack(padded, layout), layout};
 }
 

@@ -31,28 +31,6 @@ std::vector<Axis> DelayAxes(const InferContext& op) {
     return op.Operand(0).DynamicAxes();
 }
 
-// How far a step lies outside its sequence once shifted: 1 for the nearest, and below that if it lies inside.
-Index Overhang(const ir::HostCall& call, Index sequence, Index step) {
-    const Index shifted = step - call.Size(0);
-    return call.Size(0) > 0 ? -shifted : shifted - call.Layout(0).Length(sequence) + 1;
-}
-
-Index SampleOfState(const ir::HostCall& call, Index sequence, Index step) {
-    return Overhang(call, sequence, step) > 0 ? sequence : -1;
-}
-
-// A state that is a sequence lies just before the operand's, or just after it.
-Index StepOfState(const ir::HostCall& call, Index sequence, Index step) {
-    const ir::SequenceLayout& state = call.Layout(1);
-    const Index overhang = Overhang(call, sequence, step), length = state.Length(sequence);
-    if (overhang <= 0) return -1;
-    if (length == 1) return state.Row(sequence, 0);
-    if (overhang > length)
-        call.Reject(
-            fmt::format("the initial state of sequence {} has {} steps, too few for its offset.", sequence, length));
-    return state.Row(sequence, call.Size(0) > 0 ? length - overhang : overhang - 1);
-}
-
 // The initial state, with a row for each of the layout's unless it is static.
 ir::Value InitialState(const LowerContext& op, const ir::Value& layout, Index offset) {
     const Operand& raw = op.Raw(1);
@@ -62,8 +40,8 @@ ir::Value InitialState(const LowerContext& op, const ir::Value& layout, Index of
     if (op.Operand(1).DynamicAxes().empty()) return state;
     op.RequireEqual(raw.layout ? SequencesOf(raw.layout) : raw.Rows(), SequencesOf(layout),
                     "the number of initial states");
-    return Gather(state, raw.layout ? ir::RowTable("step-of-state", {layout, raw.layout}, {offset}, StepOfState)
-                                    : ir::RowTable("sample-of-state", {layout}, {offset}, SampleOfState));
+    return Gather(state, raw.layout ? ir::RowTable(ir::table::StepOfState{offset}, {layout, raw.layout})
+                                    : ir::RowTable(ir::table::SampleOfState{offset}, {layout}));
 }
 
 template <Index Direction>

@@ -1,7 +1,6 @@
 // Picking steps out of sequences and putting them back.
 #include "cntk/ops/sequence.h"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -11,7 +10,6 @@
 namespace CNTK {
 
 using namespace ops;
-using ir::Index;
 
 namespace {
 
@@ -19,9 +17,6 @@ namespace {
 
 constexpr const wchar_t* kLengthScale = L"newSequenceAxisLengthScalingFactor";
 constexpr const wchar_t* kLengthOffset = L"newSequenceAxisLengthAdditiveFactor";
-
-// A condition may repeat its step, but a stray huge one must not exhaust the memory.
-constexpr double kMaxPickedSteps = 1 << 26;
 
 std::vector<Axis> WhereAxes(const InferContext& op) {
     RequireDynamicAxes(op, 0, 2);
@@ -41,43 +36,6 @@ std::vector<Axis> WhereAxes(const InferContext& op) {
     return {Axis(source[0].Name() + detail::Wide(suffix)), source[1]};
 }
 
-// For each sequence, the steps that its condition picks: each as often as it raises the rounded-up running sum.
-std::vector<std::vector<Index>> PickedSteps(const ir::HostCall& call, double epsilon) {
-    const ir::SequenceLayout& layout = call.Layout(0);
-    std::vector<std::vector<Index>> picked(layout.Sequences());
-    double total = 0;
-    for (Index sequence = 0; sequence < layout.Sequences(); ++sequence) {
-        double sum = 0;
-        for (Index step = 0; step < layout.Length(sequence); ++step) {
-            sum += call.In<double>(1)[layout.Row(sequence, step)];
-            if (!(total + sum <= kMaxPickedSteps))
-                call.Reject(fmt::format("its condition is NaN, or picks more than {} steps.", kMaxPickedSteps));
-            while (static_cast<double>(picked[sequence].size()) < sum * (1 - epsilon)) picked[sequence].push_back(step);
-        }
-        total += static_cast<double>(picked[sequence].size());
-    }
-    return picked;
-}
-
-void PickOneStepEach(ir::HostCall& call, double epsilon) {
-    const std::vector<std::vector<Index>> picked = PickedSteps(call, epsilon);
-    for (size_t sequence = 0; sequence < picked.size(); ++sequence) {
-        if (picked[sequence].size() != 1)
-            call.Reject(fmt::format("it must pick one step of each sequence, but picks {} of sequence {}.",
-                                    picked[sequence].size(), sequence));
-        call.Out<Index>()[sequence] = picked[sequence][0];
-    }
-}
-
-void PickSequences(ir::HostCall& call, double epsilon) {
-    const std::vector<std::vector<Index>> picked = PickedSteps(call, epsilon);
-    std::vector<size_t> lengths(picked.size());
-    std::ranges::transform(picked, lengths.begin(), &std::vector<Index>::size);
-    const ir::SequenceLayout& layout = call.SetLayout(0, std::move(lengths));
-    const std::span<Index> steps = call.Out<Index>(1);
-    layout.ForEachRow([&](Index sequence, Index step, Index row) { steps[row] = picked[sequence][step]; });
-}
-
 void RequireOneNumber(const LowerContext& op, size_t operand) {
     op.RequireEqual(ir::Product(ir::Leading(op.Raw(operand).Dims())), 1,
                     "the size of a sample of " + Describe(op.Operand(operand)));
@@ -89,13 +47,11 @@ Lowered LowerWhere(LowerContext& op) {
     const double epsilon = op.Element() == ir::Element::Double ? std::numeric_limits<double>::epsilon()
                                                                : std::numeric_limits<float>::epsilon();
     if (op.Output().DynamicAxes().size() < 2)
-        return Table(op.Program(), "one-step-each", {SequencesOf(source)}, {source, condition}, {},
-                     [=](ir::HostCall& call) { PickOneStepEach(call, epsilon); });
+        return Table(op.Program(), ir::table::OneStepEach{epsilon}, {SequencesOf(source)}, {source, condition});
     const ir::Type layout = NewLayoutType(op.Program(), SequencesOf(source));
-    const std::vector<ir::Value> results =
-        op.Program().Emit(ir::HostOp{"where", [=](ir::HostCall& call) { PickSequences(call, epsilon); }},
-                          {source, condition}, {layout, {ir::Element::Index, {layout.shape[0]}}});
-    return Operand{results[1], results[0]};
+    const std::vector<ir::Value> results = op.Program().Emit(ir::table::Where{epsilon}, {source, condition},
+                                                             {layout, {ir::Element::Index, {layout.shape[0]}}});
+    return Operand{results[ir::table::Where::kPickedSteps], results[ir::table::Where::kPickedLayout]};
 }
 
 constexpr OpDef kWhere{
@@ -123,26 +79,13 @@ Lowered LowerPackedIndex(LowerContext& op) {
                     "the number of the condition's sequences");
     const ir::Value sequences = index.layout ? SequenceOfRow(index.layout) : Iota(op.Program(), index.Rows());
     const ir::Value rows =
-        Table(op.Program(), "packed-index", {index.Rows()}, {source.layout, sequences, IndicesOf(op, 1)}, {},
-              [](ir::HostCall& call) {
-                  std::ranges::transform(
-                      call.In<Index>(1), call.In<Index>(2), call.Out<Index>().begin(), [&](Index sequence, Index step) {
-                          const Index row = call.Layout(0).Row(sequence, step);
-                          if (row < 0) call.Reject(fmt::format("sequence {} has no step {}.", sequence, step));
-                          return row;
-                      });
-              });
+        Table(op.Program(), ir::table::PackedIndex{}, {index.Rows()}, {source.layout, sequences, IndicesOf(op, 1)});
     return Operand{ir::Reshape(rows, index.Dims()), index.layout};
 }
 
 // Operand 1 as rows below `count`. In a loaded model it may come from anywhere, so that is checked.
 ir::Value RowsBelow(const LowerContext& op, const ir::Dim& count) {
-    return Table(op.Program(), "checked-rows", {op.Raw(1).Rows()}, {IndicesOf(op, 1)}, {count}, [](ir::HostCall& call) {
-        const std::span<const Index> rows = call.In<Index>(0);
-        if (std::ranges::any_of(rows, [&](Index row) { return row >= call.Size(0); }))
-            call.Reject("a packed index is out of range.");
-        std::ranges::copy(rows, call.Out<Index>().begin());
-    });
+    return Table(op.Program(), ir::table::CheckedRows{}, {op.Raw(1).Rows()}, {IndicesOf(op, 1)}, {count});
 }
 
 Lowered LowerScatterPacked(LowerContext& op) {

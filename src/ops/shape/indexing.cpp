@@ -2,9 +2,7 @@
 #include "cntk/ops/indexing.h"
 
 #include <algorithm>
-#include <cmath>
-#include <compare>
-#include <numeric>
+#include <climits>
 
 #include "cntk/ops/shape.h"
 #include "ops/family.h"
@@ -21,18 +19,8 @@ namespace {
 
 // The indices without their fractions, as doubles. One that is out of range makes the run throw.
 ir::Value CheckedIndices(const ir::Value& indices, const ir::Dim& count) {
-    const auto check = [](ir::HostCall& call) {
-        std::ranges::transform(call.In<double>(0), call.Out<double>().begin(), [&](double index) {
-            const bool isInRange = index > -1 && index < call.In<double>(1)[0];
-            if (!isInRange)
-                call.Reject(
-                    fmt::format("the index {} is outside a table of {} entries.", index, call.In<double>(1)[0]));
-            return std::trunc(index);
-        });
-    };
-    return InDouble({.name = "checked-indices", .call = check, .pure = true, .rowWise = true},
-                    {indices, ir::Number(indices.Owner(), ir::Element::Double, count)}, {indices.Dims()},
-                    ir::Element::Double)[0];
+    return InDouble(ir::table::CheckedIndices{}, {indices, ir::Number(indices.Owner(), ir::Element::Double, count)},
+                    {indices.Dims()}, ir::Element::Double)[0];
 }
 
 Lowered LowerGather(LowerContext& op) {
@@ -80,32 +68,11 @@ FunctionPtr GatherAlong(const Variable& indices, const Variable& table, const Ax
 
 // ---- TopK ----
 
-// From the columns of the operand, writes the largest elements and their indices.
-void FindLargest(ir::HostCall& call, size_t k) {
-    const std::span<const double> all = call.In<double>(0);
-    auto values = call.Out<double>(0).begin(), indices = call.Out<double>(1).begin();
-    std::vector<size_t> order(call.Operand(0).sizes[0]);
-    for (size_t first = 0; first < all.size(); first += order.size()) {
-        const std::span<const double> column = all.subspan(first, order.size());
-        // Unlike `<`, this orders NaNs too.
-        const auto comesFirst = [&](size_t a, size_t b) {
-            const std::weak_ordering byValue = std::weak_order(column[a], column[b]);
-            return std::is_gt(byValue) || (std::is_eq(byValue) && a < b);
-        };
-        std::iota(order.begin(), order.end(), 0);
-        std::ranges::partial_sort(order, order.begin() + static_cast<ir::Index>(k), comesFirst);
-        for (const size_t index : std::span(order).first(k)) {
-            *values++ = column[index];
-            *indices++ = static_cast<double>(index);
-        }
-    }
-}
-
 // From (gradients, indices), writes each gradient at its index in its column.
-void ReturnToIndices(ir::HostCall& call, size_t k) {
+void ReturnToIndices(ir::HostCall& call) {
     const std::span<const double> gradients = call.In<double>(0), indices = call.In<double>(1);
     const std::span<double> result = call.Out<double>();
-    const size_t height = call.Result(0).sizes[0];
+    const size_t k = call.Operand(0).sizes[0], height = call.Result(0).sizes[0];
     std::ranges::fill(result, 0);
     for (size_t i = 0; i < indices.size(); ++i) result[i / k * height + static_cast<size_t>(indices[i])] = gradients[i];
 }
@@ -116,15 +83,13 @@ Lowered LowerTopK(LowerContext& op) {
     op.Program().Require(ir::Requirement::Kind::AtLeast, x[0], k, "the size of axis 0");
     ir::Shape shape = x.Dims();
     shape[0] = k;
-    const auto rowWise = [k](const char* name, void (*algorithm)(ir::HostCall&, size_t)) {
-        return ir::HostOp{.name = name, .call = [=](ir::HostCall& call) { algorithm(call, k); }, .rowWise = true};
-    };
-    const std::vector<ir::Value> top =
-        InDouble(rowWise("top-k", FindLargest), {x}, {shape, shape}, ir::Element::Double);
-    const ir::Value values = WithGradient(Convert(top[0], op.Element()), {x}, [=](const ir::Value& dy) {
-        return InDouble(rowWise("top-k-gradient", ReturnToIndices), {dy, top[1]}, {x.Dims()}, x.GetElement());
+    const std::vector<ir::Value> top = InDouble(ir::table::TopK{}, {x}, {shape, shape}, ir::Element::Double);
+    const ir::Value &largest = top[ir::table::TopK::kValues], &positions = top[ir::table::TopK::kPositions];
+    const ir::Value values = WithGradient(Convert(largest, op.Element()), {x}, [=](const ir::Value& dy) {
+        const ir::HostOp gradient{.name = "top-k-gradient", .call = ReturnToIndices, .rowWise = true};
+        return InDouble(gradient, {dy, positions}, {x.Dims()}, x.GetElement());
     });
-    return std::vector<Operand>{{values}, {Convert(top[1], op.Element())}};
+    return std::vector<Operand>{{values}, {Convert(positions, op.Element())}};
 }
 
 Shapes InferTopK(const InferContext& op) {

@@ -2,22 +2,15 @@
 // they may be part of a recurrence.
 #pragma once
 
-#include <functional>
-#include <string>
 #include <vector>
 
 #include "ir/builder.h"
 
 namespace CNTK::ops {
 
-/// Says which element of its own row each element of the result takes, or -1 for a zero.
-struct Chooser {
-    std::string name;
-    std::vector<ir::Value> operands;  ///< It sees them in double. They have the result's rows.
-    std::vector<ir::Dim> sizes;
-    std::function<void(ir::HostCall&)> choose;
-};
-
-ir::Value PickElements(const ir::Value& source, const ir::Shape& result, Chooser chooser);
+/// `chooser` is a table that says which element of its own row each element of the result takes, or -1 for a zero. It
+/// sees its operands, which have the result's rows, in double.
+ir::Value PickElements(const ir::Value& source, const ir::Shape& result, const ir::TableOp& chooser,
+                       std::vector<ir::Value> operands, std::vector<ir::Dim> sizes = {});
 
 }  // namespace CNTK::ops

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <utility>
 
-#include "core/early.h"
 #include "ir/builder.h"
 #include "serialize/onnx/rules.h"
 
@@ -75,7 +75,7 @@ std::optional<Tensor> AsSoftmax(const Context& division) {
 }
 
 // The functions that are one operator of ONNX.
-CNTK_EARLY const std::map<Scalar, std::string> kOperators = {
+constexpr std::pair<Scalar, const char*> kOperators[] = {
     {Scalar::Negate, "Neg"},   {Scalar::Abs, "Abs"},     {Scalar::Floor, "Floor"},     {Scalar::Sqrt, "Sqrt"},
     {Scalar::Exp, "Exp"},      {Scalar::Log, "Log"},     {Scalar::Sigmoid, "Sigmoid"}, {Scalar::Tanh, "Tanh"},
     {Scalar::Sin, "Sin"},      {Scalar::Cos, "Cos"},     {Scalar::Tan, "Tan"},         {Scalar::Asin, "Asin"},
@@ -102,8 +102,11 @@ Tensor Compute(const Context& op, Scalar function) {
         case Scalar::Less: return Less(x[0], x[1]);
         case Scalar::LessEqual: return LessEqual(x[0], x[1]);
         case Scalar::Select: return Where(x[0], x[1], x[2]);
-        default: return Elementwise(kOperators.at(function), {x.begin(), x.end()});
+        default: break;
     }
+    const auto* found = std::ranges::find(kOperators, function, &std::pair<Scalar, const char*>::first);
+    detail::Assert(found != std::end(kOperators));
+    return Elementwise(found->second, {x.begin(), x.end()});
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ std::string Builder::UniqueName(const std::string& wanted) {
 std::vector<Tensor> Builder::Add(const std::string& op, const std::vector<Tensor>& inputs,
                                  const std::vector<Form>& outputs, const Attributes& attributes) {
     Node node{.op = op, .attributes = attributes};
-    for (const Tensor& input : inputs) node.inputs.push_back(Settle(input));
+    for (const Tensor& input : inputs) node.inputs.push_back(Materialize(input));
     std::vector<Tensor> results;
     for (std::string& name : Emit(std::move(node), outputs.size()))
         results.push_back({outputs[results.size()], this, std::move(name), outputs[results.size()]});
@@ -57,7 +57,7 @@ std::vector<std::string> Builder::Emit(Node node, size_t outputs) {
 }
 
 // The name of a value that has the form which x claims.
-std::string Builder::Settle(const Tensor& x) {
+std::string Builder::Materialize(const Tensor& x) {
     std::string name = x.shape == x.actual.shape ? x.name : Reshaped(x.name, x.shape);
     if (x.type == x.actual.type) return name;
     return Emit({.op = "Cast", .inputs = {name}, .attributes = {{"to", static_cast<Index>(x.type)}}}, 1)[0];
@@ -75,7 +75,7 @@ std::string Builder::Reshaped(const std::string& name, const Shape& shape) {
     const bool isInferred = variables <= 1 && std::ranges::count(shape, Dim(0)) == 0;
     Shape sizes = Reversed(shape);
     if (isInferred) std::ranges::replace_if(sizes, std::not_fn(&Dim::IsConstant), -1);
-    Node node{.op = "Reshape", .inputs = {name, Settle(List(sizes))}};
+    Node node{.op = "Reshape", .inputs = {name, Materialize(List(sizes))}};
     if (!isInferred) node.attributes["allowzero"] = 1;
     return Emit(std::move(node), 1)[0];
 }
@@ -155,7 +155,7 @@ Tensor Builder::Input(const std::string& name, const Form& form) {
 }
 
 void Builder::Output(const std::string& name, const Tensor& x) {
-    Node node{.op = "Identity", .inputs = {Settle(x)}, .outputs = {name}, .origin = m_origin};
+    Node node{.op = "Identity", .inputs = {Materialize(x)}, .outputs = {name}, .origin = m_origin};
     Current().nodes.push_back(std::move(node));
     Current().outputs.push_back(Declare(name, x));
 }

@@ -79,7 +79,7 @@ private:
 
     Graph& Current() { return m_body ? *m_body : m_graph; }
     Declaration Declare(const std::string& name, const Form& form) const;
-    std::string Settle(const Tensor& x);
+    std::string Materialize(const Tensor& x);
     std::string Reshaped(const std::string& name, const Shape& shape);
     std::vector<std::string> Emit(Node node, size_t outputs);
 

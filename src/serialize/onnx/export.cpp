@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "cntk/settings.h"
 #include "compiler/passes/passes.h"
 #include "network/lowering.h"
 #include "serialize/onnx/rules.h"
@@ -25,16 +26,18 @@ ops::Lowered LowerNode(ops::LowerContext& op) {
     return lowered;
 }
 
-// Checks, and what is remembered for the next minibatch, are the host calls without results.
+// Checks, and what is remembered for the next minibatch, are the host instructions without results.
 void DropSideEffects(ir::Program& program) {
     for (ir::Instruction& instruction : program.TakeInstructions())
-        if (!instruction.Is<ir::HostOp>() || !instruction.results.empty()) program.Append(std::move(instruction));
+        if (!instruction.RunsOnHost() || !instruction.results.empty()) program.Append(std::move(instruction));
 }
 
 network::Ports Prepare(const Function& function, ir::Program& program) {
     network::Ports ports = network::LowerForExport(function, program, LowerNode);
     DropSideEffects(program);
-    compiler::Simplify(program, true);
+    if (GetCheckedMode()) ir::Verify(program);
+    compiler::Simplify(program);
+    compiler::EliminateCommonSubexpressions(program);
     compiler::RemoveDeadCode(program);
     compiler::FindLoops(program);
     compiler::Schedule(program);

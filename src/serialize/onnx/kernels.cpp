@@ -1,6 +1,5 @@
 // The rules for views, products and the instructions that move columns, and the choice of a rule.
-#include <algorithm>
-
+#include "ir/operands.h"
 #include "serialize/onnx/rules.h"
 
 namespace CNTK::onnx {
@@ -35,7 +34,7 @@ Tensor Rule(const Context& op, const ir::ReshapeOp&) {
 Tensor Rule(const Context& op, const ir::PermuteOp& permute) { return Transpose(op.Compact(0), permute.order); }
 
 Tensor Rule(const Context& op, const ir::SliceOp& slice) {
-    return Slice(op.Operand(0), slice.axis, op.Size(0), op.ResultShape()[slice.axis], slice.step);
+    return Slice(op.Operand(0), slice.axis, op.Size(0), op.ResultShape()[slice.axis], slice.stride);
 }
 
 Tensor Rule(const Context& op, const ir::ConcatOp& concat) {
@@ -48,7 +47,9 @@ Tensor Rule(const Context& op, const ir::ConcatOp& concat) {
 // ---- Products. With the axes reversed, the operands change places. ----
 
 Tensor Rule(const Context& op, const ir::MatMulOp&) {
-    const Tensor a = op.Operand(0), b = op.Operand(1);
+    const ir::MatMulOperands operands{op.Operands()};
+    detail::Assert(operands.bias == nullptr);  // Epilogues are not fused for export.
+    const Tensor a = op.translation.Whole(operands.a), b = op.translation.Whole(operands.b);
     const Shape shape = op.ResultShape();
     if (a[2] != 1) return Apply("MatMul", {b, a}, shape);
     const Dim columns = b[1] * b[2];
@@ -58,28 +59,37 @@ Tensor Rule(const Context& op, const ir::MatMulOp&) {
 // ---- Moving columns ----
 
 Tensor GatherColumns(const Context& op) {
-    const Tensor source = op.translation.AllRows(op.instruction.operands[0]);
-    const Context table = op.Source(1);
-    if (table.Calls("cell-of-row") && table.Size(0) == table.Layout(0).steps) return Reshape(source, op.ResultShape());
-    if (table.Calls("row-of-cell")) {
+    using ir::table::CellOfRow, ir::table::CheckedIndices, ir::table::RowOfCell, ir::table::SequenceOfRow;
+    Translation& translation = op.translation;
+    const ir::GatherOperands operands{op.Operands()};
+    const Tensor source = translation.AllRows(operands.source);
+    const Context table = op.Source(operands.indices);
+    if (table.instruction.IsTable<CellOfRow>() && table.Size(CellOfRow::kPaddedSteps) == table.Layout(0).steps)
+        return Reshape(source, op.ResultShape());
+    if (table.instruction.IsTable<RowOfCell>()) {
         const Sequences& sequences = table.Layout(0);
         return Where(Reshape(sequences.IsValid(), {1, sequences.steps, sequences.count}), sequences.AsCells(source),
-                     op.Compact(2));
+                     translation.Compact(operands.fill));
     }
-    const Tensor indices = op.Operand(1), columns = Gather(source, indices, 1);
-    if (table.Calls("checked-indices") || table.Calls("sequence-of-row")) return columns;
-    return Where(Reshape(Less(indices, 0), ir::Join(Shape{1}, indices.shape)), op.Compact(2), columns);
+    const Tensor indices = translation.Whole(operands.indices), columns = Gather(source, indices, 1);
+    if (table.instruction.IsTable<CheckedIndices>() || table.instruction.IsTable<SequenceOfRow>()) return columns;
+    return Where(Reshape(Less(indices, 0), ir::Join(Shape{1}, indices.shape)), translation.Compact(operands.fill),
+                 columns);
 }
 
 Tensor Rule(const Context& op, const ir::GatherOp&) { return GatherColumns(op); }
 Tensor Rule(const Context& op, const ir::ShiftOp&) { return GatherColumns(op); }
 
 Tensor Rule(const Context& op, const ir::ScatterOp& scatter) {
-    const Tensor base = op.Operand(0), to = op.translation.Masked(op.Operand(2), 0, op.OperandType(2).shape[0], -1);
-    const Dim count = op.translation.program.NewSymbol();
-    const Tensor live = Reshape(NonZero(LessEqual(0, Min(to, op.Operand(3))), count), {count});
+    Translation& translation = op.translation;
+    const ir::ScatterOperands operands{op.Operands()};
+    const Dim entryCount = translation.program.TypeOf(operands.to).shape[0], count = translation.program.NewSymbol();
+    const Tensor base = translation.Whole(operands.base), from = translation.Whole(operands.from),
+                 to = translation.Masked(translation.Whole(operands.to), 0, entryCount, -1);
+    const Tensor live = Reshape(NonZero(LessEqual(0, Min(to, from)), count), {count});
     const auto entries = [&](const Tensor& list) { return Reshape(Gather(list, live, 0), {1, count}); };
-    const Tensor columns = Gather(op.Operand(1), Reshape(entries(op.Operand(3)), {count}), 1) * entries(op.Operand(4));
+    const Tensor columns = Gather(translation.Whole(operands.source), Reshape(entries(from), {count}), 1) *
+                           entries(translation.Whole(operands.weights));
     return Apply(
         "ScatterElements", {base, Expand(entries(to), columns.shape), columns}, base.shape,
         {{"axis", base.Axis(1)}, {"reduction", scatter.kind == ir::ScatterOp::Kind::Overwrite ? "none" : "add"}});
@@ -87,30 +97,30 @@ Tensor Rule(const Context& op, const ir::ScatterOp& scatter) {
 
 // ---- Choosing ----
 
-const HostRule& HostRuleFor(const Context& op, const std::string& name) {
-    for (const std::span<const HostRule> rules : {SequenceRules(), IndexRules(), RnnRules()})
-        if (const auto found = std::ranges::find(rules, name, &HostRule::name); found != rules.end()) return *found;
-    op.Reject("it is an algorithm that ONNX's operators cannot express");
-}
+// A kind of instruction with neither an overload here nor a Rule does not compile.
+struct Translator {
+    const Context& op;
+
+    void operator()(const auto& kernel) const { op.Define(Rule(op, kernel)); }
+
+    void operator()(const ir::TableOp& table) const {
+        std::visit([&](const auto& family) { TranslateTable(op, family); }, table);
+    }
+
+    void operator()(const ir::HostOp& host) const {
+        if (host.name != "random-key") op.Reject("it is an algorithm that ONNX's operators cannot express");
+    }
+    void operator()(const ir::CustomGradientOp&) const { detail::ReportDefect(std::source_location::current()); }
+
+    // The exporter declares the graph's inputs and outputs itself.
+    void operator()(const ir::InputOp&) const {}
+    void operator()(const ir::OutputOp&) const {}
+    // The runtime draws from a generator of its own.
+    void operator()(const ir::RandomKeyOp&) const {}
+};
 
 }  // namespace
 
-void Translate(const Context& op) {
-    std::visit(
-        [&]<typename Operation>(const Operation& operation) {
-            if constexpr (std::is_same_v<Operation, ir::HostOp>) {
-                if (const auto translate = HostRuleFor(op, operation.name).translate) {
-                    const Tensor last = translate(op);
-                    const size_t result = op.instruction.results.size() - 1;
-                    if (op.ResultType(result).element != ir::Element::Layout) op.Define(last, result);
-                }
-            } else if constexpr (requires { Rule(op, operation); }) {
-                op.Define(Rule(op, operation));
-            } else {
-                detail::Assert(op.instruction.Is<ir::InputOp, ir::OutputOp>());
-            }
-        },
-        op.instruction.op);
-}
+void Translate(const Context& op) { std::visit(Translator{op}, op.instruction.op); }
 
 }  // namespace CNTK::onnx

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "ir/operands.h"
 #include "serialize/onnx/rules.h"
 
 namespace CNTK::onnx {
@@ -42,13 +43,15 @@ public:
 
     void DefineShift() const {
         Translation& translation = m_shift.translation;
-        const Tensor rows = translation.AllRows(m_shift.instruction.operands[1]);
+        const ir::ShiftOperands operands{m_shift.Operands()};
+        const Tensor rows = translation.AllRows(operands.rows);
         const Tensor isOutside = translation.CurrentStep(Reshape(Less(rows, 0), {1, rows[0]}));
-        m_shift.Define(Where(isOutside, m_shift.Compact(2), IsDeep() ? Slice(m_steps, 2, 0, 1) : m_steps));
+        m_shift.Define(
+            Where(isOutside, translation.Compact(operands.boundary), IsDeep() ? Slice(m_steps, 2, 0, 1) : m_steps));
     }
 
     Tensor Next() const {
-        const Tensor source = m_shift.Operand(0);
+        const Tensor source = m_shift.translation.Whole(ir::ShiftOperands{m_shift.Operands()}.source);
         if (!IsDeep()) return source;
         return Concat({Slice(m_steps, 2, 1, m_steps[2] - 1), Reshape(source, ir::Append(source.shape, 1))}, 2);
     }

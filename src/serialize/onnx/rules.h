@@ -18,20 +18,13 @@ Tensor Rule(const Context& op, const ir::MapOp& map);
 Tensor Rule(const Context& op, const ir::ReduceOp& reduce);
 Tensor Rule(const Context& op, const ir::ConvolutionOp& convolution);
 Tensor Rule(const Context& op, const ir::PoolOp& pool);
+Tensor Rule(const Context& op, const ir::RnnStackOp& stack);
 
-// ---- Host calls, which are known by name ----
+/// These define the results themselves, since a table may have several, or leave its work to its only reader.
+void TranslateTable(const Context& op, const ir::table::SequenceTable& table);
+void TranslateTable(const Context& op, const ir::table::IndexTable& table);
 
-struct HostRule {
-    std::string_view name;
-    /// Returns the last result, and defines any others itself. Null if the call's only reader does its work.
-    Tensor (*translate)(const Context&);
-};
-
-std::span<const HostRule> SequenceRules();
-std::span<const HostRule> IndexRules();
-std::span<const HostRule> RnnRules();
-
-/// Lowers an OptimizedRNNStack to host calls that stand for ONNX's recurrent layers.
+/// Lowers an OptimizedRNNStack to one instruction, which stands for ONNX's recurrent layers.
 ops::Lowered LowerToRnnLayers(ops::LowerContext& op);
 
 }  // namespace CNTK::onnx

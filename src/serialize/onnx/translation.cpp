@@ -106,16 +106,11 @@ Translation::Scanned Translation::LeaveLoop() {
 
 // ---- An instruction ----
 
-Context Context::Source(size_t operand) const {
+Context Context::Source(ir::ValueId value) const {
     const ir::Program& program = translation.program;
-    const ir::Instruction* source = &program.Producer(instruction.operands[operand]);
+    const ir::Instruction* source = &program.Producer(value);
     while (source->Is<ir::ReshapeOp, ir::BroadcastOp, ir::ConvertOp>()) source = &program.Producer(source->operands[0]);
     return {translation, *source};
-}
-
-bool Context::Calls(std::string_view hostCall) const {
-    const auto* host = std::get_if<ir::HostOp>(&instruction.op);
-    return host != nullptr && host->name == hostCall;
 }
 
 void Context::Reject(std::string_view reason) const {

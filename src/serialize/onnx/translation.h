@@ -81,6 +81,7 @@ struct Context {
     const ir::Instruction& instruction;
 
     Builder& Graph() const { return translation.builder; }
+    const std::vector<ir::ValueId>& Operands() const { return instruction.operands; }
     Tensor Compact(size_t operand) const { return translation.Compact(instruction.operands[operand]); }
     Tensor Operand(size_t operand) const { return translation.Whole(instruction.operands[operand]); }
     const Sequences& Layout(size_t operand) const { return translation.Layout(instruction.operands[operand]); }
@@ -96,9 +97,8 @@ struct Context {
         return translation.program.TypeOf(instruction.results[result]);
     }
 
-    /// The instruction that computes an operand, looking through views and conversions.
-    Context Source(size_t operand) const;
-    bool Calls(std::string_view hostCall) const;
+    /// The instruction that computes a value, looking through views and conversions.
+    Context Source(ir::ValueId value) const;
 
     void Define(const Tensor& x, size_t result = 0) const { translation.Define(instruction.results[result], x); }
     /// Throws `std::invalid_argument`, naming the graph's node.
