@@ -128,11 +128,5 @@ inline Value StopGradient(const Value& y) { return WithGradient(y, {}, nullptr);
 /// A table whose one result is indices of that shape.
 Value Table(Program& program, const TableOp& table, Shape shape, const std::vector<Value>& operands = {},
             std::vector<Dim> sizes = {});
-/// The same from a closure.
-inline Value Table(Program& program, std::string name, Shape shape, const std::vector<Value>& operands,
-                   std::vector<Dim> sizes, std::function<void(HostCall&)> fill) {
-    return program.Emit(HostOp{std::move(name), std::move(fill)}, operands, {Type{Element::Index, std::move(shape)}},
-                        std::move(sizes))[0];
-}
 
 }  // namespace CNTK::ir

@@ -11,6 +11,12 @@
 
 namespace CNTK::ir {
 
+/// What one call leaves for a later call of the same run.
+class KeptObject {
+public:
+    virtual ~KeptObject() = default;
+};
+
 /// Operands and results are numbered as in the instruction, and are dense, with axis 0 varying fastest.
 class HostCall {
 public:
@@ -31,8 +37,8 @@ public:
     virtual const SequenceLayout& SetLayout(size_t index, std::vector<size_t> lengths) = 0;
 
     /// Keeps an object for the rest of the run, under a number that a later call can be handed in a tensor.
-    virtual Index Keep(std::shared_ptr<void> object) = 0;
-    virtual std::shared_ptr<void> Kept(Index number) const = 0;
+    virtual Index Keep(std::unique_ptr<KeptObject> object) = 0;
+    virtual const KeptObject& Kept(Index number) const = 0;
 
     /// Throws `std::invalid_argument`, naming the graph's node.
     [[noreturn]] virtual void Reject(const std::string& reason) const = 0;

@@ -250,7 +250,6 @@ struct RandomKeyOp {
 struct HostOp {
     std::string name;  ///< Only for printing.
     std::function<void(HostCall&)> call;
-    bool pure = false;
     bool rowWise = false;  ///< Rows are independent, so it can run step by step in a loop.
     bool operator==(const HostOp&) const { return false; }
 };

@@ -11,6 +11,12 @@ using namespace detail;
 using ir::Index;
 namespace {
 
+// What the user's Forward returned, for its Backward.
+struct KeptState final : ir::KeptObject {
+    explicit KeptState(BackPropStatePtr kept) : state(std::move(kept)) {}
+    BackPropStatePtr state;
+};
+
 size_t LayoutCount(const UserCall& user) {
     return user.operandLayouts.size() - std::ranges::count(user.operandLayouts, ir::kNone);
 }
@@ -69,7 +75,8 @@ void UserCall::Forward(ir::HostCall& call) const {
             call.Bind(outputSamples[i][axis], static_cast<Index>(value->Shape()[axis]));
         Take(*value, call.Result(i), *node, "Value", variables[i]);
     }
-    std::ranges::fill(call.Out<Index>(variables.size()), call.Keep(isTraining ? state : nullptr));
+    std::ranges::fill(call.Out<Index>(variables.size()),
+                      call.Keep(std::make_unique<KeptState>(isTraining ? state : nullptr)));
 }
 
 void UserCall::Backward(ir::HostCall& call, const std::vector<size_t>& asked) const {
@@ -91,7 +98,7 @@ void UserCall::Backward(ir::HostCall& call, const std::vector<size_t>& asked) co
         for (size_t i = 0; i < outputs.size(); ++i)
             roots[outputs[i]] = Handed(call, step(call.Operand(LayoutCount(*this) + i), count), outputLayouts[i]);
         for (const size_t operand : asked) gradients[operands[operand]] = nullptr;
-        node->Backward(std::static_pointer_cast<BackPropState>(call.Kept(tickets[first])), roots, gradients);
+        node->Backward(static_cast<const KeptState&>(call.Kept(tickets[first])).state, roots, gradients);
 
         for (size_t i = 0; i < asked.size(); ++i)
             if (const ValuePtr gradient = gradients[operands[asked[i]]])

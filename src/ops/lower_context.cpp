@@ -96,13 +96,7 @@ void LowerContext::RequireEqual(const ir::Dim& actual, const ir::Dim& wanted, st
 }
 
 void LowerContext::RequireWholeSequences(const ir::Value& layout) const {
-    if (!m_lowering->mayContinue) return;
-    const auto check = [](ir::HostCall& call) {
-        const std::vector<bool>& starts = call.Layout(0).Starts();
-        if (std::find(starts.begin(), starts.end(), false) != starts.end())
-            call.Reject("it needs whole sequences, but one continues the previous minibatch's.");
-    };
-    Program().Emit(ir::HostOp{.name = "whole-sequences", .call = check, .pure = true}, {layout}, {});
+    if (m_lowering->mayContinue) ir::RequireWholeSequences(layout);
 }
 
 }  // namespace CNTK::ops

@@ -20,11 +20,12 @@ compiler::Placements Optimize(ir::Program& program, const CompilerOptions& optio
         if (GetCheckedMode()) ir::Verify(program);
     };
     verify();
-    Simplify(program, options.mergeDuplicates);
+    Simplify(program);
+    if (options.mergeDuplicates) EliminateCommonSubexpressions(program);
     RemoveDeadCode(program);
     verify();
     FindLoops(program);
-    if (options.fuseAddends) FuseAddends(program);
+    if (options.fuseAddends) FuseEpilogues(program);
     if (options.fuseMaps) SinkIntoLoops(program);
     verify();
     compiler::Placements placements = AssignStrides(program, options.keepChannelsLast);

@@ -9,6 +9,7 @@
 
 #include "backend/derived_weights.h"
 #include "core/memory.h"
+#include "ir/host_call.h"
 #include "ir/sequence_layout.h"
 #include "runtime/executable.h"
 #include "runtime/host_copies.h"
@@ -120,7 +121,7 @@ private:
     backend::DeviceMemory m_literals;
     std::vector<std::byte*> m_outputMemory;
     std::unordered_map<ir::ValueId, ir::SequenceLayout> m_layouts;
-    std::vector<std::shared_ptr<void>> m_kept;
+    std::vector<std::unique_ptr<ir::KeptObject>> m_kept;
     std::optional<HostCopies> m_hostCopies;  // Only on a GPU, as are the drafts.
     std::vector<size_t> m_draftedInputs;
 

@@ -42,13 +42,13 @@ public:
         std::vector<bool> starts(lengths.size(), true);
         return m_run.SetLayout(m_instruction.results[index], std::move(lengths), std::move(starts));
     }
-    std::shared_ptr<void> Kept(Index number) const override { return m_run.m_kept[number]; }
+    const KeptObject& Kept(Index number) const override { return *m_run.m_kept[number]; }
 
     [[noreturn]] void Reject(const std::string& reason) const override {
         detail::Reject("{}: {}", m_run.m_program.labels[m_instruction.origin.label], reason);
     }
 
-    Index Keep(std::shared_ptr<void> object) override {
+    Index Keep(std::unique_ptr<KeptObject> object) override {
         m_run.m_kept.push_back(std::move(object));
         return std::ssize(m_run.m_kept) - 1;
     }

@@ -33,10 +33,4 @@ void Schedule(ir::Program& program);
 /// Joins connected maps of one shape into one. The program must be scheduled before and after.
 void FuseMaps(ir::Program& program, const Placements& placements);
 
-inline void Simplify(ir::Program& program, bool mergeDuplicates) {
-    Simplify(program);
-    if (mergeDuplicates) EliminateCommonSubexpressions(program);
-}
-inline void FuseAddends(ir::Program& program) { FuseEpilogues(program); }
-
 }  // namespace CNTK::compiler

@@ -35,13 +35,7 @@ ir::Value CurrentRate(const LowerContext& op) {
 
 // Hands the draws out a sequence at a time, since the order of the rows depends on the number of threads.
 ir::Value DealtToRows(const ir::Value& draws, const ir::Value& layout) {
-    if (!layout) return draws;
-    const auto fill = [](ir::HostCall& call) {
-        const std::span<ir::Index> table = call.Out<ir::Index>();
-        ir::Index drawn = 0;
-        call.Layout(0).ForEachRow([&](ir::Index, ir::Index, ir::Index row) { table[row] = drawn++; });
-    };
-    return Gather(draws, Table(layout.Owner(), "draw-of-row", {RowsOf(layout)}, {layout}, {}, fill));
+    return layout ? Gather(draws, DrawOfRow(layout)) : draws;
 }
 
 constexpr OpDef kDropout{

@@ -24,14 +24,10 @@ StreamPosition Advance(const Function& node, std::uint64_t count) {
 }
 
 ir::Value DrawUniform(const LowerContext& op, const ir::Shape& shape) {
-    const auto advance = [node = &op.Node()](ir::HostCall& call) {
-        const StreamPosition position = Advance(*node, call.Size(0));
-        const std::span<std::uint64_t> key = call.Out<std::uint64_t>();
-        key[0] = position.seed;
-        key[1] = position.offset;
-    };
-    const ir::Value key = op.Program().Emit(ir::HostOp{"random-key", advance}, {}, {ir::Type{ir::Element::Index, {2}}},
-                                            {ir::Product(shape)})[0];
+    const ir::Value key = ir::RandomKey(op.Program(), ir::Product(shape), [node = &op.Node()](std::uint64_t count) {
+        const StreamPosition position = Advance(*node, count);
+        return ir::RandomKeyOp::Key{position.seed, position.offset};
+    });
     return ir::RandomUniform(key, {op.Element(), shape});
 }
 

@@ -107,9 +107,7 @@ struct Translator {
         std::visit([&](const auto& family) { TranslateTable(op, family); }, table);
     }
 
-    void operator()(const ir::HostOp& host) const {
-        if (host.name != "random-key") op.Reject("it is an algorithm that ONNX's operators cannot express");
-    }
+    void operator()(const ir::HostOp&) const { op.Reject("it is an algorithm that ONNX's operators cannot express"); }
     void operator()(const ir::CustomGradientOp&) const { detail::ReportDefect(std::source_location::current()); }
 
     // The exporter declares the graph's inputs and outputs itself.
