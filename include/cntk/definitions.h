@@ -36,7 +36,8 @@ void ThrowFormatted(const char* format, ...) {
 // ---- NDShape ----
 
 CNTK_DEFINITION const NDShape& NDShape::Unknown() {
-    static const NDShape kUnknown{static_cast<size_t>(-2)};
+    // Never destroyed, so that an exit handler may use it.
+    static const NDShape& kUnknown = *new NDShape{static_cast<size_t>(-2)};
     return kUnknown;
 }
 
@@ -105,17 +106,22 @@ CNTK_DEFINITION std::wstring NDShape::AsString() const {
 
 // A normal half is a float with 13 fewer bits of fraction, and an exponent whose bias is lower by 112.
 
+// It works on the bits alone, so that the caller's rounding mode and traps have no say.
 CNTK_DEFINITION float16::float16(float value) {
-    const float size = std::fabs(value);
+    constexpr std::uint32_t kInfinity = 0x7F800000, kOverflow = 0x477FF000, kLeastNormal = 113U << 23;
+    const auto shiftRounding = [](std::uint32_t number, std::uint32_t places) {
+        return (number + (1U << (places - 1)) - 1 + ((number >> places) & 1)) >> places;
+    };
     std::uint32_t bits = 0;
-    std::memcpy(&bits, &size, sizeof bits);
-    if (!(size < 65520.0F))
-        bits = std::isnan(size) ? 0x7E00 : 0x7C00;
-    else if (size < 1.0F / (1 << 14))
-        bits = static_cast<std::uint32_t>(std::nearbyint(size * (1 << 24)));
+    std::memcpy(&bits, &value, sizeof bits);
+    const std::uint32_t sign = (bits >> 16) & 0x8000, size = bits & 0x7FFFFFFF;
+    if (size >= kOverflow)
+        bits = size > kInfinity ? 0x7E00 : 0x7C00;
+    else if (size >= kLeastNormal)
+        bits = shiftRounding(size - (112U << 23), 13);
     else
-        bits = (bits - (112U << 23) + 0xFFF + ((bits >> 13) & 1)) >> 13;
-    m_bits = static_cast<std::uint16_t>(std::signbit(value) ? bits | 0x8000 : bits);
+        bits = shiftRounding((size & 0x7FFFFF) | 0x800000, std::min(126 - (size >> 23), 25U));
+    m_bits = static_cast<std::uint16_t>(sign | bits);
 }
 
 CNTK_DEFINITION float16::operator float() const {

@@ -79,6 +79,7 @@ struct CNTK_API MinibatchSourceConfig {
     /// Requires every sequence to be a single sample. It cannot be combined with truncation.
     bool isFrameModeEnabled = false;
     /// Whether chunks are read ahead on several threads, rather than on one. Unless set, only images are.
+    /// If it is set to false, a DataDeserializer is not read ahead at all, but called on the source's own thread.
     Internal::Optional<bool> isMultithreaded;
     /// The first gives the order. The others add their streams to the sequences with the same ids.
     std::vector<Deserializer> deserializers;

@@ -2,6 +2,7 @@
 
 #include "cntk/settings.h"
 #include "core/error.h"
+#include "core/immortal.h"
 
 namespace CNTK {
 namespace {
@@ -35,28 +36,23 @@ int Axis::StaticAxisIndex(bool checked) const {
 std::wstring Axis::AsString() const { return L"Axis('" + m_name + L"')"; }
 
 const Axis& Axis::DefaultDynamicAxis() {
-    static const Axis kAxis(L"defaultDynamicAxis");
-    return kAxis;
+    return detail::Immortal([] { return Axis(L"defaultDynamicAxis"); });
 }
 
 const Axis& Axis::DefaultBatchAxis() {
-    static const Axis kAxis(L"defaultBatchAxis", false);
-    return kAxis;
+    return detail::Immortal([] { return Axis(L"defaultBatchAxis", false); });
 }
 
 const Axis& Axis::OperandSequenceAxis() {
-    static const Axis kAxis(L"__operandSequenceAxis");
-    return kAxis;
+    return detail::Immortal([] { return Axis(L"__operandSequenceAxis"); });
 }
 
 const Axis& Axis::AllStaticAxes() {
-    static const Axis kAxis(kAllStatic);
-    return kAxis;
+    return detail::Immortal([] { return Axis(kAllStatic); });
 }
 
 const Axis& Axis::AllAxes() {
-    static const Axis kAxis(kAll);
-    return kAxis;
+    return detail::Immortal([] { return Axis(kAll); });
 }
 
 Axis Axis::EndStaticAxis() { return Axis(kEndStatic); }
@@ -66,13 +62,11 @@ Axis Axis::NewUniqueDynamicAxis(const std::wstring& prefix, bool ordered) {
 }
 
 const std::vector<Axis>& Axis::DefaultInputVariableDynamicAxes() {
-    static const std::vector<Axis> kAxes = {DefaultDynamicAxis(), DefaultBatchAxis()};
-    return kAxes;
+    return detail::Immortal([] { return std::vector<Axis>{DefaultDynamicAxis(), DefaultBatchAxis()}; });
 }
 
 const std::vector<Axis>& Axis::UnknownDynamicAxes() {
-    static const std::vector<Axis> kAxes = {Axis(kUnknown)};
-    return kAxes;
+    return detail::Immortal([] { return std::vector<Axis>{Axis(kUnknown)}; });
 }
 
 }  // namespace CNTK

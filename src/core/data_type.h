@@ -1,7 +1,10 @@
 // Code that serves every element type.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "cntk/data_type.h"
@@ -22,7 +25,19 @@ decltype(auto) WithElementType(DataType type, Visit&& visit) {
     }
 }
 
-/// Converts `count` numbers. Integers saturate, and take NaN as zero.
+/// Converts in the thread's floating-point mode. Integers saturate, and take NaN as zero.
+template <typename To, typename From>
+To ConvertElement(From value) {
+    const auto number = static_cast<double>(value);
+    if constexpr (std::is_integral_v<To>) {
+        using Limits = std::numeric_limits<To>;
+        return std::isnan(number) ? 0 : static_cast<To>(std::clamp<double>(number, Limits::min(), Limits::max()));
+    } else {
+        return static_cast<To>(number);
+    }
+}
+
+/// The same for `count` numbers, in the standard mode. Setting the mode is too slow to do for each element.
 void ConvertElements(DataType fromType, const void* from, DataType toType, void* to, size_t count);
 
 }  // namespace CNTK::detail

@@ -1,28 +1,21 @@
 #include "core/error.h"
 
-#include <clocale>
 #include <cstdarg>
-#include <cstdio>
-#include <cstdlib>
-#include <memory>
+#include <filesystem>
+#include <typeinfo>
 
 #include "cntk/error.h"
+#include "core/platform/locale.h"
 
 namespace CNTK {
 
 template <typename E>
 void ThrowFormatted(const char* format, ...) {
-    // In the C locale, printf gives up on a wide string that is not ASCII.
-    static const locale_t kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    const locale_t previous = uselocale(kUtf8);
     va_list arguments;
     va_start(arguments, format);
-    char* text = nullptr;
-    const bool formatted = vasprintf(&text, format, arguments) >= 0;
+    const std::string message = platform::FormatAsUtf8(format, arguments);
     va_end(arguments);
-    uselocale(previous);
-    const std::unique_ptr<char, void (*)(void*)> owner(formatted ? text : nullptr, std::free);
-    throw E(formatted ? text : format);
+    throw E(message);
 }
 
 template void ThrowFormatted<std::runtime_error>(const char*, ...);
@@ -31,14 +24,20 @@ template void ThrowFormatted<std::invalid_argument>(const char*, ...);
 
 Internal::ReferenceCount::~ReferenceCount() = default;
 
+bool detail::IsLibraryError(const std::exception& error) {
+    const std::type_info& type = typeid(error);
+    return type == typeid(std::invalid_argument) || type == typeid(std::logic_error) ||
+           type == typeid(std::out_of_range) || type == typeid(std::length_error) ||
+           type == typeid(std::runtime_error) || type == typeid(std::filesystem::filesystem_error);
+}
+
 void detail::RethrowWithContext(const std::string& context) {
     try {
         throw;
-    } catch (const std::invalid_argument& error) {
-        Reject("{}: {}", context, error.what());
-    } catch (const std::logic_error& error) {
-        Throw<std::logic_error>("{}: {}", context, error.what());
     } catch (const std::exception& error) {
+        if (!IsLibraryError(error)) throw;
+        if (dynamic_cast<const std::invalid_argument*>(&error)) Reject("{}: {}", context, error.what());
+        if (dynamic_cast<const std::logic_error*>(&error)) Throw<std::logic_error>("{}: {}", context, error.what());
         Fail("{}: {}", context, error.what());
     }
 }

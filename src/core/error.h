@@ -26,10 +26,15 @@ template <typename... Arguments>
     Throw<std::runtime_error>(format, std::forward<Arguments>(arguments)...);
 }
 
-/// Throws the exception being handled again, as the same standard type, with `context` before its message.
+/// Whether its type is exactly one of the standard ones that the library throws. Any other may be the user's.
+bool IsLibraryError(const std::exception& error);
+
+/// Throws the exception being handled again. A library error gets `context` before its message, and stays an
+/// `invalid_argument`, a `logic_error` or a `runtime_error`. Any other passes untouched.
 [[noreturn]] void RethrowWithContext(const std::string& context);
 
-/// Returns `work()`. If that throws, `context()` says where.
+/// Returns `work()`. If that throws, `context()` says where. The user's code has no place in `work`, since it
+/// may throw the library's types too.
 template <typename Work, typename Context>
 decltype(auto) WithContext(const Work& work, const Context& context) {
     try {

@@ -1,12 +1,11 @@
 #include "core/memory.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
 
 #include "core/error.h"
+#include "core/platform/pages.h"
 
 namespace CNTK::detail {
 
@@ -21,9 +20,8 @@ std::byte* Allocate(size_t bytes) {
     const bool isLarge = bytes >= kHugePage / 2 && bytes < SIZE_MAX / 2;
     // The last page is a huge one only if it is at least half full.
     if (isLarge) bytes = std::max(bytes, (bytes + kHugePage / 2) / kHugePage * kHugePage);
-    void* data = nullptr;
-    if (posix_memalign(&data, isLarge ? kHugePage : kCacheLine, bytes) != 0) return nullptr;
-    if (isLarge) madvise(data, bytes, MADV_HUGEPAGE);
+    void* const data = platform::AllocateAligned(isLarge ? kHugePage : kCacheLine, bytes);
+    if (data != nullptr && isLarge) platform::AdviseHugePages(data);
     return static_cast<std::byte*>(data);
 }
 

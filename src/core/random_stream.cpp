@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "cntk/settings.h"
+#include "core/immortal.h"
+#include "core/platform/floating_point.h"
 
 namespace CNTK::detail {
 namespace {
@@ -16,6 +18,7 @@ double Density(double x) { return std::exp(-x * x / 2); }
 
 // The right edge of each layer, from the bottom up.
 std::array<double, kLayers + 1> LayerEdges() {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     std::array<double, kLayers + 1> edges{kLayerArea / Density(kTailStart), kTailStart};
     for (size_t i = 1; i + 1 < kLayers; ++i)
         edges[i + 1] = std::sqrt(-2 * std::log(kLayerArea / edges[i] + Density(edges[i])));
@@ -29,15 +32,15 @@ std::uint64_t ResolveSeed(std::uint64_t seed) {
 }
 
 double RandomStream::Normal() {
-    static const auto kEdges = LayerEdges();
+    const auto& edges = Immortal([] { return LayerEdges(); });
     while (true) {
         const std::uint64_t word = m_words();
         const double sign = (word & 1) != 0 ? 1 : -1;
         const size_t layer = (word >> 1) % kLayers;
-        const double x = kEdges[layer] * static_cast<double>(word >> 11) * 0x1p-53;
-        if (x < kEdges[layer + 1]) return sign * x;
+        const double x = edges[layer] * static_cast<double>(word >> 11) * 0x1p-53;
+        if (x < edges[layer + 1]) return sign * x;
         if (layer == 0) return sign * NormalTail();
-        const double bottom = Density(kEdges[layer]), top = Density(kEdges[layer + 1]);
+        const double bottom = Density(edges[layer]), top = Density(edges[layer + 1]);
         if (bottom + Uniform() * (top - bottom) < Density(x)) return sign * x;
     }
 }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/error.h"
+#include "core/platform/floating_point.h"
 #include "data/batching/composite_source.h"
 #include "data/cbf/cbf_corpus.h"
 #include "data/corpus/options.h"
@@ -39,6 +40,7 @@ const Format& FormatOf(const Deserializer& deserializer) {
 std::unique_ptr<Corpus> Open(const Deserializer& deserializer, const MinibatchSourceConfig& configuration) {
     const Format& format = FormatOf(deserializer);
     if (!format.open) RefuseSpeechFormat(detail::Utf8(format.type));
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     return format.open(deserializer, configuration);
 }
 

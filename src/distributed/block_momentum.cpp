@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/platform/floating_point.h"
 #include "distributed/numbers.h"
 #include "distributed/tally.h"
 #include "graph/variable_fields.h"
@@ -34,6 +35,12 @@ NDArrayViewPtr CopyOf(const Parameter& parameter) {
     return ConvertedArray(*parameter.Value(), SummedAs(parameter.GetDataType()));
 }
 
+/// Gives a momentum of 1 - 1 / workers for each block.
+double DefaultTimeConstant(size_t blockSize, size_t workers) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
+    return -static_cast<double>(blockSize) / std::log(1 - 1 / static_cast<double>(workers));
+}
+
 class BlockMomentumLearner final : public DistributedLearner {
 public:
     BlockMomentumLearner(DistributedCommunicatorPtr communicator, LearnerPtr learner, size_t distributeAfterSamples,
@@ -41,6 +48,7 @@ public:
         : DistributedLearner(std::move(communicator), std::move(learner), distributeAfterSamples),
           m_options(options),
           m_workers(m_communicator->Workers().size()) {
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
         if (options.size == 0) Reject("BlockMomentumDistributedLearner: the block size must be at least 1.");
         if (!(options.timeConstant >= 0) || !(options.rate >= 0))
             Reject("BlockMomentumDistributedLearner: the time constant {} and the block's rate {} must be 0 or more.",
@@ -75,6 +83,7 @@ public:
         WaitForAll(kMetrics);
         std::vector<double> totals = {FigureOf(loss), FigureOf(metric)};
         Tally(*m_communicator, totals);
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
         SetFigure(loss, totals[0] / static_cast<double>(m_workers));
         SetFigure(metric, totals[1] / static_cast<double>(m_workers));
     }
@@ -161,16 +170,16 @@ private:
             NDArrayView& start = *m_blockStart[steps.size()];
             NDArrayView& step = *steps.emplace_back(CopyOf(parameter));
             WithSummedType(step.GetDataType(), [&]<typename T>(T) {
+                const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
                 std::ranges::transform(Elements<T>(start), Elements<T>(step), Elements<T>(step).begin(), std::minus());
             });
         }
         m_communicator->AggregateInPlace(steps, m_communicator->Workers());
 
-        const double momentum = std::exp(-static_cast<double>(samples) / m_options.timeConstant);
         for (size_t i = 0; i < steps.size(); ++i) {
             WithSummedType(steps[i]->GetDataType(), [&]<typename T>(T) {
                 Advance(Elements<T>(*m_blockStart[i]), Elements<T>(*SmoothedSteps()[i]), Elements<T>(*steps[i]),
-                        momentum);
+                        samples);
             });
             m_parameters[i].SetValue(ConvertedArray(*m_blockStart[i], m_parameters[i].GetDataType()));
             if (m_parameters[i].GetDataType() == DataType::Float16) m_learner->SetNeedToUpdateMasterParameter();
@@ -181,7 +190,9 @@ private:
     }
 
     template <typename T>
-    void Advance(std::span<T> weights, std::span<T> smoothed, std::span<T> step, double momentum) const {
+    void Advance(std::span<T> weights, std::span<T> smoothed, std::span<T> step, size_t samples) const {
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
+        const double momentum = std::exp(-static_cast<double>(samples) / m_options.timeConstant);
         const double reach = m_options.nesterov ? 1 + momentum : 1;
         for (size_t i = 0; i < weights.size(); ++i) {
             smoothed[i] = static_cast<T>(momentum * smoothed[i] + (1 - momentum) * m_options.rate * step[i]);
@@ -214,8 +225,7 @@ DistributedLearnerPtr CreateBlockMomentumDistributedLearner(DistributedCommunica
                                                             bool useNesterovMomentum,
                                                             bool resetSGDMomentumAfterAggregation,
                                                             double blockLearningRate) {
-    const auto workers = static_cast<double>(communicator ? communicator->Workers().size() : 1);
-    const double timeConstant = -static_cast<double>(blockSize) / std::log(1 - 1 / workers);
+    const double timeConstant = DefaultTimeConstant(blockSize, communicator ? communicator->Workers().size() : 1);
     return CreateBlockMomentumDistributedLearner(std::move(communicator), std::move(learner), distributeAfterSamples,
                                                  blockSize, timeConstant, useNesterovMomentum,
                                                  resetSGDMomentumAfterAggregation, blockLearningRate);

@@ -5,7 +5,10 @@
 #include <mutex>
 
 #include "core/error.h"
+#include "core/immortal.h"
+#include "core/platform/floating_point.h"
 #include "core/platform/module.h"
+#include "core/slow_mutex.h"
 
 namespace CNTK::distributed {
 
@@ -16,18 +19,18 @@ namespace {
 constexpr std::string_view kLeaving = "Finalize";
 
 struct Job {
-    std::mutex mutex;
+    SlowMutex mutex;  // Its holder waits for the other workers.
     std::shared_ptr<Group> everyone;
     std::atomic<bool> left = false;
 };
 
 /// Never destroyed: MPI must not be called while the process exits.
 Job& TheJob() {
-    static Job& job = *new Job;
-    return job;
+    return Immortal([] { return Job(); });
 }
 
 std::unique_ptr<Transport> Join() {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     void* entry =
         WithContext([] { return LoadModule("mpi", "CNTK_JoinJob"); },
                     [] { return "MPICommunicator needs Open MPI, and a library built where it is installed"; });

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/platform/floating_point.h"
 #include "distributed/group.h"
 #include "distributed/numbers.h"
 
@@ -147,6 +148,7 @@ NDShape StripeShape(const NDArrayView& array, size_t worker, size_t workers) {
 }
 
 void SumQuantized(Transport& transport, const std::vector<QuantizedTerm>& terms, const Quantization& quantization) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     const size_t own = transport.Rank(), workers = transport.Size();
     // Encoding a stripe empties it, ready for the sums to be added.
     const auto encode = [&](size_t stripe, bool isSum) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/platform/floating_point.h"
 #include "distributed/group.h"
 #include "distributed/numbers.h"
 
@@ -46,6 +47,7 @@ void SumRuns(Transport& transport, const std::vector<Run>& runs, size_t packByte
 }
 
 void Sum(Transport& transport, const std::vector<Run>& runs, size_t packBytes) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     SumRuns<float>(transport, runs, packBytes);
     SumRuns<double>(transport, runs, packBytes);
 }

@@ -1,15 +1,11 @@
 #include "serialize/files.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <random>
 
 #include "core/error.h"
+#include "core/platform/files.h"
 
 namespace CNTK::detail {
 namespace {
@@ -22,15 +18,7 @@ std::string SystemPath(const std::wstring& path) {
     return Utf8(path);
 }
 
-[[noreturn]] void FailWithSystemError() { Fail("{}.", std::generic_category().message(errno)); }
-
-// Waits until a file's contents, or a folder's entries, are on the disk.
-bool Synchronize(const fs::path& path) {
-    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return false;
-    const bool done = fsync(descriptor) == 0;
-    return close(descriptor) == 0 && done;
-}
+[[noreturn]] void FailWithSystemError(std::error_code error = platform::LastError()) { Fail("{}.", error.message()); }
 
 }  // namespace
 
@@ -44,6 +32,7 @@ void ReadStream(std::istream& stream, const std::string& description, const Read
     } catch (const UnsupportedInput& error) {
         Reject("Cannot load {}: {}", description, error.what());
     } catch (const std::exception& error) {
+        if (!IsLibraryError(error) && !dynamic_cast<const std::ios::failure*>(&error)) throw;
         Fail("Cannot load {}: {}", description, error.what());
     }
 }
@@ -51,7 +40,7 @@ void ReadStream(std::istream& stream, const std::string& description, const Read
 void ReadFile(const std::wstring& path, const Reading& read) {
     const std::string name = SystemPath(path);
     std::ifstream file(name, std::ios::binary);
-    if (!file) Fail("Cannot load '{}': {}.", name, std::generic_category().message(errno));
+    if (!file) Fail("Cannot load '{}': {}.", name, platform::LastError().message());
     ReadStream(file, "'" + name + "'", read);
 }
 
@@ -62,7 +51,8 @@ StagedFile::StagedFile(const std::wstring& path, const Writing& write) : StagedF
 }
 
 StagedFile::~StagedFile() {
-    if (!m_temporary.empty()) unlink(m_temporary.c_str());
+    std::error_code ignored;
+    if (!m_temporary.empty()) fs::remove(m_temporary, ignored);
 }
 
 void StagedFile::Stage(const Writing& write) {
@@ -79,15 +69,17 @@ void StagedFile::Stage(const Writing& write) {
     if (fs::exists(old)) fs::permissions(m_temporary, old.permissions() | fs::perms::owner_read);
     write(file);
     if (file) file.close();
-    if (!file || !Synchronize(m_temporary)) FailWithSystemError();
+    if (!file) FailWithSystemError();
+    if (const std::error_code error = platform::Synchronize(m_temporary)) FailWithSystemError(error);
 }
 
 void StagedFile::Commit() {
-    if (std::rename(m_temporary.c_str(), m_target.c_str()) != 0)
-        Fail("{}: {}.", Context(), std::generic_category().message(errno));
+    std::error_code error;
+    fs::rename(m_temporary, m_target, error);
+    if (error) Fail("{}: {}.", Context(), error.message());
     m_temporary.clear();
     // Some file systems cannot do this for a folder, and the file is whole either way.
-    Synchronize(fs::path(m_target).parent_path());
+    platform::Synchronize(fs::path(m_target).parent_path());
 }
 
 std::string StagedFile::Context() const { return "Cannot save '" + m_given + "'"; }

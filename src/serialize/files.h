@@ -16,7 +16,8 @@ struct UnsupportedInput : std::invalid_argument {
     using invalid_argument::invalid_argument;
 };
 
-/// Runs `read`. Whatever else goes wrong is damage, so it becomes a `std::runtime_error` that names the input.
+/// Runs `read`. Any other error of the library or the stream is damage, so it becomes a `std::runtime_error` that
+/// names the input. The user's own exceptions pass untouched.
 void ReadStream(std::istream& stream, const std::string& description, const Reading& read);
 void ReadFile(const std::wstring& path, const Reading& read);
 

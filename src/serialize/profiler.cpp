@@ -6,38 +6,46 @@
 
 #include "cntk/bindings.h"
 #include "cntk/timing.h"
+#include "core/immortal.h"
+#include "core/mutex.h"
 #include "serialize/files.h"
 
 namespace CNTK::Internal {
 namespace {
 
-std::mutex g_mutex;
-std::optional<std::wstring> g_reportPath;
+detail::Mutex g_mutex;
+
+// Set while the profiler runs.
+std::optional<std::wstring>& ReportPath() {
+    return detail::Immortal([] { return std::optional<std::wstring>(); });
+}
 
 }  // namespace
 
 void StartProfiler(const std::wstring& folder, bool /*syncGpu*/, size_t /*bufferBytes*/) {
     const std::scoped_lock lock(g_mutex);
-    g_reportPath = (folder.empty() ? L"." : folder) + L"/kernels.txt";
+    ReportPath() = (folder.empty() ? L"." : folder) + L"/kernels.txt";
     TakeKernelTimes();
 }
 
 void EnableProfiler() {
     const std::scoped_lock lock(g_mutex);
-    if (g_reportPath) EnableNodeTiming();
+    if (ReportPath()) EnableNodeTiming();
 }
 
 void DisableProfiler() {
     const std::scoped_lock lock(g_mutex);
-    if (g_reportPath) DisableNodeTimeing();
+    if (ReportPath()) DisableNodeTimeing();
 }
 
 void StopProfiler() {
-    const std::scoped_lock lock(g_mutex);
-    if (!g_reportPath) return;
+    std::unique_lock lock(g_mutex);
+    if (!ReportPath()) return;
     DisableNodeTimeing();
-    const std::wstring path = *std::exchange(g_reportPath, std::nullopt);
-    detail::StagedFile(path, [](std::ostream& file) { file << TakeKernelTimes(); }).Commit();
+    const std::wstring path = *std::exchange(ReportPath(), std::nullopt);
+    const auto times = TakeKernelTimes();
+    lock.unlock();
+    detail::StagedFile(path, [&](std::ostream& file) { file << times; }).Commit();
 }
 
 }  // namespace CNTK::Internal

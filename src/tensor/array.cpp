@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/data_type.h"
+#include "core/platform/floating_point.h"
 #include "core/random_stream.h"
 #include "tensor/array_state.h"
 #include "tensor/sparse.h"
@@ -75,6 +76,7 @@ Part ContiguousPart(const NDShape& whole, const std::vector<size_t>& offset, NDS
 template <typename Draw>
 NDArrayViewPtr Drawn(DataType type, const NDShape& shape, unsigned long seed, const DeviceDescriptor& device,
                      Draw draw) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     RandomStream stream(ResolveSeed(seed));
     std::vector<double> numbers(shape.TotalSize());
     std::ranges::generate(numbers, [&] { return draw(stream); });

@@ -3,13 +3,13 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "backend/gpu.h"
 #include "cntk/array.h"
 #include "core/memory.h"
+#include "core/mutex.h"
 
 namespace CNTK::detail {
 
@@ -30,7 +30,7 @@ struct GpuElements {
     size_t bytes;
 
     enum class Newer { Neither, Host, Gpu } newer;
-    std::mutex mutex;
+    Mutex mutex;
 };
 
 /// Elements that several views may share.

@@ -1,17 +1,16 @@
 #include "cntk/device.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <mutex>
+#include <memory>
 #include <optional>
 
 #include "backend/gpu.h"
 #include "cntk/switches.h"
 #include "core/error.h"
+#include "core/immortal.h"
+#include "core/mutex.h"
+#include "core/platform/files.h"
 
 namespace CNTK {
 
@@ -19,31 +18,15 @@ using namespace detail;
 
 namespace {
 
-// A GPU's reservation among the processes that use this library. It ends with the object, or with the process.
-class Reservation {
-public:
-    explicit Reservation(unsigned gpu)
-        : m_file(open(fmt::format("/var/lock/cntkcore-gpu-{}", gpu).c_str(),
-                      O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0444)),
-          m_isHeld(m_file >= 0 && flock(m_file, LOCK_EX | LOCK_NB) == 0) {}
-    Reservation(const Reservation&) = delete;
-    Reservation& operator=(const Reservation&) = delete;
-    ~Reservation() {
-        if (m_file >= 0) close(m_file);
-    }
-
-    bool IsHeld() const { return m_isHeld; }
-    bool IsTaken() const { return m_file >= 0 && !m_isHeld; }
-
-private:
-    int m_file;
-    bool m_isHeld;
-};
+// A GPU's reservation among the processes that use this library.
+std::unique_ptr<platform::MachineLock> Reserve(unsigned gpu) {
+    return std::make_unique<platform::MachineLock>(fmt::format("cntkcore-gpu-{}", gpu));
+}
 
 struct Choice {
-    std::mutex mutex;
+    Mutex mutex;
     std::optional<DeviceDescriptor> device;
-    std::unique_ptr<Reservation> reservation;
+    std::unique_ptr<platform::MachineLock> reservation;
     std::vector<DeviceDescriptor> excluded;
     std::atomic<bool> isSettled = false;
 
@@ -51,8 +34,7 @@ struct Choice {
 };
 
 Choice& DefaultChoice() {
-    static Choice choice;
-    return choice;
+    return Immortal([] { return Choice(); });
 }
 
 // The first GPU that is free, else the CPU.
@@ -71,7 +53,7 @@ std::wstring DeviceDescriptor::AsString() const {
     return Wide(fmt::format("GPU[{}] {}", m_id, GetGPUProperties(*this).name));
 }
 
-bool DeviceDescriptor::IsLocked() const { return m_kind == DeviceKind::GPU && Reservation(m_id).IsTaken(); }
+bool DeviceDescriptor::IsLocked() const { return m_kind == DeviceKind::GPU && Reserve(m_id)->IsTaken(); }
 
 DeviceDescriptor DeviceDescriptor::GPUDevice(unsigned id) {
     const backend::GpuList& list = backend::ListGpus();
@@ -81,13 +63,12 @@ DeviceDescriptor DeviceDescriptor::GPUDevice(unsigned id) {
 }
 
 const std::vector<DeviceDescriptor>& DeviceDescriptor::AllDevices() {
-    static const std::vector<DeviceDescriptor> kDevices = [] {
+    return Immortal([] {
         std::vector<DeviceDescriptor> devices;
         for (const GPUProperties& gpu : backend::ListGpus().gpus) devices.push_back(GPUDevice(gpu.deviceId));
         devices.push_back(CPUDevice());
         return devices;
-    }();
-    return kDevices;
+    });
 }
 
 const GPUProperties& DeviceDescriptor::GetGPUProperties(const DeviceDescriptor& device) {
@@ -112,7 +93,7 @@ bool DeviceDescriptor::TrySetDefaultDevice(const DeviceDescriptor& device, bool 
         Fail("TrySetDefaultDevice: the default device is already in use, and is {}.", Utf8(choice.device->AsString()));
     if (choice.Excludes(device) || (lock && device.Type() == DeviceKind::CPU)) return false;
     if (lock && (changes || !choice.reservation)) {
-        auto reservation = std::make_unique<Reservation>(device.Id());
+        auto reservation = Reserve(device.Id());
         if (!reservation->IsHeld()) return false;
         choice.reservation = std::move(reservation);
     } else if (changes) {

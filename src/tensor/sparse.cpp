@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/data_type.h"
+#include "core/platform/floating_point.h"
 
 namespace CNTK::detail {
 namespace {
@@ -65,6 +66,7 @@ void AppendColumns(SparseEntries& to, const ArrayState& from, size_t begin, size
 }
 
 SparseEntries Compress(const ArrayState& dense, StorageFormat format) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     const size_t rows = dense.Rows(), columns = dense.Columns();
     SparseEntries entries = NoEntries(format, columns);
     WithElementType(dense.type, [&]<typename T>(T) {
@@ -89,6 +91,7 @@ SparseEntries Compress(const ArrayState& dense, StorageFormat format) {
 }
 
 void Expand(const ArrayState& sparse, std::byte* dense) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     const SparseEntries& entries = sparse.OnHost().sparse;
     const size_t rows = sparse.Rows(), columns = sparse.Columns();
     std::fill_n(dense, sparse.DenseBytes(), std::byte{});

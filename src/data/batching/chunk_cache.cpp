@@ -1,5 +1,7 @@
 #include "data/batching/chunk_cache.h"
 
+#include <utility>
+
 namespace CNTK::data {
 
 void ChunkCache::BeginSweep(std::uint64_t seed) {
@@ -14,14 +16,14 @@ void ChunkCache::BeginSweep(std::uint64_t seed) {
 void ChunkCache::Prefetch(size_t chunk) {
     if (m_sequencesLeft[chunk] == 0) return;
     Slot& slot = m_slots[chunk];
-    if (!slot.chunk && !slot.future.valid()) slot.future = m_prefetcher.Request(chunk, m_seed);
+    if (!slot.chunk && !slot.ticket) slot.ticket = m_prefetcher.Order(chunk, m_seed);
 }
 
 const Chunk& ChunkCache::Get(size_t chunk) {
     Slot& slot = m_slots[chunk];
     if (!slot.chunk) {
         Prefetch(chunk);
-        slot.chunk = std::exchange(slot.future, {}).get();
+        slot.chunk = m_prefetcher.Await(std::exchange(slot.ticket, nullptr));
     }
     return *slot.chunk;
 }
@@ -31,7 +33,7 @@ size_t ChunkCache::Length(Place place) {
     if (size.samples == size.sequences) return 1;
     Slot& slot = m_slots[place.chunk];
     if (slot.chunk) return slot.chunk->Length(place.sequence);
-    if (slot.entries.empty()) slot.entries = m_corpus.Entries(place.chunk);
+    if (slot.entries.empty()) slot.entries = m_prefetcher.Entries(place.chunk);
     return slot.entries[place.sequence].length;
 }
 

@@ -27,7 +27,7 @@ public:
 
 private:
     struct Slot {
-        FutureChunk future;
+        Prefetcher::Ticket ticket;
         std::shared_ptr<const Chunk> chunk;
         std::vector<SequenceEntry> entries;
     };

@@ -1,6 +1,7 @@
 #include "data/batching/composite_source.h"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 
 #include "core/error.h"
@@ -44,6 +45,14 @@ void CheckStreams(const std::vector<StreamInformation>& streams) {
     }
 }
 
+Corpora OpenFiles(const MinibatchSourceConfig& configuration) {
+    CheckConfiguration(configuration);
+    Corpora parts;
+    for (const Deserializer& deserializer : configuration.deserializers)
+        parts.push_back(Open(deserializer, configuration));
+    return parts;
+}
+
 class CompositeSource final : public MinibatchSource {
 public:
     CompositeSource(std::unique_ptr<Corpus> corpus, const MinibatchSourceConfig& configuration)
@@ -77,12 +86,10 @@ public:
     }
 
     void RestoreFromCheckpoint(const Dictionary& checkpoint) override {
-        const auto restore = [&] {
-            const size_t position = CountOption(checkpoint, kPositionKey);
-            if (m_truncator) m_truncator->Restore(checkpoint, m_timeline);
-            m_timeline.Seek(position);
-        };
-        detail::WithContext(restore, [] { return "RestoreFromCheckpoint"; });
+        const size_t position = detail::WithContext([&] { return CountOption(checkpoint, kPositionKey); },
+                                                    [] { return "RestoreFromCheckpoint"; });
+        if (m_truncator) m_truncator->Restore(checkpoint, m_timeline);
+        m_timeline.Seek(position);
     }
 
 private:
@@ -119,20 +126,14 @@ void CheckConfiguration(const MinibatchSourceConfig& configuration) {
         Reject("truncationLength must be at most {}.", kMaxMinibatchSamples);
 }
 
-MinibatchSourcePtr CreateSource(const MinibatchSourceConfig& configuration,
-                                const std::function<void(Corpora&)>& addParts) {
-    const auto create = [&] {
-        CheckConfiguration(configuration);
-        Corpora parts;
-        for (const Deserializer& deserializer : configuration.deserializers)
-            parts.push_back(Open(deserializer, configuration));
-        addParts(parts);
-        if (parts.empty()) Reject("there must be at least one deserializer.");
-        std::unique_ptr<Corpus> corpus = Join(std::move(parts), configuration.traceLevel);
-        CheckStreams(corpus->Streams());
-        return MakeSharedObject<CompositeSource>(std::move(corpus), configuration);
-    };
-    return detail::WithContext(create, [] { return "MinibatchSource"; });
+MinibatchSourcePtr CreateSource(const MinibatchSourceConfig& configuration, Corpora others) {
+    const auto context = [] { return "MinibatchSource"; };
+    Corpora parts = detail::WithContext([&] { return OpenFiles(configuration); }, context);
+    std::ranges::move(others, std::back_inserter(parts));
+    if (parts.empty()) Reject("MinibatchSource: there must be at least one deserializer.");
+    std::unique_ptr<Corpus> corpus = Join(std::move(parts), configuration.traceLevel);
+    detail::WithContext([&] { CheckStreams(corpus->Streams()); }, context);
+    return MakeSharedObject<CompositeSource>(std::move(corpus), configuration);
 }
 
 }  // namespace data
@@ -143,7 +144,7 @@ MinibatchSourceConfig::MinibatchSourceConfig(std::vector<Deserializer> files, bo
 }
 
 MinibatchSourcePtr CreateCompositeMinibatchSource(const MinibatchSourceConfig& configuration) {
-    return data::CreateSource(configuration, [](data::Corpora&) {});
+    return data::CreateSource(configuration, {});
 }
 
 MinibatchSourcePtr TextFormatMinibatchSource(const std::wstring& path, const std::vector<StreamConfiguration>& streams,

@@ -1,7 +1,7 @@
 // The built-in minibatch source: deserializers, joined, on a timeline, packed.
 #pragma once
 
-#include <functional>
+#include <memory>
 
 #include "cntk/minibatch_source.h"
 #include "data/corpus/corpus.h"
@@ -13,8 +13,7 @@ using Corpora = std::vector<std::unique_ptr<Corpus>>;
 /// Throws `std::invalid_argument` if settings contradict each other.
 void CheckConfiguration(const MinibatchSourceConfig& configuration);
 
-/// `addParts` appends what the source reads besides the configuration's files.
-MinibatchSourcePtr CreateSource(const MinibatchSourceConfig& configuration,
-                                const std::function<void(Corpora&)>& addParts);
+/// The source reads the configuration's files, and then `others`.
+MinibatchSourcePtr CreateSource(const MinibatchSourceConfig& configuration, Corpora others);
 
 }  // namespace CNTK::data

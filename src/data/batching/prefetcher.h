@@ -1,40 +1,41 @@
 // Loads chunks on other threads, before they are needed.
 #pragma once
 
-#include <condition_variable>
-#include <deque>
-#include <future>
-#include <thread>
+#include <cstdint>
+#include <memory>
+#include <vector>
 
 #include "data/corpus/corpus.h"
 
 namespace CNTK::data {
 
-/// Gives the chunk, or throws what loading it threw.
-using FutureChunk = std::future<std::shared_ptr<const Chunk>>;
-
 /// Loads begin in the order of their requests. The threads start with the first ones, and sleep when there are none.
+/// Without threads, a chunk is loaded by whoever awaits it. A forked child starts threads of its own, and begins again
+/// the loads that were under way.
 class Prefetcher {
 public:
-    Prefetcher(Corpus& corpus, size_t threads) : m_corpus(corpus), m_maxThreads(threads) {}
-    /// Waits for the loads that have begun.
-    ~Prefetcher() { Cancel(); }
+    struct Request;
+    using Ticket = std::shared_ptr<Request>;
 
-    FutureChunk Request(size_t chunk, std::uint64_t seed);
-    /// Forgets the requests whose loads have not begun.
+    Prefetcher(Corpus& corpus, size_t threads);
+    Prefetcher(const Prefetcher&) = delete;
+    Prefetcher& operator=(const Prefetcher&) = delete;
+    /// Waits for the loads that have begun.
+    ~Prefetcher();
+
+    Ticket Order(size_t chunk, std::uint64_t seed);
+    /// Gives the chunk, or throws what loading it threw.
+    std::shared_ptr<const Chunk> Await(const Ticket& ticket);
+    /// Forgets the requests whose loads have not begun. Their tickets must not be awaited.
     void Cancel();
 
+    /// The corpus's entries for a chunk. If it calls the user's code, this takes its turn with the loads.
+    std::vector<SequenceEntry> Entries(size_t chunk);
+
 private:
-    using Load = std::packaged_task<std::shared_ptr<const Chunk>()>;
+    class Queue;
 
-    void Serve(const std::stop_token& stop);
-
-    Corpus& m_corpus;
-    size_t m_maxThreads;
-    std::mutex m_mutex;
-    std::condition_variable_any m_requested;
-    std::deque<Load> m_loads;
-    std::vector<std::jthread> m_threads;  ///< Last, so that they end before what they use.
+    std::shared_ptr<Queue> m_queue;  ///< The threads share it, since they end a moment after they have said so.
 };
 
 }  // namespace CNTK::data

@@ -25,6 +25,9 @@ Window WindowFor(const Corpus& corpus, const MinibatchSourceConfig& configuratio
 }
 
 size_t LoadingThreads(const Corpus& corpus, const Internal::Optional<bool>& isMultithreaded) {
+    // The user's code takes one call at a time. It may also need a lock that the source's thread holds while it waits
+    // for a chunk, and then it can only run on that thread.
+    if (corpus.CallsUser()) return !isMultithreaded.IsInitialized() || isMultithreaded.Get() ? 1 : 0;
     const bool usesAll = isMultithreaded.IsInitialized() ? isMultithreaded.Get() : corpus.Kind() == CorpusKind::Images;
     return usesAll ? GetMaxNumCPUThreads() : 1;
 }
@@ -87,7 +90,7 @@ void Timeline::ReadAhead(size_t samples, Worker worker) {
 
 void Timeline::Seek(size_t position) {
     constexpr size_t kMaxPosition = size_t{1} << 62;
-    if (position > kMaxPosition) detail::Reject("no source reaches the position {}.", position);
+    if (position > kMaxPosition) detail::Reject("RestoreFromCheckpoint: no source reaches the position {}.", position);
     const size_t sweep = position / m_total.samples;
     if (sweep != m_sweep || position < m_position) BeginSweep(sweep);
     while (m_position < position) Advance();

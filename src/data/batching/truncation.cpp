@@ -18,6 +18,24 @@ constexpr size_t kMaxColumns = size_t{1} << 16;
 /// A source's checkpoint is a flat dictionary of counts, so the sequences are numbered in their keys.
 std::wstring Key(size_t sequence, const wchar_t* field) { return L"waiting" + std::to_wstring(sequence) + field; }
 
+struct SavedSequence {
+    size_t lane;
+    bool endsSweep;
+    size_t delivered, column;
+};
+
+/// By position: in the timeline's order, which is also each lane's, one pass finds them all.
+std::map<size_t, SavedSequence> ReadWaiting(const Dictionary& checkpoint) {
+    std::map<size_t, SavedSequence> saved;
+    for (size_t i = 0; i < CountOption(checkpoint, kWaitingKey, 0); ++i) {
+        const auto count = [&](const wchar_t* field) { return CountOption(checkpoint, Key(i, field)); };
+        const size_t position = count(L"Position");
+        saved[position] = {count(L"Lane"), FlagOption(checkpoint, Key(i, L"EndsSweep")), count(L"Delivered"),
+                           count(L"Column")};
+    }
+    return saved;
+}
+
 }  // namespace
 
 /// Hands out the columns that no continuing sequence holds, from the left.
@@ -65,20 +83,16 @@ void Truncator::Save(Dictionary& checkpoint) const {
 }
 
 void Truncator::Restore(const Dictionary& checkpoint, Timeline& timeline) {
-    // In the timeline's order, which is also each lane's, one pass finds them all.
-    std::map<size_t, size_t> byPosition;
-    for (size_t i = 0; i < CountOption(checkpoint, kWaitingKey, 0); ++i)
-        byPosition[CountOption(checkpoint, Key(i, L"Position"))] = i;
+    const auto saved =
+        detail::WithContext([&] { return ReadWaiting(checkpoint); }, [] { return "RestoreFromCheckpoint"; });
     std::vector<Lane> lanes;
-    for (const auto& [position, i] : byPosition) {
+    for (const auto& [position, entry] : saved) {
         timeline.Seek(position);
-        const Waiting waiting{timeline.ReadCurrent(), position, FlagOption(checkpoint, Key(i, L"EndsSweep")),
-                              CountOption(checkpoint, Key(i, L"Delivered")),
-                              CountOption(checkpoint, Key(i, L"Column"))};
-        const size_t lane = CountOption(checkpoint, Key(i, L"Lane"));
+        const Waiting waiting{timeline.ReadCurrent(), position, entry.endsSweep, entry.delivered, entry.column};
+        const size_t lane = entry.lane;
         if (timeline.Position() != position || waiting.delivered >= waiting.sequence.front().Count() ||
             std::max(lane, waiting.column) >= kMaxColumns)
-            detail::Reject("the sequence in lane {} does not fit this source's data.", lane);
+            detail::Reject("RestoreFromCheckpoint: the sequence in lane {} does not fit this source's data.", lane);
         if (lane >= lanes.size()) lanes.resize(lane + 1);
         lanes[lane].queue.push_back(waiting);
         lanes[lane].steps += waiting.StepsLeft();

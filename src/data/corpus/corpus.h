@@ -63,7 +63,7 @@ public:
 
     size_t Length(size_t sequence) const { return m_lengths[sequence]; }
     ChunkSize Size() const { return {m_lengths.size(), std::reduce(m_lengths.begin(), m_lengths.end())}; }
-    /// The result may outlive the chunk.
+    /// Only the thread that uses the source calls this. The result may outlive the chunk.
     virtual Sequence Get(size_t sequence) const = 0;
 
 private:
@@ -81,6 +81,8 @@ class Corpus {
 public:
     virtual ~Corpus() = default;
     virtual CorpusKind Kind() const { return CorpusKind::Records; }
+    /// Whether `Entries` and `Load` run the user's code. Then they are called one at a time, under no lock.
+    virtual bool CallsUser() const { return false; }
     /// A stream's id is its position.
     const std::vector<StreamInformation>& Streams() const { return m_streams; }
     /// There is at least one chunk, and none is empty.

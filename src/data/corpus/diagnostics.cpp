@@ -1,7 +1,7 @@
 #include "data/corpus/diagnostics.h"
 
 #include <cstdint>
-#include <iostream>
+#include <cstdio>
 
 #include "core/error.h"
 #include "data/io/row_reader.h"
@@ -9,7 +9,8 @@
 namespace CNTK::data {
 
 void Warn(TraceLevel level, std::string_view message) {
-    if (level >= TraceLevel::Warning) std::cerr << fmt::format("Warning: {}\n", message);
+    // std::cerr may not exist yet before `main`, and its buffer may be the user's code.
+    if (level >= TraceLevel::Warning) std::fputs(fmt::format("Warning: {}\n", message).c_str(), stderr);
 }
 
 void Diagnostics::Fatal(size_t line, std::string_view cause) const {

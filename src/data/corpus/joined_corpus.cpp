@@ -1,11 +1,13 @@
 #include "data/corpus/joined_corpus.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <mutex>
 #include <unordered_map>
 
 #include "core/error.h"
+#include "core/slow_mutex.h"
 #include "data/corpus/diagnostics.h"
 
 namespace CNTK::data {
@@ -34,21 +36,25 @@ bool DefinesLength(const Corpus& corpus) {
 
 struct JoinedChunk final : Chunk {
     struct Member {
-        std::shared_ptr<const Chunk> chunk;
-        size_t sequence;
+        std::shared_ptr<const Chunk> chunk;  ///< Null while its load is put off.
+        Place place;
     };
 
     using Chunk::Chunk;
 
     Sequence Get(size_t sequence) const override {
         Sequence streams;
-        for (const Member& member : std::span(members).subspan(sequence * partCount, partCount))
-            std::ranges::move(member.chunk->Get(member.sequence), std::back_inserter(streams));
+        for (size_t part = 0; part < partCount; ++part) {
+            Member& member = members[sequence * partCount + part];
+            if (!member.chunk) member.chunk = load(part, member.place.chunk);
+            std::ranges::move(member.chunk->Get(member.place.sequence), std::back_inserter(streams));
+        }
         return streams;
     }
 
     size_t partCount = 0;
-    std::vector<Member> members;  ///< By sequence, then by part.
+    std::function<std::shared_ptr<const Chunk>(size_t part, size_t chunk)> load;
+    mutable std::vector<Member> members;  ///< By sequence, then by part.
 };
 
 class JoinedCorpus final : public Corpus {
@@ -63,13 +69,15 @@ public:
         for (const auto& part : std::span(m_parts).subspan(1)) others.push_back(FindKeys(*part));
         size_t unmatched = 0;
         for (size_t chunk = 0; chunk < m_parts.front()->Sizes().size(); ++chunk) unmatched += MatchChunk(chunk, others);
-        if (m_sizes.empty()) detail::Fail("the deserializers have no sequence id in common.");
+        if (m_sizes.empty()) detail::Fail("MinibatchSource: the deserializers have no sequence id in common.");
         if (unmatched > 0)
             Warn(traceLevel,
                  fmt::format("{} sequences are left out, as some deserializer lacks their ids.", unmatched));
     }
 
     CorpusKind Kind() const override { return m_hasImages ? CorpusKind::Images : CorpusKind::Records; }
+
+    bool CallsUser() const override { return !m_hasImages && std::ranges::any_of(m_parts, &Corpus::CallsUser); }
 
     std::vector<SequenceEntry> Entries(size_t chunk) const override {
         const std::span entries = std::span(m_entries).subspan(m_firsts[chunk], m_sizes[chunk].sequences);
@@ -81,9 +89,14 @@ public:
         for (const SequenceEntry& entry : Entries(chunk)) lengths.push_back(entry.length);
         auto joined = std::make_shared<JoinedChunk>(std::move(lengths));
         const size_t parts = joined->partCount = m_parts.size();
+        joined->load = [this, seed](size_t part, size_t partsChunk) { return LoadOnce(part, partsChunk, seed); };
         for (const Place& place :
-             std::span(m_places).subspan(m_firsts[chunk] * parts, m_sizes[chunk].sequences * parts))
-            joined->members.push_back({LoadOnce(joined->members.size() % parts, place.chunk, seed), place.sequence});
+             std::span(m_places).subspan(m_firsts[chunk] * parts, m_sizes[chunk].sequences * parts)) {
+            const size_t part = joined->members.size() % parts;
+            // Images are loaded on many threads, so the user's code is put off, for the source's own thread.
+            const bool isPutOff = m_hasImages && m_parts[part]->CallsUser();
+            joined->members.push_back({isPutOff ? nullptr : joined->load(part, place.chunk), place});
+        }
         return joined;
     }
 
@@ -92,6 +105,11 @@ public:
     }
 
 private:
+    struct Loaded {
+        std::weak_ptr<const Chunk> inUse;
+        std::shared_ptr<const Chunk> kept;
+    };
+
     /// Adds the sequences of one of the first part's chunks, and returns how many are left out.
     size_t MatchChunk(size_t chunk, const std::vector<MatchesByKey>& others) {
         const std::vector<SequenceEntry> leading = m_parts.front()->Entries(chunk);
@@ -121,12 +139,16 @@ private:
     /// Several joined chunks may need one chunk of a part, and then share it.
     std::shared_ptr<const Chunk> LoadOnce(size_t part, size_t chunk, std::uint64_t seed) {
         if (m_parts[part]->Kind() == CorpusKind::Images) return m_parts[part]->Load(chunk, seed);
-        const std::lock_guard lock(m_loading);
-        std::shared_ptr<const Chunk> loaded = m_loaded[part][chunk].lock();
+        // Only one thread comes for the user's parts.
+        std::unique_lock lock(m_loading, std::defer_lock);
+        if (!m_parts[part]->CallsUser()) lock.lock();
+        Loaded& known = m_loaded[part][chunk];
+        std::shared_ptr<const Chunk> loaded = known.inUse.lock();
         if (loaded) return loaded;
-        m_loaded[part][chunk] = loaded = m_parts[part]->Load(chunk, seed);
+        loaded = m_parts[part]->Load(chunk, seed);
+        const detail::ForkDelay delay;
         // Images come in any order, so what goes with them would be parsed again and again.
-        if (m_hasImages) m_kept.push_back(loaded);
+        known = {loaded, m_hasImages ? loaded : nullptr};
         return loaded;
     }
 
@@ -136,9 +158,8 @@ private:
     std::vector<SequenceEntry> m_entries;
     std::vector<Place> m_places;  ///< By sequence, then by part.
 
-    std::mutex m_loading;                                           ///< Guards the next two.
-    std::vector<std::vector<std::weak_ptr<const Chunk>>> m_loaded;  ///< By part, then by its chunk.
-    std::vector<std::shared_ptr<const Chunk>> m_kept;
+    detail::SlowMutex m_loading;
+    std::vector<std::vector<Loaded>> m_loaded;  ///< By part, then by its chunk.
 };
 
 }  // namespace

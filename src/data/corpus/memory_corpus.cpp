@@ -106,8 +106,14 @@ MinibatchSourcePtr InMemoryMinibatchSource(const std::map<std::wstring, ValuePtr
 
 MinibatchSourcePtr InMemoryMinibatchSource(const std::map<std::wstring, ValuePtr>& streams,
                                            const MinibatchSourceConfig& configuration) {
-    return data::CreateSource(
-        configuration, [&](data::Corpora& parts) { parts.push_back(std::make_unique<data::MemoryCorpus>(streams)); });
+    // A Value may be of the user's own class, whose code has no place in WithContext.
+    std::map<std::wstring, ValuePtr> plain;
+    for (const auto& [name, value] : streams)
+        plain[name] = value ? std::make_shared<Value>(value->Data(), value->Mask()) : nullptr;
+    data::Corpora parts;
+    parts.push_back(detail::WithContext([&] { return std::make_unique<data::MemoryCorpus>(plain); },
+                                        [] { return "MinibatchSource"; }));
+    return data::CreateSource(configuration, std::move(parts));
 }
 
 }  // namespace CNTK

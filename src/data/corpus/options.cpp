@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <strings.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -50,6 +50,9 @@ double ParseNumber(std::string_view text, const std::wstring& key, Range allowed
         Reject("'{}' takes numbers from {} to {}, not '{}'.", Utf8(key), allowed.first, allowed.second, text);
     return number;
 }
+
+// Unlike `std::tolower`, it ignores the host's locale.
+char LowerCase(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
 
 }  // namespace
 
@@ -107,7 +110,7 @@ size_t WordOption(const Dictionary& options, const std::wstring& key, const std:
     if (!options.Contains(key)) return 0;
     const std::string text = Utf8(TextOption(options, key));
     for (size_t i = 0; i < words.size(); ++i)
-        if (text.size() == words[i].size() && strncasecmp(text.c_str(), words[i].data(), text.size()) == 0) return i;
+        if (std::ranges::equal(text, words[i], {}, LowerCase, LowerCase)) return i;
     Reject("'{}' must be one of {}; not '{}'.", Utf8(key), fmt::join(words, ", "), text);
 }
 

@@ -1,8 +1,8 @@
 // A program's own DataDeserializer as a corpus. Nothing that it returns is taken on trust.
-#include <mutex>
 
 #include "CNTKLibraryExperimental.h"
 #include "core/error.h"
+#include "core/platform/floating_point.h"
 #include "data/batching/composite_source.h"
 #include "data/corpus/column_chunk.h"
 
@@ -13,38 +13,40 @@ namespace {
 using detail::Fail;
 using detail::Utf8;
 
-void CheckData(SequenceDataBase& data, const StreamInformation& stream) {
-    if (!data.m_isValid) Fail("it is marked as not valid.");
+void CheckData(const SequenceDataBase& data, const NDShape& shape, const StreamInformation& stream) {
     if (data.m_elementType != DataType::Unknown && data.m_elementType != stream.m_elementType)
         Fail("its elements are {}, not {}.", data.m_elementType, stream.m_elementType);
-    if (data.GetSampleShape().TotalSize() != stream.m_sampleLayout.TotalSize())
-        Fail("its samples have the shape {}, not {}.", data.GetSampleShape(), stream.m_sampleLayout);
+    if (shape.TotalSize() != stream.m_sampleLayout.TotalSize())
+        Fail("its samples have the shape {}, not {}.", shape, stream.m_sampleLayout);
 }
 
-void AddDense(SequenceDataBase& data, size_t dimension, Column& column) {
-    const void* values = data.GetDataBuffer();
-    if (dynamic_cast<SparseSequenceData*>(&data)) Fail("it is sparse, but the stream is dense.");
+void AddDense(const SequenceDataBase& data, const void* values, size_t dimension, Column& column) {
+    if (dynamic_cast<const SparseSequenceData*>(&data)) Fail("it is sparse, but the stream is dense.");
     if (!values && data.m_numberOfSamples > 0) Fail("its buffer is null.");
     column.AddDenseSamples(data.m_numberOfSamples, dimension, values);
 }
 
-void AddSparse(SequenceDataBase& data, size_t dimension, Column& column) {
-    const auto* sparse = dynamic_cast<SparseSequenceData*>(&data);
+void AddSparse(const SequenceDataBase& data, const void* values, size_t dimension, Column& column) {
+    const auto* sparse = dynamic_cast<const SparseSequenceData*>(&data);
     if (!sparse) Fail("it is not a SparseSequenceData.");
     if (sparse->m_nnzCounts.size() != data.m_numberOfSamples || sparse->m_totalNnzCount < 0)
         Fail("it has {} samples, but {} counts of non-zeros, for a total of {}.", data.m_numberOfSamples,
              sparse->m_nnzCounts.size(), sparse->m_totalNnzCount);
-    const void* values = data.GetDataBuffer();
     const size_t entries = sparse->m_totalNnzCount;
     if (entries > 0 && (!values || !sparse->m_indices)) Fail("its buffer or its indices are null.");
     column.AddSparseSamples(sparse->m_nnzCounts, {sparse->m_indices, entries}, dimension, values);
 }
 
-void AddSequence(const SequenceDataPtr& data, const StreamInformation& stream, Column& column) {
-    if (!data) Fail("its data is null.");
-    CheckData(*data, stream);
+/// The user's members are called outside the checks, so that what they throw gets no context.
+template <typename Context>
+void AddSequence(const SequenceDataPtr& data, const StreamInformation& stream, Column& column, const Context& context) {
+    if (!data) Fail("{}: its data is null.", context());
+    if (!data->m_isValid) Fail("{}: it is marked as not valid.", context());
+    const NDShape& shape = data->GetSampleShape();
+    detail::WithContext([&] { CheckData(*data, shape, stream); }, context);
+    const void* values = data->GetDataBuffer();
     const auto add = stream.m_storageFormat == StorageFormat::Dense ? AddDense : AddSparse;
-    add(*data, stream.m_sampleLayout.TotalSize(), column);
+    detail::WithContext([&] { add(*data, values, stream.m_sampleLayout.TotalSize(), column); }, context);
     column.CloseSequence();
 }
 
@@ -59,7 +61,7 @@ std::vector<SequenceEntry> EntriesOf(const std::vector<SequenceInfo>& sequences)
 class UserCorpus final : public Corpus {
 public:
     explicit UserCorpus(DataDeserializerPtr deserializer) : m_deserializer(std::move(deserializer)) {
-        if (!m_deserializer) detail::Reject("a DataDeserializer is null.");
+        if (!m_deserializer) detail::Reject("MinibatchSource: a DataDeserializer is null.");
         for (const StreamInformation& stream : m_deserializer->StreamInfos()) AddStream(stream);
         for (const ChunkInfo& chunk : m_deserializer->ChunkInfos()) {
             const ChunkSize size = SizeOf(EntriesOf(SequencesOf(chunk.m_id)));
@@ -67,16 +69,19 @@ public:
             m_ids.push_back(chunk.m_id);
             m_sizes.push_back(size);
         }
-        if (m_streams.empty() || m_sizes.empty()) detail::Reject("a DataDeserializer has no streams or no samples.");
+        if (m_streams.empty() || m_sizes.empty())
+            detail::Reject("MinibatchSource: a DataDeserializer has no streams or no samples.");
     }
 
+    bool CallsUser() const override { return true; }
+
     std::vector<SequenceEntry> Entries(size_t chunk) const override {
-        const std::lock_guard lock(m_calling);
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Host);
         return EntriesOf(UnchangedSequences(chunk));
     }
 
     std::shared_ptr<const Chunk> Load(size_t chunk, std::uint64_t) override {
-        const std::lock_guard lock(m_calling);
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Host);
         const ChunkPtr loaded = m_deserializer->GetChunk(m_ids[chunk]);
         if (!loaded) Fail("DataDeserializer: chunk {} is null.", m_ids[chunk]);
         std::vector<Column> columns = ColumnsFor(m_streams);
@@ -113,13 +118,12 @@ private:
         if (data.size() != m_streams.size())
             Fail("{}: it has data for {} streams, not {}.", Locate(place), data.size(), m_streams.size());
         for (const StreamInformation& stream : m_streams)
-            detail::WithContext([&] { AddSequence(data[stream.m_id], stream, columns[stream.m_id]); },
-                                [&] { return fmt::format("{}, stream '{}'", Locate(place), Utf8(stream.m_name)); });
+            AddSequence(data[stream.m_id], stream, columns[stream.m_id],
+                        [&] { return fmt::format("{}, stream '{}'", Locate(place), Utf8(stream.m_name)); });
     }
 
     DataDeserializerPtr m_deserializer;
     std::vector<ChunkIdType> m_ids;
-    mutable std::mutex m_calling;
 };
 
 }  // namespace
@@ -131,10 +135,10 @@ void Chunk::SequenceInfos(std::vector<SequenceInfo>&) {
 
 MinibatchSourcePtr CreateCompositeMinibatchSource(const MinibatchSourceConfig& configuration,
                                                   const std::vector<DataDeserializerPtr>& deserializers) {
-    return data::CreateSource(configuration, [&](data::Corpora& parts) {
-        for (const DataDeserializerPtr& deserializer : deserializers)
-            parts.push_back(std::make_unique<data::UserCorpus>(deserializer));
-    });
+    data::Corpora parts;
+    for (const DataDeserializerPtr& deserializer : deserializers)
+        parts.push_back(std::make_unique<data::UserCorpus>(deserializer));
+    return data::CreateSource(configuration, std::move(parts));
 }
 
 }  // namespace CNTK

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/error.h"
+#include "core/slow_mutex.h"
 #include "data/corpus/options.h"
 #include "data/ctf/ctf_parser.h"
 
@@ -55,6 +56,7 @@ public:
         Diagnostics diagnostics = m_wasParsed[chunk] ? m_diagnostics.Muted() : m_diagnostics;
         auto parsed = ParseCtf(m_file, m_extents[chunk], m_grouping, m_declared, diagnostics);
         CheckUnchanged(chunk, parsed->Size());
+        const detail::ForkDelay delay;
         if (!m_wasParsed[chunk]) m_diagnostics = diagnostics;
         m_wasParsed[chunk] = true;
         return parsed;
@@ -113,7 +115,7 @@ private:
     CtfGrouping m_grouping;
     std::vector<TextExtent> m_extents;
 
-    std::mutex m_parsing;  ///< Guards the next two.
+    detail::SlowMutex m_parsing;  ///< Guards the next two.
     Diagnostics m_diagnostics;
     std::vector<bool> m_wasParsed;
 };

@@ -107,7 +107,10 @@ std::string ImageMap::PathOf(const Entry& entry) const {
 
 ZipArchive& ImageMap::Archive(const std::string& path) {
     const std::lock_guard lock(m_opening);
-    return m_archives.try_emplace(path, path).first->second;
+    if (const auto found = m_archives.find(path); found != m_archives.end()) return *found->second;
+    auto archive = std::make_unique<ZipArchive>(path);
+    const detail::ForkDelay delay;
+    return *(m_archives[path] = std::move(archive));
 }
 
 }  // namespace CNTK::data

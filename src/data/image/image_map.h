@@ -2,8 +2,10 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <vector>
 
+#include "core/slow_mutex.h"
 #include "data/io/row_reader.h"
 #include "data/io/zip_archive.h"
 
@@ -35,8 +37,8 @@ private:
     DataFile m_file;
     bool m_isBase64;
     std::vector<Entry> m_entries;
-    std::mutex m_opening;
-    std::map<std::string, ZipArchive> m_archives;
+    detail::SlowMutex m_opening;  ///< Guards the archives.
+    std::map<std::string, std::unique_ptr<ZipArchive>> m_archives;
 };
 
 }  // namespace CNTK::data

@@ -1,8 +1,10 @@
-// A file that is read at offsets, by any number of threads.
+// A file that is read at offsets, by any number of threads and forked children.
 #pragma once
 
 #include <span>
 #include <string>
+
+#include "core/platform/files.h"
 
 namespace CNTK::data {
 
@@ -10,9 +12,6 @@ namespace CNTK::data {
 class DataFile {
 public:
     explicit DataFile(std::string path);
-    DataFile(const DataFile&) = delete;
-    DataFile& operator=(const DataFile&) = delete;
-    ~DataFile();
 
     const std::string& Path() const { return m_path; }
     /// As it was when the file was opened.
@@ -26,7 +25,7 @@ private:
 
     std::string m_path;
     size_t m_size = 0;
-    int m_descriptor = -1;
+    platform::ReadOnlyFile m_file;
 };
 
 }  // namespace CNTK::data

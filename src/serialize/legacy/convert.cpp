@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "cntk/ops/structure.h"
+#include "core/platform/floating_point.h"
 #include "serialize/legacy/network.h"
 
 namespace CNTK::legacy {
@@ -112,6 +113,7 @@ private:
 }  // namespace
 
 FunctionPtr Convert(const Network& network, const DeviceDescriptor& device) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     return Converter(network, device).Convert();
 }
 

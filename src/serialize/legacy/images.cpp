@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cntk/ops/convolution.h"
+#include "core/platform/floating_point.h"
 #include "serialize/legacy/nodes.h"
 
 namespace CNTK::legacy {
@@ -132,6 +133,7 @@ Recipe ReadRegionPooling(Reader& in) {
 }
 
 Recipe ReadCrop(Reader& in) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     // A node that has yet to derive its offsets from the graph stores numbers that cannot be any.
     std::vector<size_t> offsets;
     for (const double offset : {in.Get<double>(), in.Get<double>()})

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "core/immortal.h"
 #include "ops/registry.h"
 #include "serialize/files.h"
 
@@ -131,11 +132,11 @@ std::map<std::wstring, NodeReader> NodeTypes() {
 }  // namespace
 
 const NodeReader& ReaderFor(const std::wstring& type, const std::wstring& nodeName) {
-    static const std::map<std::wstring, NodeReader> kTypes = NodeTypes();
-    if (!kTypes.contains(type))
+    const auto& types = detail::Immortal([] { return NodeTypes(); });
+    if (!types.contains(type))
         detail::Throw<detail::UnsupportedInput>("the node '{}' is a {}, which has no version 2 form.",
                                                 detail::Utf8(nodeName), detail::Utf8(type));
-    return kTypes.at(type);
+    return types.at(type);
 }
 
 }  // namespace CNTK::legacy

@@ -76,15 +76,14 @@ Recipe ReadDelay(Reader& in, Op op) {
 }
 
 Recipe ReadRnnStack(Reader& in) {
-    static const std::map<std::wstring, std::wstring> kRenamed = {
+    const std::map<std::wstring, std::wstring> renamed = {
         {L"LSTM", L"lstm"}, {L"GRU", L"gru"}, {L"RNN_RELU", L"rnnReLU"}, {L"RNN_TANH", L"rnnTanh"}};
     const bool isBidirectional = in.Get<size_t>() != 0;
     const auto layers = in.Get<size_t>(), hidden = in.Get<size_t>();
     const std::wstring cell = in.String();
     in.Since(14, 0);
-    const Dictionary attributes =
-        Attributes(L"bidirectional", isBidirectional, L"numLayers", layers, L"hiddenSize", hidden, L"recurrentOp",
-                   kRenamed.contains(cell) ? kRenamed.at(cell) : cell);
+    const Dictionary attributes = Attributes(L"bidirectional", isBidirectional, L"numLayers", layers, L"hiddenSize",
+                                             hidden, L"recurrentOp", renamed.contains(cell) ? renamed.at(cell) : cell);
     return in.version >= 14 ? Reordered(Op::OptimizedRNNStack, {1, 0}, attributes)
                             : Plain(Op::OptimizedRNNStack, attributes);
 }

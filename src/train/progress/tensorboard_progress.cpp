@@ -1,5 +1,6 @@
 // The progress writer for TensorBoard. The tags are those of CNTK's Python writer.
 #include "cntk/progress_output.h"
+#include "core/platform/floating_point.h"
 
 namespace CNTK {
 namespace {
@@ -14,6 +15,7 @@ public:
 
     void OnWriteTrainingUpdate(const Counts& samples, const Counts& /*updates*/, const Sums& loss,
                                const Sums& metric) override {
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
         const size_t count = samples.second - samples.first;
         WriteMean(L"minibatch/avg_loss", loss.second - loss.first, count, TotalTrainingUpdates());
         WriteMean(L"minibatch/avg_metric", metric.second - metric.first, count, TotalTrainingUpdates());
@@ -40,6 +42,7 @@ private:
     // Flushing lets TensorBoard follow a run that is under way.
     void WriteMean(const std::wstring& tag, double sum, size_t samples, size_t step) {
         if (samples == 0) return;
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
         m_file.WriteValue(tag, static_cast<float>(sum / static_cast<double>(samples)), step);
         m_file.Flush();
     }

@@ -1,14 +1,15 @@
 // The progress writer for people.
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "cntk/progress_output.h"
 #include "core/error.h"
+#include "core/platform/floating_point.h"
+#include "core/platform/terminal.h"
 
 namespace CNTK {
 
@@ -36,7 +37,7 @@ std::string Bar(double fraction) {
 // Lines that stay, and beneath them a status that each new one replaces. Off a terminal, statuses are rare plain lines.
 class Console {
 public:
-    explicit Console(std::FILE* stream) : m_stream(stream), m_isTerminal(isatty(fileno(stream)) != 0) {}
+    explicit Console(std::FILE* stream) : m_stream(stream), m_isTerminal(platform::IsTerminal(stream)) {}
 
     bool WantsStatus() const {
         return m_isTerminal ? !m_showsStatus || SecondsSince(m_lastWrite) > 0.1 : SecondsSince(m_lastWrite) > 10;
@@ -45,9 +46,8 @@ public:
     void ShowStatus(const std::string& status) {
         if (!m_isTerminal) return PrintLine(status);
         // A line that wrapped could not be overwritten.
-        winsize window{};
-        ioctl(fileno(m_stream), TIOCGWINSZ, &window);
-        Replace(window.ws_col > 0 ? status.substr(0, window.ws_col - 1) : status);
+        const size_t width = platform::TerminalWidth(m_stream);
+        Replace(width > 0 ? status.substr(0, width - 1) : status);
         m_showsStatus = true;
     }
 
@@ -83,6 +83,7 @@ public:
 
     void OnWriteTrainingUpdate(const Counts& samples, const Counts& /*updates*/, const Sums& loss,
                                const Sums& metric) override {
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
         m_epochHasBegun = true;
         if (!m_console.WantsStatus()) return;
         const auto done = static_cast<double>(samples.second), all = static_cast<double>(m_epochSamples);
@@ -96,6 +97,7 @@ public:
 
     void OnWriteTrainingSummary(size_t samples, size_t /*updates*/, size_t summaries, double loss, double metric,
                                 size_t /*milliseconds*/) override {
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
         const double seconds = SecondsSince(std::exchange(m_epochStart, Clock::now()));
         m_epoch = summaries + 1;
         m_epochHasBegun = false;
@@ -110,6 +112,7 @@ public:
 
     void OnWriteTestSummary(size_t samples, size_t /*updates*/, size_t summaries, double metric,
                             size_t /*milliseconds*/) override {
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
         // A test between epochs is no part of the next one's time.
         if (!m_epochHasBegun) m_epochStart = Clock::now();
         if (samples == 0) return;
