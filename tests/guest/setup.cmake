@@ -1,0 +1,21 @@
+# What happens before `main`, after it, and at `dlclose` takes programs of its own.
+add_library(guest_work OBJECT guest/programs/work.cpp)
+set_target_properties(guest_work PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(guest_work PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(guest_work PUBLIC -O0)
+target_link_libraries(guest_work PUBLIC cntk::core Threads::Threads)
+target_link_libraries(guest_tests PRIVATE guest_work)
+
+add_executable(guest_ending guest/programs/ending.cpp)
+target_link_libraries(guest_ending PRIVATE guest_work)
+add_dependencies(guest_tests guest_ending)
+add_test(NAME guest_ending COMMAND guest_ending)
+
+if(BUILD_SHARED_LIBS)
+    add_library(guest_plugin MODULE guest/programs/plugin.cpp)
+    target_link_libraries(guest_plugin PRIVATE guest_work)
+    add_executable(guest_unloading guest/programs/unloading.cpp)
+    target_link_libraries(guest_unloading PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    add_dependencies(guest_tests guest_unloading guest_plugin)
+    add_test(NAME guest_unloading COMMAND guest_unloading "$<TARGET_FILE:guest_plugin>")
+endif()
