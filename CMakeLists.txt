@@ -21,8 +21,12 @@ endif()
 
 # A static library is linked with the program's own dependencies, and a project that includes this one chooses its own.
 include(CMakeDependentOption)
+find_program(CNTK_APT apt-get)
 cmake_dependent_option(CNTK_PRIVATE_DEPENDENCIES "Hide copies of protobuf and the like inside the library; needs apt"
-    ${PROJECT_IS_TOP_LEVEL} BUILD_SHARED_LIBS OFF)
+    ${PROJECT_IS_TOP_LEVEL} "BUILD_SHARED_LIBS;CNTK_APT" OFF)
+if(PROJECT_IS_TOP_LEVEL AND BUILD_SHARED_LIBS AND NOT CNTK_APT)
+    message(WARNING "Without apt, the system's shared protobuf and the like are linked. Programs must use the same ones.")
+endif()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 include(GNUInstallDirs)

@@ -3,7 +3,7 @@
 # ONNX's classes are generated afresh, since its own library would bring in protobuf's full runtime.
 protobuf_generate_cpp(wire_source wire_header serialize/model/wire.proto train/progress/events.proto "${CNTK_ONNX_SCHEMA}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(distributed/mpi|backend/cuda/driver)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(distributed/mpi|backend/cpu/cblas|backend/cuda/driver)/[^/]*$")
 add_library(cntkcore ${sources} ${wire_source} ${wire_header})
 add_library(cntk::core ALIAS cntkcore)
 cntk_compile_by_folder(cntkcore)

@@ -29,7 +29,7 @@ class Trainer;
 class Value;
 class Variable;
 template <typename T>
-class TrainingParameterSchedule;
+class CNTK_API TrainingParameterSchedule;
 
 using BackPropStatePtr = std::shared_ptr<BackPropState>;
 using DictionaryPtr = std::shared_ptr<Dictionary>;

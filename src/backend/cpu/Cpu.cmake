@@ -1,9 +1,5 @@
 # How the CPU back end is compiled.
 
-get_target_property(sources cntkcore SOURCES)
-list(FILTER sources EXCLUDE REGEX "/cblas/")
-set_target_properties(cntkcore PROPERTIES SOURCES "${sources}")
-
 file(GLOB kernels CONFIGURE_DEPENDS backend/cpu/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
     "$<$<NOT:$<CONFIG:Debug,Sanitized>>:-O3>;-fno-math-errno;$<$<BOOL:${CNTK_BUILD_FUZZERS}>:-fno-sanitize=fuzzer-no-link>")
@@ -26,6 +22,7 @@ if(BLAS_FOUND AND CNTK_CBLAS_INCLUDE)
     target_include_directories(cntkcore-blas PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
     target_include_directories(cntkcore-blas SYSTEM PRIVATE "${CNTK_CBLAS_INCLUDE}")
     target_link_libraries(cntkcore-blas PRIVATE BLAS::BLAS)
+    target_link_options(cntkcore-blas PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/module.map")
     add_dependencies(cntkcore cntkcore-blas)
     install(TARGETS cntkcore-blas LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT blas)
 else()

@@ -29,8 +29,8 @@ constexpr bool kIsTuned = false;
 constexpr Index kMinLargeSide = 64;
 
 const BlasModule& LoadBlas() {
-    static const BlasModule& module =
-        *reinterpret_cast<decltype(&CntkBlasModule)>(detail::LoadModule("blas", "CntkBlasModule"))();
+    static const BlasModule& module = *reinterpret_cast<decltype(&CntkBlasModule)>(
+        detail::LoadModule("blas", "CntkBlasModule", detail::ModuleScope::Local))();
     return module;
 }
 

@@ -6,5 +6,6 @@ set_target_properties(cntkcore-mpi PROPERTIES
     CXX_VISIBILITY_PRESET hidden)
 target_include_directories(cntkcore-mpi PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(cntkcore-mpi PRIVATE MPI::MPI_CXX)
+target_link_options(cntkcore-mpi PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/module.map")
 add_dependencies(cntkcore cntkcore-mpi)
 install(TARGETS cntkcore-mpi LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT mpi)

@@ -1,6 +1,5 @@
 // TensorBoardFileWriter. An event file is a series of records: a length, a protobuf message, and a checksum of each.
 #include <png.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -13,6 +12,7 @@
 #include "cntk/progress_output.h"
 #include "cntk/settings.h"
 #include "core/error.h"
+#include "core/platform/process.h"
 #include "events.pb.h"
 #include "tensor/array_state.h"
 
@@ -127,8 +127,8 @@ private:
         m_failure.clear();
         std::filesystem::create_directories(m_folder);
         // TensorBoard reads the files whose names have "tfevents", in the order of their names.
-        m_path =
-            m_folder / fmt::format("events.out.tfevents.{:.6f}.{}.{}", SecondsSince1970(), getpid(), NewUniqueId());
+        m_path = m_folder / fmt::format("events.out.tfevents.{:.6f}.{}.{}", SecondsSince1970(), platform::ProcessId(),
+                                        NewUniqueId());
         m_stream.open(m_path, std::ios::binary);
         events::Event first;
         first.set_file_version("brain.Event:2");
