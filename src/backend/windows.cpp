@@ -36,8 +36,8 @@ Index InputPosition(const Geometry& geometry, Index output, Index tap) {
 
 ConvolutionTensors ConvolutionTensors::Of(const ConvolutionOp& op, const Launch& launch) {
     const Tensor &first = launch.operands[0], &second = launch.operands[1], &result = launch.results[0];
-    if (op.pass == ConvolutionOp::Pass::Forward) return {first, second, result};
-    if (op.pass == ConvolutionOp::Pass::Data) return {result, second, first};
+    if (op.direction == ConvolutionOp::Direction::Forward) return {first, second, result};
+    if (op.direction == ConvolutionOp::Direction::Data) return {result, second, first};
     return {first, result, second};
 }
 

@@ -45,9 +45,9 @@ struct Rules {
     }
 
     Value operator()(const MapOp& op) const {
-        if (op.steps.empty()) return Broadcast(dy, x.Dims());
+        if (op.nodes.empty()) return Broadcast(dy, x.Dims());
         const auto term = [&](size_t index) { return index < operands.size() ? operands[index] : Value(); };
-        return Definition(op.steps[0].function).gradients[&x - operands.data()]({term(0), term(1), term(2), y, dy});
+        return Definition(op.nodes[0].function).gradients[&x - operands.data()]({term(0), term(1), term(2), y, dy});
     }
 
     Value operator()(const ReduceOp& op) const {
@@ -68,14 +68,14 @@ struct Rules {
     }
 
     Value operator()(ConvolutionOp op) const {
-        using Pass = ConvolutionOp::Pass;
-        const bool transposed = op.pass == Pass::Data;
+        using Direction = ConvolutionOp::Direction;
+        const bool transposed = op.direction == Direction::Data;
         const Value &image = operands[0], &filter = operands[1];
         if (IsFor(image)) {
-            op.pass = transposed ? Pass::Forward : Pass::Data;
+            op.direction = transposed ? Direction::Forward : Direction::Data;
             return Convolve(op, dy, filter, instruction.sizes, x.Dims());
         }
-        op.pass = Pass::Filter;
+        op.direction = Direction::Filter;
         return Convolve(op, transposed ? dy : image, transposed ? image : dy, instruction.sizes, x.Dims());
     }
 
@@ -110,7 +110,7 @@ bool CarriesGradient(const Program& program, const Instruction& instruction, siz
     if (element == Element::Index || element == Element::Layout) return false;
     if (instruction.RunsOnHost() || instruction.Is<OutputOp>()) return false;
     if (const auto* map = std::get_if<MapOp>(&instruction.op))
-        return map->steps.empty() || Definition(map->steps[0].function).gradients[operand] != nullptr;
+        return map->nodes.empty() || Definition(map->nodes[0].function).gradients[operand] != nullptr;
     if (const auto* reduce = std::get_if<ReduceOp>(&instruction.op))
         return reduce->reduction != Reduction::ArgMax && reduce->reduction != Reduction::ArgMin;
     if (instruction.Is<CustomGradientOp>()) return operand >= instruction.results.size();

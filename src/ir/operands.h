@@ -18,7 +18,7 @@ struct MatMulOperands {
     std::add_pointer_t<OperandIn<List>> bias = std::size(all) > 2 ? &all[2] : nullptr;
 };
 
-/// Of the backward pass. The forward one has only x.
+/// Of the backward phase. The forward one has only x.
 template <typename List>
 struct PoolGradientOperands {
     List& all;

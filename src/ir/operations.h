@@ -116,12 +116,12 @@ struct CustomGradientOp {
 // ---- Kernels ----
 
 /// Evaluates an expression at each position of its operands, which have one shape. Terms are numbered with the
-/// operands first, then the steps. With no steps it is a copy or a sum.
+/// operands first, then the nodes. With no nodes it is a copy or a sum.
 struct MapOp {
-    struct Step {
+    struct Node {
         Scalar function;
         std::array<size_t, 3> terms;
-        bool operator==(const Step&) const = default;
+        bool operator==(const Node&) const = default;
     };
     struct Result {
         size_t term;
@@ -129,7 +129,7 @@ struct MapOp {
         bool operator==(const Result&) const = default;
     };
 
-    std::vector<Step> steps;
+    std::vector<Node> nodes;
     std::vector<Result> results;
     bool operator==(const MapOp&) const = default;
 };
@@ -152,13 +152,13 @@ struct MatMulOp {
 /// Relates x [spatial... x C x N], w [window... x C/groups x M] and y [spatial... x M x N]: given two, it computes the
 /// third, or its gradient. `sizes` holds the padding before each spatial axis, which may be negative.
 struct ConvolutionOp {
-    enum class Pass {
+    enum class Direction {
         Forward,  ///< (x, w) to y
         Data,     ///< (y, w) to x
         Filter,   ///< (x, y) to w
     };
 
-    Pass pass;
+    Direction direction;
     std::vector<Index> strides, dilations;
     Index groups = 1;
     bool operator==(const ConvolutionOp&) const = default;

@@ -46,7 +46,7 @@ struct Describer {
 
     std::string operator()(const MapOp& op) const {
         std::string text = "map";
-        for (const auto& [function, terms] : op.steps) {
+        for (const auto& [function, terms] : op.nodes) {
             const ScalarDefinition& definition = Definition(function);
             text +=
                 fmt::format(" {}(t{})", definition.name, fmt::join(std::span(terms).first(definition.arity), ", t"));
@@ -101,7 +101,7 @@ struct Describer {
 // A map's functions without their wiring, which would swamp a table of timings.
 std::string Outline(const MapOp& map) {
     std::string text = "map";
-    for (const MapOp::Step& step : map.steps) text += fmt::format(" {}", Definition(step.function).name);
+    for (const MapOp::Node& node : map.nodes) text += fmt::format(" {}", Definition(node.function).name);
     for (const MapOp::Result& result : map.results) text += result.summed ? " sum" : "";
     return text;
 }

@@ -22,7 +22,7 @@ std::vector<Instruction> SparseTerms(const Value& gradient) {
         pending.pop_back();
         const auto* map = std::get_if<MapOp>(&producer.op);
         if (producer.Is<ReshapeOp>() ||
-            (map != nullptr && !map->steps.empty() && map->steps[0].function == Scalar::Add))
+            (map != nullptr && !map->nodes.empty() && map->nodes[0].function == Scalar::Add))
             pending.insert(pending.end(), producer.operands.begin(), producer.operands.end());
         else if (producer.op == Operation(ScatterOp{ScatterOp::Kind::SparseProduct}) &&
                  program.TypeOf(producer.results[0]) == gradient.GetType())

@@ -27,7 +27,7 @@ public:
     /// A run's memory and kernels. They are kept when the pointer is dropped, so a warm call allocates neither.
     std::shared_ptr<Execution> Begin();
 
-    /// Whether the backward pass reads that input, which must then stay as it is until it has run.
+    /// Whether the backward phase reads that input, which must then stay as it is until it has run.
     bool BackwardReads(size_t input) const { return plan.buffers[program.inputs[input]].readByBackward; }
     /// Whether an output may be given an input's memory.
     bool CanWriteOver(size_t output, size_t input) const;

@@ -47,7 +47,7 @@ Execution::Execution(const Executable& executable)
         const Instruction& instruction = m_program.instructions[index];
         if (!instruction.IsKernel()) continue;
         const size_t count = instruction.operands.size() + instruction.results.size();
-        m_steps.push_back({index, &instruction,
+        m_tasks.push_back({index, &instruction,
                            instruction.RunsOnHost() ? nullptr : executable.backEnd->Compile(m_program, instruction),
                            std::vector<Tensor>(count), std::vector<Index>(count),
                            std::vector<Index>(instruction.sizes.size())});
@@ -55,7 +55,7 @@ Execution::Execution(const Executable& executable)
     for (const compiler::Fold& fold : executable.folds) {
         m_folds.push_back(MakeFoldState(fold));
         for (const size_t index : fold.instructions)
-            std::ranges::lower_bound(m_steps, index, {}, &Step::index)->isFolded = true;
+            std::ranges::lower_bound(m_tasks, index, {}, &Task::index)->isFolded = true;
     }
     m_canShareLoops = CanShareLoops();
 }

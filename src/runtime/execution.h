@@ -66,7 +66,7 @@ public:
 
 private:
     // A kernel or host call, with its tensors as of one binding of the symbols.
-    struct Step {
+    struct Task {
         size_t index;
         const ir::Instruction* instruction;
         std::unique_ptr<backend::Kernel> kernel;
@@ -92,21 +92,21 @@ private:
     FoldState MakeFoldState(const compiler::Fold& fold) const;
     void RunFold(const compiler::Fold& fold, FoldState& state);
     void RunPhase(ir::Phase phase);
-    void RunTogether(std::span<Step> steps);
+    void RunTogether(std::span<Task> tasks);
     bool CanShareLoops() const;
     ir::Index BandsFor(ir::Index sequences) const;
-    void RunLoop(std::span<Step> steps);
-    void Launch(const Step& step, std::span<const ir::Tensor> tensors, int threads, ir::Index turn = 0);
-    void CallHost(const Step& step, std::span<const ir::Tensor> tensors);
+    void RunLoop(std::span<Task> tasks);
+    void Launch(const Task& task, std::span<const ir::Tensor> tensors, int threads, ir::Index turn = 0);
+    void CallHost(const Task& task, std::span<const ir::Tensor> tensors);
 
     void Describe(ir::ValueId value, ir::Tensor& tensor) const;
-    void Measure(Step& step);
+    void Measure(Task& task);
     void Allocate(ir::ValueId result);
-    void Locate(Step& step);
+    void Locate(Task& task);
 
     const Executable& m_executable;
     const ir::Program& m_program;
-    std::vector<Step> m_steps;
+    std::vector<Task> m_tasks;
     bool m_canShareLoops = false;
     int m_threads = 1;
 

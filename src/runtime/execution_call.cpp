@@ -27,13 +27,13 @@ void RunOnHost(const Operation& op, HostCall& call) {
 
 class Execution::Call final : public HostCall {
 public:
-    Call(Execution& run, const Step& step, std::span<const Tensor> tensors)
-        : m_run(run), m_step(step), m_instruction(*step.instruction), m_tensors(tensors) {}
+    Call(Execution& run, const Task& task, std::span<const Tensor> tensors)
+        : m_run(run), m_task(task), m_instruction(*task.instruction), m_tensors(tensors) {}
 
     size_t OperandCount() const override { return m_instruction.operands.size(); }
     const Tensor& Operand(size_t index) const override { return m_tensors[index]; }
     const SequenceLayout& Layout(size_t index) const override { return m_run.Layout(m_instruction.operands[index]); }
-    std::span<const Index> Sizes() const override { return m_step.sizes; }
+    std::span<const Index> Sizes() const override { return m_task.sizes; }
     void Bind(const Dim& symbol, Index size) override { m_run.Bind(symbol, size); }
     void BindLength(size_t result, Index length) override {
         Bind(m_run.m_program.TypeOf(m_instruction.results[result]).shape[0], length);
@@ -70,14 +70,14 @@ public:
 
 private:
     Execution& m_run;
-    const Step& m_step;
+    const Task& m_task;
     const Instruction& m_instruction;
     std::span<const Tensor> m_tensors;
     Tensor m_result;
 };
 
-void Execution::CallHost(const Step& step, std::span<const Tensor> tensors) {
-    const Instruction& instruction = *step.instruction;
+void Execution::CallHost(const Task& task, std::span<const Tensor> tensors) {
+    const Instruction& instruction = *task.instruction;
     std::vector<Tensor> fetched;
     if (m_hostCopies) {
         fetched.assign(tensors.begin(), tensors.end());
@@ -87,7 +87,7 @@ void Execution::CallHost(const Step& step, std::span<const Tensor> tensors) {
         }
         tensors = fetched;
     }
-    Call call(*this, step, tensors);
+    Call call(*this, task, tensors);
     RunOnHost(instruction.op, call);
 
     for (size_t i = 0; m_hostCopies && i < instruction.results.size(); ++i)

@@ -36,7 +36,7 @@ void Execution::RunFold(const compiler::Fold& fold, FoldState& state) {
     std::byte* memory = state.results.Get(state.offsets.back(), [&](std::byte* fresh) {
         place(fresh, detail::kVolatile);
         for (const size_t index : fold.instructions)
-            RunTogether({&*std::ranges::lower_bound(m_steps, index, {}, &Step::index), 1});
+            RunTogether({&*std::ranges::lower_bound(m_tasks, index, {}, &Task::index), 1});
     });
     place(memory, state.results.Version());
 }

@@ -1,5 +1,5 @@
-// Runs a loop. Its sequences do not depend on each other, so each thread takes a band of them from the first step to
-// the last, and no thread ever waits for another.
+// Runs a loop. Its sequences do not depend on each other, so each piece of the job takes a band of them from the first
+// step to the last, and never waits for another.
 #include <algorithm>
 
 #include "backend/parallel.h"
@@ -19,12 +19,12 @@ constexpr Index kMinSequencesPerBand = 2;
 
 class Execution::BandRunner {
 public:
-    BandRunner(Execution& run, std::span<const Step> steps, const Loop& loop, const SequenceLayout::Band& band)
-        : m_run(run), m_steps(steps), m_loop(loop), m_band(band) {
-        for (const Step& step : steps) m_tensors.push_back(step.tensors);
-        for (size_t s = 0; s < steps.size(); ++s)
+    BandRunner(Execution& run, std::span<const Task> tasks, const Loop& loop, const SequenceLayout::Band& band)
+        : m_run(run), m_tasks(tasks), m_loop(loop), m_band(band) {
+        for (const Task& task : tasks) m_tensors.push_back(task.tensors);
+        for (size_t s = 0; s < tasks.size(); ++s)
             for (size_t i = 0; i < m_tensors[s].size(); ++i)
-                if (!steps[s].instruction->Indexes(i)) Track(steps[s].ValueAt(i), m_tensors[s][i]);
+                if (!tasks[s].instruction->Indexes(i)) Track(tasks[s].ValueAt(i), m_tensors[s][i]);
     }
 
     void Run(int threads) {
@@ -36,7 +36,7 @@ public:
                 window.tensor->sizes[window.tensor->rank - 1] = m_band.Width(time);
             }
             for (const Stage& stage : stages) {
-                const auto launch = [&](Index s, int each) { m_run.Launch(m_steps[s], m_tensors[s], each, turn); };
+                const auto launch = [&](Index s, int each) { m_run.Launch(m_tasks[s], m_tensors[s], each, turn); };
                 if (stage.count == 1)
                     launch(stage.first, threads);
                 else
@@ -53,7 +53,7 @@ private:
         Index bytesPerRow;
     };
 
-    // Steps that start together.
+    // Tasks that start together.
     struct Stage {
         Index first, count;
     };
@@ -62,7 +62,7 @@ private:
     std::vector<Stage> Stages(int threads) const {
         const bool mayDeal = threads > 1 && m_run.m_canShareLoops;
         std::vector<Stage> stages;
-        for (Index first = 0; first < std::ssize(m_steps); first += stages.back().count) {
+        for (Index first = 0; first < std::ssize(m_tasks); first += stages.back().count) {
             Index count = 0, weights = 0;
             for (; IsProductFreeOf(first + count, first); ++count) weights += m_tensors[first + count][0].Count();
             const bool deals = mayDeal && count >= threads && backend::ThreadsFor(weights / 2, threads) == threads;
@@ -71,14 +71,14 @@ private:
         return stages;
     }
 
-    // Whether a step is a product that reads no result of the steps from `first` up to it.
-    bool IsProductFreeOf(Index step, Index first) const {
-        if (step == std::ssize(m_steps) || !m_steps[step].instruction->Is<MatMulOp>()) return false;
+    // Whether a task is a product that reads no result of the tasks from `first` up to it.
+    bool IsProductFreeOf(Index task, Index first) const {
+        if (task == std::ssize(m_tasks) || !m_tasks[task].instruction->Is<MatMulOp>()) return false;
         const auto comesFromSibling = [&](ValueId operand) {
             const size_t writer = m_run.m_program.ProducerIndex(m_run.m_executable.placements[operand].buffer);
-            return writer >= m_steps[first].index && writer < m_steps[step].index;
+            return writer >= m_tasks[first].index && writer < m_tasks[task].index;
         };
-        return std::ranges::none_of(m_steps[step].instruction->operands, comesFromSibling);
+        return std::ranges::none_of(m_tasks[task].instruction->operands, comesFromSibling);
     }
 
     void Track(ValueId value, Tensor& tensor) {
@@ -93,7 +93,7 @@ private:
     }
 
     Execution& m_run;
-    std::span<const Step> m_steps;
+    std::span<const Task> m_tasks;
     const Loop& m_loop;
     const SequenceLayout::Band& m_band;
     std::vector<std::vector<Tensor>> m_tensors;
@@ -101,22 +101,22 @@ private:
 };
 
 bool Execution::CanShareLoops() const {
-    const auto isShareable = [](const Step& step) {
-        return step.instruction->origin.loop == kNone || (step.kernel && step.kernel->IsReentrant());
+    const auto isShareable = [](const Task& task) {
+        return task.instruction->origin.loop == kNone || (task.kernel && task.kernel->IsReentrant());
     };
-    return !m_program.loops.empty() && std::ranges::all_of(m_steps, isShareable);
+    return !m_program.loops.empty() && std::ranges::all_of(m_tasks, isShareable);
 }
 
 Index Execution::BandsFor(Index sequences) const {
     return m_canShareLoops ? std::clamp<Index>(sequences / kMinSequencesPerBand, 1, m_threads) : 1;
 }
 
-void Execution::RunLoop(std::span<Step> steps) {
-    const Loop& loop = m_program.loops[steps[0].instruction->origin.loop];
+void Execution::RunLoop(std::span<Task> tasks) {
+    const Loop& loop = m_program.loops[tasks[0].instruction->origin.loop];
     const std::vector<SequenceLayout::Band>& bands = Layout(loop.layout).Bands();
-    if (bands.size() == 1) return BandRunner(*this, steps, loop, bands[0]).Run(m_threads);
+    if (bands.size() == 1) return BandRunner(*this, tasks, loop, bands[0]).Run(m_threads);
     backend::RunPieces(std::ssize(bands), m_threads,
-                       [&](Index band) { BandRunner(*this, steps, loop, bands[band]).Run(1); });
+                       [&](Index band) { BandRunner(*this, tasks, loop, bands[band]).Run(1); });
 }
 
 }  // namespace CNTK::runtime

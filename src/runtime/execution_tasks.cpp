@@ -1,4 +1,4 @@
-// Runs the steps of a phase: picks those that are needed, gives them memory, and launches them.
+// Runs the tasks of a phase: picks those that are needed, gives them memory, and launches them.
 #include <algorithm>
 
 #include "core/platform/floating_point.h"
@@ -8,12 +8,12 @@ namespace CNTK::runtime {
 
 using namespace ir;
 
-ValueId Execution::Step::ValueAt(size_t tensor) const {
+ValueId Execution::Task::ValueAt(size_t tensor) const {
     const size_t operands = instruction->operands.size();
     return tensor < operands ? instruction->operands[tensor] : instruction->results[tensor - operands];
 }
 
-backend::Launch Execution::Step::LaunchOn(std::span<const Tensor> given, int threads, Index turn) const {
+backend::Launch Execution::Task::LaunchOn(std::span<const Tensor> given, int threads, Index turn) const {
     const size_t operands = instruction->operands.size();
     return {given.first(operands), given.subspan(operands), sizes, threads, turn};
 }
@@ -38,40 +38,40 @@ void Execution::RunBackward(const std::vector<size_t>& outputs) {
 }
 
 void Execution::RunPhase(Phase phase) {
-    const auto isNeeded = [&](const Step& step) -> bool {
-        return phase == Phase::Backward ? m_backwardNeeds[step.index] : !step.isFolded;
+    const auto isNeeded = [&](const Task& task) -> bool {
+        return phase == Phase::Backward ? m_backwardNeeds[task.index] : !task.isFolded;
     };
-    for (auto first = m_steps.begin(); first != m_steps.end();) {
+    for (auto first = m_tasks.begin(); first != m_tasks.end();) {
         const Origin& origin = first->instruction->origin;
-        const auto outside = [&](const Step& step) { return step.instruction->origin.loop != origin.loop; };
-        const std::span<Step> steps(first,
-                                    origin.loop == kNone ? first + 1 : std::find_if(first, m_steps.end(), outside));
-        first += std::ssize(steps);
-        if (origin.phase == phase && std::ranges::any_of(steps, isNeeded)) RunTogether(steps);
+        const auto outside = [&](const Task& task) { return task.instruction->origin.loop != origin.loop; };
+        const std::span<Task> tasks(first,
+                                    origin.loop == kNone ? first + 1 : std::find_if(first, m_tasks.end(), outside));
+        first += std::ssize(tasks);
+        if (origin.phase == phase && std::ranges::any_of(tasks, isNeeded)) RunTogether(tasks);
     }
 }
 
 // One instruction, or all those of a loop.
-void Execution::RunTogether(std::span<Step> steps) {
-    const bool isLoop = steps[0].instruction->origin.loop != kNone;
-    for (const Step& step : steps)
-        if (step.kernel || isLoop)
-            for (const ValueId result : step.instruction->results) Allocate(result);
-    for (Step& step : steps) {
-        Locate(step);
-        if (step.kernel) step.kernel->Prepare(step.LaunchOn(step.tensors, m_threads), isLoop);
+void Execution::RunTogether(std::span<Task> tasks) {
+    const bool isLoop = tasks[0].instruction->origin.loop != kNone;
+    for (const Task& task : tasks)
+        if (task.kernel || isLoop)
+            for (const ValueId result : task.instruction->results) Allocate(result);
+    for (Task& task : tasks) {
+        Locate(task);
+        if (task.kernel) task.kernel->Prepare(task.LaunchOn(task.tensors, m_threads), isLoop);
     }
-    if (isLoop) return RunLoop(steps);
-    Launch(steps[0], steps[0].tensors, m_threads);
+    if (isLoop) return RunLoop(tasks);
+    Launch(tasks[0], tasks[0].tensors, m_threads);
 }
 
-void Execution::Launch(const Step& step, std::span<const Tensor> tensors, int threads, Index turn) {
+void Execution::Launch(const Task& task, std::span<const Tensor> tensors, int threads, Index turn) {
     const auto run = [&] {
-        if (step.kernel) return step.kernel->Run(step.LaunchOn(tensors, threads, turn));
-        CallHost(step, tensors);
+        if (task.kernel) return task.kernel->Run(task.LaunchOn(tensors, threads, turn));
+        CallHost(task, tensors);
     };
-    if (step.clock == nullptr) return run();
-    step.clock->Time(run);
+    if (task.clock == nullptr) return run();
+    task.clock->Time(run);
 }
 
 void Execution::Describe(ValueId value, Tensor& tensor) const {
@@ -86,14 +86,14 @@ void Execution::Describe(ValueId value, Tensor& tensor) const {
     }
 }
 
-void Execution::Measure(Step& step) {
-    for (size_t i = 0; i < step.tensors.size(); ++i) {
-        Describe(step.ValueAt(i), step.tensors[i]);
-        step.offsets[i] =
-            Size(m_executable.placements[step.ValueAt(i)].offset) * static_cast<Index>(SizeOf(step.tensors[i].element));
+void Execution::Measure(Task& task) {
+    for (size_t i = 0; i < task.tensors.size(); ++i) {
+        Describe(task.ValueAt(i), task.tensors[i]);
+        task.offsets[i] =
+            Size(m_executable.placements[task.ValueAt(i)].offset) * static_cast<Index>(SizeOf(task.tensors[i].element));
     }
-    std::ranges::transform(step.instruction->sizes, step.sizes.begin(), [&](const Dim& size) { return Size(size); });
-    step.binding = m_binding;
+    std::ranges::transform(task.instruction->sizes, task.sizes.begin(), [&](const Dim& size) { return Size(size); });
+    task.binding = m_binding;
 }
 
 void Execution::Allocate(ValueId result) {
@@ -108,14 +108,14 @@ void Execution::Allocate(ValueId result) {
     m_addresses[id] = m_slots[buffer.slot].Data();
 }
 
-void Execution::Locate(Step& step) {
-    if (step.binding != m_binding) Measure(step);
-    if (IsTimingKernels() != (step.clock != nullptr))
-        step.clock = step.clock == nullptr ? ClockFor(m_program, *step.instruction) : nullptr;
-    for (size_t i = 0; i < step.tensors.size(); ++i) {
-        const ValueId buffer = m_executable.placements[step.ValueAt(i)].buffer;
-        step.tensors[i].data = m_addresses[buffer] + step.offsets[i];
-        step.tensors[i].version = m_versions[buffer];
+void Execution::Locate(Task& task) {
+    if (task.binding != m_binding) Measure(task);
+    if (IsTimingKernels() != (task.clock != nullptr))
+        task.clock = task.clock == nullptr ? ClockFor(m_program, *task.instruction) : nullptr;
+    for (size_t i = 0; i < task.tensors.size(); ++i) {
+        const ValueId buffer = m_executable.placements[task.ValueAt(i)].buffer;
+        task.tensors[i].data = m_addresses[buffer] + task.offsets[i];
+        task.tensors[i].version = m_versions[buffer];
     }
 }
 

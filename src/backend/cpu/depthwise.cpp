@@ -81,10 +81,10 @@ private:
 
 template <typename T>
 void ConvolveDepthwise(const Convolution& convolution) {
-    switch (convolution.op.pass) {
-        case ir::ConvolutionOp::Pass::Forward: return Depthwise<T>(convolution).Forward();
-        case ir::ConvolutionOp::Pass::Data: return Depthwise<T>(convolution).Data();
-        case ir::ConvolutionOp::Pass::Filter: return Depthwise<T>(convolution).Filter();
+    switch (convolution.op.direction) {
+        case ir::ConvolutionOp::Direction::Forward: return Depthwise<T>(convolution).Forward();
+        case ir::ConvolutionOp::Direction::Data: return Depthwise<T>(convolution).Data();
+        case ir::ConvolutionOp::Direction::Filter: return Depthwise<T>(convolution).Filter();
     }
 }
 

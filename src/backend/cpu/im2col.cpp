@@ -190,10 +190,10 @@ private:
 
 template <typename T>
 void ConvolveByIm2col(const Convolution& convolution) {
-    switch (convolution.op.pass) {
-        case ir::ConvolutionOp::Pass::Forward: return Im2col<T>(convolution).Forward();
-        case ir::ConvolutionOp::Pass::Data: return Im2col<T>(convolution).Data();
-        case ir::ConvolutionOp::Pass::Filter: return Im2col<T>(convolution).Filter();
+    switch (convolution.op.direction) {
+        case ir::ConvolutionOp::Direction::Forward: return Im2col<T>(convolution).Forward();
+        case ir::ConvolutionOp::Direction::Data: return Im2col<T>(convolution).Data();
+        case ir::ConvolutionOp::Direction::Filter: return Im2col<T>(convolution).Filter();
     }
 }
 

@@ -21,27 +21,27 @@ constexpr Index kMinTileElements = 256, kMaxTileElements = 2048;
 // Below this, a repeated row is written out for the whole tile, so that the loops see one long row.
 constexpr Index kShortRow = 64;
 
-// Which scratch tile each step writes to. Steps share them once their terms are dead.
+// Which scratch tile each node writes to. Nodes share them once their terms are dead.
 struct Registers {
-    std::vector<size_t> ofStep;
+    std::vector<size_t> ofNode;
     size_t count = 0;
 
     Registers(const MapOp& op, size_t operands) {
-        std::vector<size_t> lastUse(operands + op.steps.size()), free;
-        const auto terms = [&](size_t step) {
-            return std::span(op.steps[step].terms).first(Definition(op.steps[step].function).arity);
+        std::vector<size_t> lastUse(operands + op.nodes.size()), free;
+        const auto terms = [&](size_t node) {
+            return std::span(op.nodes[node].terms).first(Definition(op.nodes[node].function).arity);
         };
-        for (size_t step = 0; step < op.steps.size(); ++step)
-            for (const size_t term : terms(step)) lastUse[term] = step;
+        for (size_t node = 0; node < op.nodes.size(); ++node)
+            for (const size_t term : terms(node)) lastUse[term] = node;
         for (const MapOp::Result& result : op.results) lastUse[result.term] = kNone;
-        for (size_t step = 0; step < op.steps.size(); ++step) {
-            for (const size_t term : terms(step))
-                if (term >= operands && lastUse[term] == step) {
-                    free.push_back(ofStep[term - operands]);
+        for (size_t node = 0; node < op.nodes.size(); ++node) {
+            for (const size_t term : terms(node))
+                if (term >= operands && lastUse[term] == node) {
+                    free.push_back(ofNode[term - operands]);
                     lastUse[term] = kNone;
                 }
             if (free.empty()) free.push_back(count++);
-            ofStep.push_back(free.back());
+            ofNode.push_back(free.back());
             free.pop_back();
         }
     }
@@ -51,19 +51,19 @@ template <typename T>
 class MapKernel final : public Kernel {
 public:
     MapKernel(const MapOp& op, size_t operands)
-        : m_op(op), m_operands(operands), m_registers(op, operands), m_resultOfStep(op.steps.size(), kNone) {
+        : m_op(op), m_operands(operands), m_registers(op, operands), m_resultOfNode(op.nodes.size(), kNone) {
         const auto fitting = kCacheBytes / static_cast<Index>(sizeof(T) * (m_registers.count + 2));
         m_tileElements = std::clamp(fitting / kMinTileElements * kMinTileElements, kMinTileElements, kMaxTileElements);
         for (size_t i = 0; i < op.results.size(); ++i)
             if (!op.results[i].summed && op.results[i].term >= operands)
-                m_resultOfStep[op.results[i].term - operands] = i;
+                m_resultOfNode[op.results[i].term - operands] = i;
     }
 
     void Run(const Launch& launch) override {
         auto& plan = detail::PerThread<MapPlan>();
         plan.Reset(m_op, launch, m_tileElements);
 
-        const auto work = launch.operands[0].Count() * static_cast<Index>(1 + m_op.steps.size() / 2);
+        const auto work = launch.operands[0].Count() * static_cast<Index>(1 + m_op.nodes.size() / 2);
         const int threads = ThreadsFor(work, std::min<Index>(plan.TileCount(), launch.threads));
         Index sumsEach = 0;
         for (size_t i = 0; i < launch.results.size(); ++i) sumsEach += SumCount(launch, i);
@@ -94,7 +94,7 @@ private:
               m_plan(plan),
               m_sums(sums),
               m_tiles((kernel.m_operands + kernel.m_registers.count) * kernel.m_tileElements) {
-            m_lists.terms.resize(kernel.m_operands + m_op.steps.size());
+            m_lists.terms.resize(kernel.m_operands + m_op.nodes.size());
             m_lists.staged.assign(kernel.m_operands, {});
             for (const Tensor& result : launch.results)
                 m_overwrites |= std::ranges::count(launch.operands, result.data, &Tensor::data) > 0;
@@ -108,7 +108,7 @@ private:
                 m_fetched = tile + 1 < tiles.end ? 0 : TensorCount();
                 m_size = m_plan.SizeAt(m_position);
                 for (size_t i = 0; i < m_kernel.m_operands; ++i) m_lists.terms[i] = Read(i);
-                for (size_t step = 0; step < m_op.steps.size(); ++step) Evaluate(step);
+                for (size_t node = 0; node < m_op.nodes.size(); ++node) Evaluate(node);
                 double* sums = m_sums;
                 for (size_t i = 0; i < m_op.results.size(); sums += m_kernel.SumCount(m_launch, i++)) Write(i, sums);
             }
@@ -134,7 +134,7 @@ private:
 
         size_t TensorCount() const { return m_launch.operands.size() + m_launch.results.size(); }
 
-        // Each step fetches one tensor's next tile, so that memory is busy while the processor computes.
+        // Each node fetches one tensor's next tile, so that memory is busy while the processor computes.
         Tile<T> NextToFetch(const Tile<T>& fallback) {
             while (m_fetched < TensorCount()) {
                 const size_t index = m_fetched++, operands = m_kernel.m_operands;
@@ -169,21 +169,21 @@ private:
         }
 
         void Evaluate(size_t index) {
-            const MapOp::Step& step = m_op.steps[index];
+            const MapOp::Node& node = m_op.nodes[index];
             std::vector<Tile<T>>& terms = m_lists.terms;
-            Tile<T> result{ScratchTile(m_kernel.m_operands + m_kernel.m_registers.ofStep[index]), m_size.columns};
-            // A result that overwrites an operand must wait until the last step has read it.
-            if (const size_t i = m_kernel.m_resultOfStep[index];
-                i != kNone && (!m_overwrites || index + 1 == m_op.steps.size()))
+            Tile<T> result{ScratchTile(m_kernel.m_operands + m_kernel.m_registers.ofNode[index]), m_size.columns};
+            // A result that overwrites an operand must wait until the last node has read it.
+            if (const size_t i = m_kernel.m_resultOfNode[index];
+                i != kNone && (!m_overwrites || index + 1 == m_op.nodes.size()))
                 if (const Matrix<T> to = Locate(m_launch.results[i], m_kernel.m_operands + i); to.columnStride == 1)
                     result = {to.data, to.rowStride};
 
-            const auto term = [&](size_t i) { return terms[std::min(step.terms[i], terms.size() - 1)]; };
+            const auto term = [&](size_t i) { return terms[std::min(node.terms[i], terms.size() - 1)]; };
             const std::array<Tile<T>, 3> operands = {term(0), term(1), term(2)};
-            if (const auto apply = m_loops.functions[static_cast<size_t>(step.function)])
+            if (const auto apply = m_loops.functions[static_cast<size_t>(node.function)])
                 apply(operands.data(), result, m_size, NextToFetch(result));
             else
-                EvaluateOneByOne(Definition(step.function), operands, result);
+                EvaluateOneByOne(Definition(node.function), operands, result);
             terms[m_kernel.m_operands + index] = result;
         }
 
@@ -246,7 +246,7 @@ private:
     const MapOp& m_op;
     size_t m_operands;
     Registers m_registers;
-    std::vector<size_t> m_resultOfStep;
+    std::vector<size_t> m_resultOfNode;
     Index m_tileElements = 0;
 };
 

@@ -10,7 +10,7 @@ namespace CNTK::backend::cpu {
 
 using ir::Index;
 using ir::Tensor;
-using Pass = ir::ConvolutionOp::Pass;
+using Direction = ir::ConvolutionOp::Direction;
 
 namespace {
 
@@ -191,11 +191,11 @@ bool WinogradConvolution::Suits(const Launch& launch, const Geometry& geometry) 
 void WinogradConvolution::Run(const Launch& launch, const Geometry& geometry) {
     const auto [x, w, y] = ConvolutionTensors::Of(m_op, launch);
     const Index window = geometry.window[0];
-    const bool isFlipped = m_op.pass == Pass::Data;
+    const bool isFlipped = m_op.direction == Direction::Data;
     const Tiling tiling = isFlipped
                               ? Tiling{y, x, window, window - 1 - geometry.padding[0], window - 1 - geometry.padding[1]}
                               : Tiling{x, y, window, geometry.padding[0], geometry.padding[1]};
-    if (m_op.pass == Pass::Filter) return FindFilterGradient(tiling, w, launch.threads);
+    if (m_op.direction == Direction::Filter) return FindFilterGradient(tiling, w, launch.threads);
 
     const Index maps = ChannelsOf(tiling.output), channels = ChannelsOf(tiling.input);
     m_filter.Select(std::array{DerivedWeights::Source{w.data, w.version}},

@@ -10,7 +10,7 @@
 namespace CNTK::backend::cuda {
 
 using namespace ir;
-using Pass = ConvolutionOp::Pass;
+using Direction = ConvolutionOp::Direction;
 
 namespace {
 
@@ -90,25 +90,25 @@ bool DnnConvolution::TryPadded(const ConvolutionTensors& tensors, Geometry geome
         m_gpu.Clear(whole.data, whole.Bytes());
         m_copy(from, to);
     };
-    if (m_op.pass != Pass::Data) transfer(inX, inPadded, padded.tensor);
+    if (m_op.direction != Direction::Data) transfer(inX, inPadded, padded.tensor);
     if (!TryEven({padded.tensor, tensors.w, tensors.y}, geometry)) return false;
-    if (m_op.pass == Pass::Data) transfer(inPadded, inX, tensors.x);
+    if (m_op.direction == Direction::Data) transfer(inPadded, inX, tensors.x);
     return true;
 }
 
 bool DnnConvolution::TryEven(const ConvolutionTensors& tensors, const Geometry& geometry) const {
     const auto& [x, w, y] = tensors;
     const std::shared_ptr<const ConvolutionPlan> plan =
-        m_gpu.PlanFor({m_op.pass, Listed(x, geometry.input), Listed(w, geometry.window), Listed(y, geometry.output),
-                       Listed(geometry.padding, 0), Listed(geometry.strides, 1), Listed(geometry.dilations, 1),
-                       AsInt(m_op.groups), IsTF32Allowed()});
+        m_gpu.PlanFor({m_op.direction, Listed(x, geometry.input), Listed(w, geometry.window),
+                       Listed(y, geometry.output), Listed(geometry.padding, 0), Listed(geometry.strides, 1),
+                       Listed(geometry.dilations, 1), AsInt(m_op.groups), IsTF32Allowed()});
     if (plan == nullptr) return false;
 
     const Scratch filter(m_gpu, w, ChannelsLast(w.rank));
     const DeviceMemory workspace(&m_gpu, plan->WorkspaceBytes());
-    if (m_op.pass != Pass::Filter) m_copy(w, filter.tensor);
+    if (m_op.direction != Direction::Filter) m_copy(w, filter.tensor);
     if (!plan->Run(x.data, filter.tensor.data, y.data, workspace.Data())) return false;
-    if (m_op.pass == Pass::Filter) m_copy(filter.tensor, w);
+    if (m_op.direction == Direction::Filter) m_copy(filter.tensor, w);
     return true;
 }
 

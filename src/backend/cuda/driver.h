@@ -31,7 +31,7 @@ struct Product {
 /// A float convolution over two or three axes. Lists start with the slowest axis, and tensors' with samples or maps and
 /// then channels. All three tensors are stored channels-last. The padding is the same at both ends.
 struct ConvolutionShape {
-    ir::ConvolutionOp::Pass pass;
+    ir::ConvolutionOp::Direction direction;
     std::vector<int> x, w, y, padding, strides, dilations;
     int groups;
     bool allowsTf32;
@@ -43,7 +43,7 @@ class ConvolutionPlan {
 public:
     virtual ~ConvolutionPlan() = default;
     virtual size_t WorkspaceBytes() const = 0;
-    /// Writes the tensor that the pass computes. Returns false if cuDNN declines after all.
+    /// Writes the tensor that the direction computes. Returns false if cuDNN declines after all.
     virtual bool Run(void* x, void* w, void* y, void* workspace) const = 0;
 };
 

@@ -20,10 +20,10 @@ std::string MapText(const MapOp& op, const Site& site, const std::vector<size_t>
     std::string text = fmt::format("    using T = {};\n", TypeName(site.firstOperand.element));
     size_t term = 0;
     for (; term < site.operandCount; ++term) text += fmt::format("    const T t{0} = cell.At<T>({0});\n", term);
-    for (const MapOp::Step& step : op.steps) {
-        const ScalarDefinition& function = Definition(step.function);
+    for (const MapOp::Node& node : op.nodes) {
+        const ScalarDefinition& function = Definition(node.function);
         text += fmt::format("    T t{}; {{ ", term);
-        for (size_t i = 0; i < function.arity; ++i) text += fmt::format("const T {} = t{}; ", "abc"[i], step.terms[i]);
+        for (size_t i = 0; i < function.arity; ++i) text += fmt::format("const T {} = t{}; ", "abc"[i], node.terms[i]);
         text += fmt::format("t{} = {}; }}\n", term++, function.formula);
     }
     for (size_t i = 0; i < written.size(); ++i)

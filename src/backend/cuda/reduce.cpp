@@ -13,7 +13,7 @@ using namespace ir;
 
 namespace {
 
-// A thread reads its terms one after another, so beyond twice this many another pass takes less time.
+// A thread reads its terms one after another, so beyond twice this many another round takes less time.
 constexpr Long kTermsPerPart = 32;
 
 AxisList ListOf(std::span<const int> axes, const Tensor& x, const Tensor& y) {
@@ -26,16 +26,16 @@ AxisList ListOf(std::span<const int> axes, const Tensor& x, const Tensor& y) {
     return list;
 }
 
-// The pass that reduces the parts that `pass` leaves, in the order of its threads, to `y`.
-ReduceArguments NextPass(const ReduceArguments& pass, void* y) {
-    ReduceArguments next{.partsAreAdjacent = pass.partsAreAdjacent,
-                         .kept = pass.kept,
-                         .x = pass.y,
+// The round that reduces the parts that `round` leaves, in the order of its threads, to `y`.
+ReduceArguments NextRound(const ReduceArguments& round, void* y) {
+    ReduceArguments next{.partsAreAdjacent = round.partsAreAdjacent,
+                         .kept = round.kept,
+                         .x = round.y,
                          .y = y,
-                         .xPositions = pass.yPositions};
-    Long stride = pass.partsAreAdjacent != 0 ? pass.parts : 1;
+                         .xPositions = round.yPositions};
+    Long stride = round.partsAreAdjacent != 0 ? round.parts : 1;
     for (Long axis = 0; axis < next.kept.rank; stride *= next.kept.sizes[axis++]) next.kept.xStrides[axis] = stride;
-    next.reduced = {pass.parts, 1, {pass.parts}, {pass.partsAreAdjacent != 0 ? 1 : pass.kept.count}};
+    next.reduced = {round.parts, 1, {round.parts}, {round.partsAreAdjacent != 0 ? 1 : round.kept.count}};
     return next;
 }
 
@@ -69,7 +69,7 @@ void Reducer::RunPasses(ReduceArguments arguments, size_t elementBytes) const {
     void* y = std::exchange(arguments.y, parts.Data());
     arguments.yPositions = reinterpret_cast<Long*>(positions.Data());
     m_gpu.kernels.Launch(m_kernel, arguments);
-    RunPasses(NextPass(arguments, y), elementBytes);
+    RunPasses(NextRound(arguments, y), elementBytes);
 }
 
 std::unique_ptr<Kernel> Compile(const ReduceOp& op, const Site& site) {

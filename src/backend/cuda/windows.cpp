@@ -47,7 +47,7 @@ WindowArguments ArgumentsFor(const Geometry& geometry, const ConvolutionTensors&
 
 std::unique_ptr<Kernel> Compile(const ConvolutionOp& op, const Site& site) {
     constexpr std::array kCalls = {"ConvolveForward()", "ConvolveData()", "ConvolveFilter()"};
-    const KernelCache::Handle direct = WindowKernel(site, kCalls.at(static_cast<size_t>(op.pass)));
+    const KernelCache::Handle direct = WindowKernel(site, kCalls.at(static_cast<size_t>(op.direction)));
     const DnnConvolution dnn(site.gpu, op);
     return std::make_unique<QueuedKernel>([&gpu = site.gpu, &op, direct, dnn](const Launch& launch) {
         if (dnn.TryRun(launch)) return;

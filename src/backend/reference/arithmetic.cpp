@@ -73,9 +73,9 @@ void Run(const MapOp& op, const Launch& launch) {
     for (Index position = 0; position < first.Count(); ++position) {
         terms.clear();
         for (const Tensor& operand : launch.operands) terms.push_back(Read(operand, OffsetOf(operand, position)));
-        for (const MapOp::Step& step : op.steps) {
-            const ScalarDefinition& function = Definition(step.function);
-            const auto term = [&](size_t i) { return i < function.arity ? terms[step.terms[i]] : 0; };
+        for (const MapOp::Node& node : op.nodes) {
+            const ScalarDefinition& function = Definition(node.function);
+            const auto term = [&](size_t i) { return i < function.arity ? terms[node.terms[i]] : 0; };
             const double value = function.evaluate(term(0), term(1), term(2));
             // Comparisons must see the same numbers whether or not they were fused with their operands.
             terms.push_back(first.element == Element::Float ? static_cast<float>(value) : value);

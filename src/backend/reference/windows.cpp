@@ -42,10 +42,10 @@ void Run(const ConvolutionOp& op, const Launch& launch) {
             const Index channel = map / (maps / op.groups) * groupChannels + weight / windows.Taps();
             const Index xCell = channel + channels * (input + windows.Inputs() * sample);
             const Index wCell = weight + windows.Taps() * groupChannels * map;
-            switch (op.pass) {
-                case ConvolutionOp::Pass::Forward: sums[yCell] += Read(x, xCell) * Read(w, wCell); break;
-                case ConvolutionOp::Pass::Data: sums[xCell] += Read(y, yCell) * Read(w, wCell); break;
-                case ConvolutionOp::Pass::Filter: sums[wCell] += Read(x, xCell) * Read(y, yCell); break;
+            switch (op.direction) {
+                case ConvolutionOp::Direction::Forward: sums[yCell] += Read(x, xCell) * Read(w, wCell); break;
+                case ConvolutionOp::Direction::Data: sums[xCell] += Read(y, yCell) * Read(w, wCell); break;
+                case ConvolutionOp::Direction::Filter: sums[wCell] += Read(x, xCell) * Read(y, yCell); break;
             }
         }
     }

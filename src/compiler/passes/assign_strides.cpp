@@ -82,7 +82,7 @@ private:
     std::optional<AxisOrder> RequiredOrder(const Instruction& instruction, size_t operand, ValueId value) const {
         const size_t rank = ShapeOf(value).size();
         if (const auto* convolution = std::get_if<ConvolutionOp>(&instruction.op)) {
-            const bool isFilter = operand == (convolution->pass == ConvolutionOp::Pass::Filter ? kNone : 1);
+            const bool isFilter = operand == (convolution->direction == ConvolutionOp::Direction::Filter ? kNone : 1);
             return isFilter ? NaturalOrder(rank) : ChannelsLastOrder(rank);
         }
         if (instruction.Is<PoolOp>()) return ChannelsLastOrder(rank);

@@ -16,7 +16,7 @@ namespace {
 
 bool IsAddition(const Instruction& instruction) {
     const auto* map = std::get_if<MapOp>(&instruction.op);
-    return map != nullptr && !map->steps.empty() && map->steps[0].function == Scalar::Add;
+    return map != nullptr && !map->nodes.empty() && map->nodes[0].function == Scalar::Add;
 }
 
 bool HasFreeEpilogue(Program& program, const Instruction& instruction) {

@@ -113,12 +113,12 @@ Instruction Merge(const Program& program, std::span<const size_t> members, const
         const Instruction& instruction = program.instructions[member];
         const auto& map = std::get<MapOp>(instruction.op);
         size_t term = terms.at(instruction.operands[0]);
-        if (!map.steps.empty()) {
-            MapOp::Step call{map.steps[0].function, {}};
+        if (!map.nodes.empty()) {
+            MapOp::Node call{map.nodes[0].function, {}};
             std::ranges::transform(instruction.operands, call.terms.begin(),
                                    [&](ValueId operand) { return terms.at(operand); });
-            term = merged.operands.size() + fused.steps.size();
-            fused.steps.push_back(call);
+            term = merged.operands.size() + fused.nodes.size();
+            fused.nodes.push_back(call);
         }
         const ValueId result = instruction.results[0];
         terms[result] = term;

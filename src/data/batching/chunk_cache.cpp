@@ -37,7 +37,7 @@ size_t ChunkCache::Length(Place place) {
     return slot.entries[place.sequence].length;
 }
 
-void ChunkCache::Pass(size_t chunk) {
+void ChunkCache::Leave(size_t chunk) {
     if (--m_sequencesLeft[chunk] == 0 && !m_keepsAll) m_slots.erase(chunk);
 }
 

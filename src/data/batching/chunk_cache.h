@@ -23,7 +23,7 @@ public:
     /// Needs no load, so that passing over a sequence is cheap.
     size_t Length(Place place);
     /// Tells that one more of the chunk's sequences has gone by.
-    void Pass(size_t chunk);
+    void Leave(size_t chunk);
 
 private:
     struct Slot {

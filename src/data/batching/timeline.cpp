@@ -126,7 +126,7 @@ void Timeline::CheckLengths(const Sequence& sequence) const {
 
 bool Timeline::Advance() {
     m_position += m_cache.Length(m_order.Current());
-    m_cache.Pass(m_order.Current().chunk);
+    m_cache.Leave(m_order.Current().chunk);
     if (m_order.Advance()) return false;
     BeginSweep(m_sweep + 1);
     return true;

@@ -119,9 +119,9 @@ void Check(const MapOp& op, const Checker& check) {
     for (const Type& operand : check.operands) check.Require(operand == type, "its operands must have one type");
 
     size_t terms = check.operands.size();
-    for (const MapOp::Step& step : op.steps) {
-        for (size_t i = 0; i < Definition(step.function).arity; ++i)
-            check.Require(step.terms[i] < terms, "a function may only read earlier terms");
+    for (const MapOp::Node& node : op.nodes) {
+        for (size_t i = 0; i < Definition(node.function).arity; ++i)
+            check.Require(node.terms[i] < terms, "a function may only read earlier terms");
         ++terms;
     }
     for (size_t i = 0; i < op.results.size(); ++i) {
@@ -169,7 +169,8 @@ void Check(const ConvolutionOp& op, const Checker& check) {
                   "its strides, dilations and groups must be positive");
 
     const Shape &first = check.operands[0].shape, &second = check.operands[1].shape, &result = check.results[0].shape;
-    const bool givesX = op.pass == ConvolutionOp::Pass::Data, givesW = op.pass == ConvolutionOp::Pass::Filter;
+    const bool givesX = op.direction == ConvolutionOp::Direction::Data,
+               givesW = op.direction == ConvolutionOp::Direction::Filter;
     const Shape &x = givesX ? result : first, &w = givesW ? result : second;
     const Shape& y = givesX ? first : givesW ? second : result;
     const Dim& maps = w.back();

@@ -7,7 +7,7 @@
 namespace CNTK {
 
 using namespace ops;
-using Pass = ir::ConvolutionOp::Pass;
+using Direction = ir::ConvolutionOp::Direction;
 
 namespace {
 
@@ -86,7 +86,7 @@ ir::Value ConvolveShared(ConvolutionPlan plan, const ir::Value& kernel, const ir
     const ir::Dim channels = FloorDivide(image.back(), plan.groups);
     plan.slides.pop_back();
 
-    const ir::ConvolutionOp convolution{plan.isTransposed ? Pass::Data : Pass::Forward,
+    const ir::ConvolutionOp convolution{plan.isTransposed ? Direction::Data : Direction::Forward,
                                         Each(plan.slides, &Slide::stride), Each(plan.slides, &Slide::dilation),
                                         plan.groups};
     return ir::Convolve(

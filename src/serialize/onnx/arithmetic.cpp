@@ -51,7 +51,7 @@ Tensor FindExtremeAlong(const std::string& name, const Tensor& x, const std::vec
 
 bool Computes(const Context& op, Scalar function) {
     const auto* map = std::get_if<ir::MapOp>(&op.instruction.op);
-    return map != nullptr && !map->steps.empty() && map->steps[0].function == function;
+    return map != nullptr && !map->nodes.empty() && map->nodes[0].function == function;
 }
 
 // The instruction that computes an operand, looking through one broadcast.
@@ -113,7 +113,7 @@ Tensor Compute(const Context& op, Scalar function) {
 
 // Maps are not fused yet, so each is one function, a sum or a copy.
 Tensor Rule(const Context& op, const ir::MapOp& map) {
-    if (!map.steps.empty()) return Compute(op, map.steps[0].function);
+    if (!map.nodes.empty()) return Compute(op, map.nodes[0].function);
     return map.results[0].summed ? Reduce("ReduceSum", ReducedOperand(op, 0), ReducedAxes(op)) : op.Compact(0);
 }
 

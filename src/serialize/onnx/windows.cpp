@@ -107,7 +107,7 @@ Tensor Rule(const Context& op, const ir::ConvolutionOp& convolution) {
     if (const Shape window(kernel.shape.begin(), kernel.shape.end() - 2); ir::Product(window).IsConstant())
         attributes["kernel_shape"] = Constants(Reversed(window));
 
-    const bool isTransposed = convolution.pass == ir::ConvolutionOp::Pass::Data;
+    const bool isTransposed = convolution.direction == ir::ConvolutionOp::Direction::Data;
     Margins margins(op.Sizes(), isTransposed ? result : x.shape, isTransposed ? x.shape : result, spans,
                     convolution.strides);
     if (!isTransposed) margins.IgnoreRemainders(convolution.strides);

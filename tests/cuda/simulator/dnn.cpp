@@ -55,12 +55,12 @@ void RunWithPlainFilter(const ConvolutionOp& op, const std::vector<Index>& paddi
     Tensor plain = w;
     plain.data = reinterpret_cast<std::byte*>(weights.data());
     std::exclusive_scan(w.sizes.begin(), w.sizes.end(), plain.strides.begin(), Index{1}, std::multiplies());
-    if (op.pass == ConvolutionOp::Pass::Filter) {
+    if (op.direction == ConvolutionOp::Direction::Filter) {
         RunReference(op, {x, y}, plain, padding);
         return RunReference(CNTK::ir::ConvertOp{}, {plain}, w);
     }
     RunReference(CNTK::ir::ConvertOp{}, {w}, plain);
-    const bool isForward = op.pass == ConvolutionOp::Pass::Forward;
+    const bool isForward = op.direction == ConvolutionOp::Direction::Forward;
     RunReference(op, {isForward ? x : y, plain}, isForward ? y : x, padding);
 }
 
@@ -84,7 +84,7 @@ struct Call {
     }
 };
 
-cudnnStatus_t Convolve(ConvolutionOp::Pass pass, const Descriptors& descriptors, const Call& call) {
+cudnnStatus_t Convolve(ConvolutionOp::Direction direction, const Descriptors& descriptors, const Call& call) {
     const Tensor x = Described(call.x, descriptors.x), w = Described(call.w, descriptors.w),
                  y = Described(call.y, descriptors.y);
     Sizes padding{}, strides{}, dilations{}, expected{};
@@ -101,7 +101,7 @@ cudnnStatus_t Convolve(ConvolutionOp::Pass pass, const Descriptors& descriptors,
         !std::ranges::equal(y.Sizes(), Reversed(expected, axes + 2)))
         return CUDNN_STATUS_BAD_PARAM;
 
-    const ConvolutionOp op{pass, Reversed(strides, axes), Reversed(dilations, axes), groups};
+    const ConvolutionOp op{direction, Reversed(strides, axes), Reversed(dilations, axes), groups};
     ++Device::Instance().counts.convolutions;
     Device::Instance().Queue([=] { RunWithPlainFilter(op, Reversed(padding, axes), x, w, y); });
     return CUDNN_STATUS_SUCCESS;
@@ -176,7 +176,7 @@ cudnnStatus_t cudnnGetConvolutionBackwardFilterWorkspaceSize(Handle, Images, Ima
 cudnnStatus_t cudnnConvolutionForward(Handle handle, const void* alpha, Images xForm, const void* x, Filter wForm,
                                       const void* w, Convolution convolution, cudnnConvolutionFwdAlgo_t algorithm,
                                       void* workspace, size_t bytes, const void* beta, Images yForm, void* y) {
-    return Convolve(ConvolutionOp::Pass::Forward, {xForm, wForm, convolution, yForm},
+    return Convolve(ConvolutionOp::Direction::Forward, {xForm, wForm, convolution, yForm},
                     {handle, alpha, beta, x, w, y, workspace, bytes, algorithm});
 }
 
@@ -184,7 +184,7 @@ cudnnStatus_t cudnnConvolutionBackwardData(Handle handle, const void* alpha, Fil
                                            const void* y, Convolution convolution,
                                            cudnnConvolutionBwdDataAlgo_t algorithm, void* workspace, size_t bytes,
                                            const void* beta, Images xForm, void* x) {
-    return Convolve(ConvolutionOp::Pass::Data, {xForm, wForm, convolution, yForm},
+    return Convolve(ConvolutionOp::Direction::Data, {xForm, wForm, convolution, yForm},
                     {handle, alpha, beta, x, w, y, workspace, bytes, algorithm});
 }
 
@@ -192,7 +192,7 @@ cudnnStatus_t cudnnConvolutionBackwardFilter(Handle handle, const void* alpha, I
                                              Images yForm, const void* y, Convolution convolution,
                                              cudnnConvolutionBwdFilterAlgo_t algorithm, void* workspace, size_t bytes,
                                              const void* beta, Filter wForm, void* w) {
-    return Convolve(ConvolutionOp::Pass::Filter, {xForm, wForm, convolution, yForm},
+    return Convolve(ConvolutionOp::Direction::Filter, {xForm, wForm, convolution, yForm},
                     {handle, alpha, beta, x, w, y, workspace, bytes, algorithm});
 }
 // NOLINTEND(readability-identifier-naming)

@@ -6,7 +6,7 @@
 namespace CNTK::backend::cuda {
 namespace {
 
-using Pass = ir::ConvolutionOp::Pass;
+using Direction = ir::ConvolutionOp::Direction;
 
 // Transforms can ask for more than the model itself, and are then not worth it.
 constexpr size_t kMaxWorkspaceBytes = size_t{1} << 30;
@@ -65,7 +65,7 @@ class PassPlan final : public ConvolutionPlan {
 public:
     PassPlan(Context& context, const ConvolutionShape& shape, First first, Second second, Result result)
         : m_context(context),
-          m_pass(shape.pass),
+          m_direction(shape.direction),
           m_convolution(DescribeConvolution(shape)),
           m_first(std::move(first)),
           m_second(std::move(second)),
@@ -92,9 +92,9 @@ public:
     size_t WorkspaceBytes() const override { return m_workspaceBytes; }
 
     bool Run(void* x, void* w, void* y, void* workspace) const override {
-        const auto [first, second, result] = m_pass == Pass::Forward ? std::array{x, w, y}
-                                             : m_pass == Pass::Data  ? std::array{w, y, x}
-                                                                     : std::array{x, y, w};
+        const auto [first, second, result] = m_direction == Direction::Forward ? std::array{x, w, y}
+                                             : m_direction == Direction::Data  ? std::array{w, y, x}
+                                                                               : std::array{x, y, w};
         const float alpha = 1, beta = 0;
         const Current current(m_context);
         const std::scoped_lock lock(m_context.handlesMutex);
@@ -105,7 +105,7 @@ public:
 
 private:
     Context& m_context;
-    Pass m_pass;
+    Direction m_direction;
     Descriptor<cudnnConvolutionStruct> m_convolution;
     First m_first;
     Second m_second;
@@ -134,10 +134,10 @@ std::unique_ptr<ConvolutionPlan> PlanWithDnn(Context& context, const Convolution
     }
     auto x = DescribeImages(shape.x), y = DescribeImages(shape.y);
     auto w = DescribeFilter(shape.w);
-    if (shape.pass == Pass::Forward)
+    if (shape.direction == Direction::Forward)
         return PlanPass<cudnnConvolutionFwdAlgoPerf_t, cudnnGetConvolutionForwardAlgorithm_v7,
                         cudnnGetConvolutionForwardWorkspaceSize, cudnnConvolutionForward>(context, shape, x, w, y);
-    if (shape.pass == Pass::Data)
+    if (shape.direction == Direction::Data)
         return PlanPass<cudnnConvolutionBwdDataAlgoPerf_t, cudnnGetConvolutionBackwardDataAlgorithm_v7,
                         cudnnGetConvolutionBackwardDataWorkspaceSize, cudnnConvolutionBackwardData>(context, shape, w,
                                                                                                     y, x);
