@@ -162,21 +162,21 @@ TEST(Convolution, BackEndsAgreeOnRandomGeometries) {
     ExpectBackEndsAgree(90, [](Bench& b) {
         Sizes image, window, strides, dilation;
         Flags padding;
-        for (size_t axes = Between(b, 1, 3); axes > 0; --axes) {
-            window.push_back(Between(b, 1, 3));
-            dilation.push_back(Between(b, 1, 2));
-            image.push_back((window.back() - 1) * dilation.back() + Between(b, 1, 4));
-            strides.push_back(Between(b, 1, 4));
-            padding.push_back(Between(b, 0, 1) == 1);
+        for (size_t axes = b.Between(1, 3); axes > 0; --axes) {
+            window.push_back(b.Between(1, 3));
+            dilation.push_back(b.Between(1, 2));
+            image.push_back((window.back() - 1) * dilation.back() + b.Between(1, 4));
+            strides.push_back(b.Between(1, 4));
+            padding.push_back(b.Between(0, 1) == 1);
         }
         dilation.push_back(1);
         padding.push_back(false);
-        const size_t groups = Between(b, 1, 3), channels = Between(b, 1, 5), maps = groups * Between(b, 1, 5);
+        const size_t groups = b.Between(1, 3), channels = b.Between(1, 5), maps = groups * b.Between(1, 5);
         const Variable kernel = b.RandomWeights(NDShape(window).AppendShape({channels, maps}), -0.3, 0.3);
         const auto operand = [&](size_t depth) {
-            return b.RandomBatch(NDShape(image).AppendShape({depth}), Between(b, 1, 3));
+            return b.RandomBatch(NDShape(image).AppendShape({depth}), b.Between(1, 3));
         };
-        if (Between(b, 0, 2) == 0)
+        if (b.Between(0, 2) == 0)
             return ConvolutionTranspose(kernel, operand(maps), strides, {true}, padding, {0}, dilation);
         return Convolution(kernel, operand(channels * groups), strides, {true}, padding, dilation, 1, groups);
     });

@@ -64,8 +64,6 @@ inline void ExpectRefusals(const std::vector<std::pair<std::string, Build>>& row
     }
 }
 
-inline size_t Between(Bench& bench, size_t low, size_t high) { return low + bench.random() % (high - low + 1); }
-
 /// Holds the CPU back end against the reference one, for values and gradients, on the graphs of that many seeds.
 inline void ExpectBackEndsAgree(unsigned seeds, const Build& build) {
     for (unsigned seed = 0; seed < seeds; ++seed) {

@@ -118,8 +118,8 @@ TEST(BatchNormalization, InfersOneStatisticPerChannelOrElement) {
 
 TEST(BatchNormalization, BackEndsAgreeBetweenConvolutions) {
     ExpectBackEndsAgree(12, [](Bench& b) {
-        const size_t maps = Between(b, 1, 20);
-        const Variable x = b.RandomBatch({Between(b, 3, 6), Between(b, 3, 6), 1}, Between(b, 2, 4));
+        const size_t maps = b.Between(1, 20);
+        const Variable x = b.RandomBatch({b.Between(3, 6), b.Between(3, 6), 1}, b.Between(2, 4));
         const Variable y = Normalized(b, Convolution(b.RandomWeights({3, 3, 1, maps}), x), maps, true);
         return Convolution(b.RandomWeights({2, 2, maps, 2}, -0.3, 0.3), Tanh(y), {1}, {true}, {false});
     });

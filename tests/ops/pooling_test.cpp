@@ -71,14 +71,14 @@ TEST(Pooling, BackEndsAgreeOnRandomGeometries) {
     ExpectBackEndsAgree(90, [](Bench& b) {
         Sizes image, window, strides;
         Flags padding;
-        for (size_t axes = Between(b, 1, 3); axes > 0; --axes) {
-            window.push_back(Between(b, 1, 4));
-            image.push_back(window.back() + Between(b, 0, 3));
-            strides.push_back(Between(b, 1, 3));
-            padding.push_back(Between(b, 0, 1) == 1);
+        for (size_t axes = b.Between(1, 3); axes > 0; --axes) {
+            window.push_back(b.Between(1, 4));
+            image.push_back(window.back() + b.Between(0, 3));
+            strides.push_back(b.Between(1, 3));
+            padding.push_back(b.Between(0, 1) == 1);
         }
-        image.push_back(Between(b, 1, 20));
-        const size_t kind = Between(b, 0, 4);
+        image.push_back(b.Between(1, 20));
+        const size_t kind = b.Between(0, 4);
         return Pooling(b.RandomBatch(image), kind == 0 ? kMax : kAverage, window, strides, padding, kind > 2,
                        kind % 2 == 0);
     });

@@ -34,8 +34,8 @@ std::vector<size_t> ValidPositions(const Value& value) {
     return positions;
 }
 
-// Uneven, since equal weights would hide a gradient that reaches the wrong element.
-double RootWeight(size_t position) { return 0.5 + static_cast<double>(position * 5 % 13) / 9; }
+// Uneven, since equal weights would hide a gradient that reaches the wrong element. Float16 holds them exactly.
+double RootWeight(size_t position) { return 0.5 + static_cast<double>(position * 5 % 13) / 8; }
 
 // glibc keeps up to 7 freed blocks of each small size for the thread, and counts them as in use. That share is constant
 // only when the cache is full.
@@ -88,6 +88,8 @@ Numbers Bench::Draw(size_t count, double low, double high) {
     for (size_t i = 0; i < count; ++i)
         numbers[i] = low + (high - low) * (static_cast<double>(i) + within(random)) / static_cast<double>(count);
     std::ranges::shuffle(numbers, random);
+    if (drawsHalves)
+        for (double& number : numbers) number = static_cast<float>(float16(number));
     return numbers;
 }
 
@@ -172,7 +174,7 @@ void Bench::ExpectValues(const Variable& output, const NDShape& shape, const Num
 void Bench::ExpectGradientsMatchFiniteDifferences(const Variable& output) const {
     constexpr double kStep = 1e-6;
     const FunctionPtr function = Combine({output});
-    Values outputs = {{output, nullptr}}, gradients;
+    Values outputs = {{output, nullptr}};
     const auto weightedSum = [&] {
         function->Forward(arguments, outputs, TestedDevice(), {output});
         const Numbers all = NumbersOf(outputs.at(output)->Data());
@@ -181,17 +183,11 @@ void Bench::ExpectGradientsMatchFiniteDifferences(const Variable& output) const 
         return sum;
     };
 
-    const BackPropStatePtr state = function->Forward(arguments, outputs, TestedDevice(), {output});
-    Numbers weights(outputs.at(output)->Shape().TotalSize());
-    for (size_t i = 0; i < weights.size(); ++i) weights[i] = RootWeight(i);
-    for (const Variable& leaf : function->Inputs())
-        if (leaf.NeedsGradient()) gradients[leaf] = nullptr;
-    ASSERT_FALSE(gradients.empty());
-    function->Backward(
-        state, {{output, std::make_shared<Value>(Array(outputs.at(output)->Shape(), weights, output.GetDataType()))}},
-        gradients);
-
-    for (const auto& [leaf, gradient] : gradients) {
+    const std::vector<Variable> leaves = LearnableLeaves(function);
+    ASSERT_FALSE(leaves.empty());
+    const std::vector<ValuePtr> results = OutputAndGradients(function, arguments);
+    for (size_t i = 0; i < leaves.size(); ++i) {
+        const Variable& leaf = leaves[i];
         SCOPED_TRACE(testing::Message() << "gradient of " << leaf.AsString());
         const ValuePtr value = leaf.IsParameter() ? std::make_shared<Value>(leaf.GetValue()) : arguments.at(leaf);
         const Numbers originals = NumbersOf(value->Data());
@@ -205,8 +201,30 @@ void Bench::ExpectGradientsMatchFiniteDifferences(const Variable& output) const 
             slopes.push_back((sumAt(original + kStep) - sumAt(original - kStep)) / (2 * kStep));
             SetElement(value->Data(), position, original);
         }
-        ExpectNear(NumbersOf(gradient), slopes, 1e-5);
+        ExpectNear(NumbersOf(results[1 + i]), slopes, 1e-5);
     }
+}
+
+std::vector<Variable> LearnableLeaves(const FunctionPtr& function) {
+    std::vector<Variable> leaves = function->Inputs();
+    std::erase_if(leaves, [](const Variable& leaf) { return !leaf.NeedsGradient(); });
+    return leaves;
+}
+
+std::vector<ValuePtr> OutputAndGradients(const FunctionPtr& function, const Values& arguments) {
+    const Variable output = function->Output();
+    Values outputs = {{output, nullptr}}, gradients;
+    const BackPropStatePtr state = function->Forward(arguments, outputs, TestedDevice(), {output});
+    std::vector<ValuePtr> results = {outputs.at(output)};
+
+    Numbers weights(results[0]->Shape().TotalSize());
+    for (size_t i = 0; i < weights.size(); ++i) weights[i] = RootWeight(i);
+    const auto root = std::make_shared<Value>(Array(results[0]->Shape(), weights, output.GetDataType()));
+    const std::vector<Variable> leaves = LearnableLeaves(function);
+    for (const Variable& leaf : leaves) gradients[leaf] = nullptr;
+    function->Backward(state, {{output, root}}, gradients);
+    for (const Variable& leaf : leaves) results.push_back(gradients.at(leaf));
+    return results;
 }
 
 void ExpectNear(const Numbers& actual, const Numbers& expected, double tolerance) {
@@ -218,6 +236,19 @@ void ExpectNear(const Numbers& actual, const Numbers& expected, double tolerance
             << "element " << i << " is " << actual[i] << ", not " << expected[i] << ", in "
             << testing::PrintToString(actual);
     }
+}
+
+void ExpectWithin(const Numbers& actual, const Numbers& expected, double distance) {
+    ASSERT_EQ(actual.size(), expected.size());
+    for (size_t i = 0; i < actual.size(); ++i)
+        ASSERT_TRUE(std::isfinite(expected[i]) && std::abs(actual[i] - expected[i]) <= distance)
+            << "element " << i << " is " << actual[i] << ", not within " << distance << " of " << expected[i];
+}
+
+double LargestMagnitude(const Numbers& numbers) {
+    double largest = 0;
+    for (const double number : numbers) largest = std::max(largest, std::abs(number));
+    return largest;
 }
 
 void ExpectThrows(const std::function<void()>& work, const std::vector<std::string>& parts) {

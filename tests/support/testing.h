@@ -42,6 +42,8 @@ public:
 
     /// Distinct numbers between the bounds, spaced so that a finite difference crosses no tie.
     Numbers Draw(size_t count, double low = -1, double high = 1);
+    /// A whole number from `low` to `high`, both included.
+    size_t Between(size_t low, size_t high) { return low + random() % (high - low + 1); }
 
     /// An input with the batch axis and a gradient. It has as many samples as the numbers fill.
     Variable Batch(const NDShape& sample, const Numbers& numbers);
@@ -83,10 +85,21 @@ public:
     DataType type;
     std::mt19937 random;
     Values arguments;
+    bool drawsHalves = false;  ///< Whether Draw rounds to Float16, so that Benches of every type get equal numbers.
 };
+
+/// The leaves that have a gradient, in the order of `Inputs`.
+std::vector<Variable> LearnableLeaves(const FunctionPtr& function);
+
+/// A Function's only output in training mode, then the gradient of each of its LearnableLeaves. The gradient given to
+/// the output is uneven, and the same in every type.
+std::vector<ValuePtr> OutputAndGradients(const FunctionPtr& function, const Values& arguments);
 
 /// The tolerance is relative, for numbers above 1.
 void ExpectNear(const Numbers& actual, const Numbers& expected, double tolerance = 1e-6);
+/// The distance is absolute, and every number must be finite.
+void ExpectWithin(const Numbers& actual, const Numbers& expected, double distance);
+double LargestMagnitude(const Numbers& numbers);
 
 /// Expects an exception whose message contains every one of the parts.
 void ExpectThrows(const std::function<void()>& work, const std::vector<std::string>& parts);
