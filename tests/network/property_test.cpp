@@ -1,3 +1,4 @@
+#include "network/random_checks.h"
 #include "network/random_graph.h"
 
 namespace CNTK::test {
@@ -23,14 +24,6 @@ TEST(RandomGraphs, ABatchEqualsItsSequencesOneAtATime) {
 }
 
 TEST(RandomGraphs, NoCompilerOptionChangesTheResults) {
-    const std::vector<CompilerOptions> variants = {
-        {},
-        {.mergeDuplicates = false},
-        {.fuseAddends = false},
-        {.fuseMaps = false},
-        {.keepChannelsLast = false},
-        {.shareBuffers = false},
-    };
     for (unsigned seed = 200; seed < 260; ++seed) {
         SCOPED_TRACE(seed);
         const RandomGraph graph(seed, seed % 2 == 0 ? DataType::Double : DataType::Float);
@@ -38,8 +31,8 @@ TEST(RandomGraphs, NoCompilerOptionChangesTheResults) {
             const UsingOptions scope(options);
             return graph.Run(Combine({graph.output}), graph.sequences);
         };
-        const RandomGraph::Results plain = runWith({true, false, false, false, false, false});
-        for (const CompilerOptions& options : variants)
+        const RandomGraph::Results plain = runWith(kPlainest);
+        for (const CompilerOptions& options : kEachPassOff)
             ExpectNear(runWith(options), plain, seed % 2 == 0 ? 1e-9 : 1e-4);
     }
 }
