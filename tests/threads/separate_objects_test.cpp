@@ -8,9 +8,9 @@
 namespace CNTK::test {
 namespace {
 
-TEST_F(Threads, BuildGraphsWithDistinctUids) {
+TEST_P(Threads, BuildGraphsWithDistinctUids) {
     constexpr size_t kNodes = 200;
-    const std::vector<FunctionPtr> chains = AtOnce([](size_t thread) {
+    const std::vector<FunctionPtr> chains = AtOnce(kCallers, [](size_t thread) {
         const Axis axis(L"steps" + std::to_wstring(thread % 2));
         FunctionPtr chain = InputVariable({2}, DataType::Float, {axis, Axis::DefaultBatchAxis()});
         for (size_t node = 0; node < kNodes; ++node) chain = Plus(chain, Parameter({2}, 1.0F));
@@ -21,10 +21,10 @@ TEST_F(Threads, BuildGraphsWithDistinctUids) {
         chain->PreorderTraverse([&](const FunctionPtr& node) { uids.insert(node->Uid()); });
         for (const Parameter& parameter : chain->Parameters()) uids.insert(parameter.Uid());
     }
-    EXPECT_EQ(uids.size(), kThreads * kNodes * 2);
+    EXPECT_EQ(uids.size(), kCallers * kNodes * 2);
 }
 
-TEST_F(Threads, LoadCloneAndEvaluateOneFile) {
+TEST_P(Threads, LoadCloneAndEvaluateOneFile) {
     const ScratchFolder folder;
     for (const Network& network : Networks()) {
         SCOPED_TRACE(network.name);
@@ -34,7 +34,7 @@ TEST_F(Threads, LoadCloneAndEvaluateOneFile) {
     }
 }
 
-TEST_F(Threads, TrainAndCheckpointSeparateModels) {
+TEST_P(Threads, TrainAndCheckpointSeparateModels) {
     const ScratchFolder folder;
     ExpectSameAtOnceAsInTurn([&](size_t i) {
         const FunctionPtr model = Networks()[i % Networks().size()].build();
@@ -50,7 +50,7 @@ TEST_F(Threads, TrainAndCheckpointSeparateModels) {
     });
 }
 
-TEST_F(Threads, ReadOneFileThroughSeparateSources) {
+TEST_P(Threads, ReadOneFileThroughSeparateSources) {
     const ScratchFolder folder;
     const std::filesystem::path path = folder.path / "numbers.ctf";
     {

@@ -8,11 +8,11 @@
 namespace CNTK::test {
 namespace {
 
-TEST_F(Threads, EvaluateOneFunctionAsOneThreadWould) {
+TEST_P(Threads, EvaluateOneFunctionAsOneThreadWould) {
     constexpr size_t kCalls = 20;
     for (const auto& [name, build] : Networks()) {
         FunctionPtr shared = build();
-        const std::vector<std::vector<ValuePtr>> results = AtOnce([&](size_t thread) {
+        const std::vector<std::vector<ValuePtr>> results = AtOnce(kCallers, [&](size_t thread) {
             std::vector<ValuePtr> values(kCalls);
             for (size_t call = 0; call < kCalls; ++call) values[call] = Scores(shared, thread + call);
             return values;
@@ -21,25 +21,25 @@ TEST_F(Threads, EvaluateOneFunctionAsOneThreadWould) {
         shared.reset();
 
         const FunctionPtr alone = build();
-        for (size_t thread = 0; thread < kThreads; ++thread)
+        for (size_t thread = 0; thread < kCallers; ++thread)
             for (size_t call = 0; call < kCalls; ++call)
                 ASSERT_EQ(SequencesOf(results[thread].at(call)), SequencesOf(Scores(alone, thread + call)))
                     << name << ", thread " << thread << ", call " << call;
     }
 }
 
-TEST_F(Threads, DifferentiateOneFunction) {
+TEST_P(Threads, DifferentiateOneFunction) {
     for (const unsigned seed : {3, 4, 5}) {
         const RandomGraph graph(seed);
         const FunctionPtr shared = graph.output;
         for (int round = 0; round < 3; ++round)
             for (const RandomGraph::Results& results :
-                 AtOnce([&](size_t) { return graph.Run(shared, graph.sequences); }))
-                ExpectNear(results, graph.Run(Combine({graph.output}), graph.sequences), 1e-12);
+                 AtOnce(kCallers, [&](size_t) { return graph.Run(shared, graph.sequences); }))
+                ExpectNear(results, graph.Run(Combine({graph.output}), graph.sequences), 0);
     }
 }
 
-TEST_F(Threads, CloneAndSaveAFunctionWhileOthersEvaluateIt) {
+TEST_P(Threads, CloneAndSaveAFunctionWhileOthersEvaluateIt) {
     using enum ParameterCloningMethod;
     for (const Network& network : Networks()) {
         SCOPED_TRACE(network.name);
@@ -53,11 +53,11 @@ TEST_F(Threads, CloneAndSaveAFunctionWhileOthersEvaluateIt) {
     }
 }
 
-TEST_F(Threads, NeverShareARandomDraw) {
+TEST_P(Threads, NeverShareARandomDraw) {
     const Bench bench;
     const Variable y = UniformRandom({4}, bench.type);
-    const std::vector<Numbers> draws = AtOnce([&](size_t) { return NumbersOf(bench.Evaluate(y)); });
-    EXPECT_EQ(std::set(draws.begin(), draws.end()).size(), kThreads);
+    const std::vector<Numbers> draws = AtOnce(kCallers, [&](size_t) { return NumbersOf(bench.Evaluate(y)); });
+    EXPECT_EQ(std::set(draws.begin(), draws.end()).size(), kCallers);
 }
 
 }  // namespace
