@@ -4,7 +4,7 @@
 
 #include "cntk/timing.h"
 #include "graph/ownership.h"
-#include "network/pass.h"
+#include "network/evaluation.h"
 
 namespace CNTK {
 

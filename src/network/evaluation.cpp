@@ -1,4 +1,4 @@
-#include "network/pass.h"
+#include "network/evaluation.h"
 
 #include <algorithm>
 
