@@ -56,6 +56,7 @@ protected:
 /// Operators return composites.
 ///
 /// Any number of threads may evaluate a Function at once; changing its graph or its parameters meanwhile is a race.
+/// It keeps the compiled programs of its 64 most recent kinds of call, such as different sets of outputs.
 /// In a map of outputs or gradients, a null Value is replaced by a new one, and any other is filled in place.
 class CNTK_API Function : public ReferenceCount,
                           public std::enable_shared_from_this<Function>,
@@ -68,7 +69,7 @@ public:
     // ---- Running ----
 
     /// Computes the variables in `outputs`, which may be anywhere in the graph, from the arguments they depend on.
-    /// Naming outputs in `retainStateFor` makes this a training pass, and returns the state for Backward from them.
+    /// Naming outputs in `retainStateFor` selects training mode, and returns the state for Backward from them.
     BackPropStatePtr Forward(const std::unordered_map<Variable, ValuePtr>& arguments,
                              std::unordered_map<Variable, ValuePtr>& outputs,
                              const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
@@ -76,13 +77,14 @@ public:
                              const std::unordered_set<Variable>& noGradientsFor = {});
     /// Overwrites the gradients of parameters and inputs, given those of the retained outputs. They are sums over the
     /// minibatch. A new Value for a matrix that only multiplies sparse data is SparseBlockCol.
+    /// Threads that share a state take turns, but one that would have to wait for user code gets `std::logic_error`.
     virtual void Backward(const BackPropStatePtr& state, const std::unordered_map<Variable, ValuePtr>& rootGradients,
                           std::unordered_map<Variable, ValuePtr>& gradients);
     /// Forward in inference mode.
     void Evaluate(const std::unordered_map<Variable, ValuePtr>& arguments,
                   std::unordered_map<Variable, ValuePtr>& outputs,
                   const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
-    /// A training pass, then the gradients of the sum of the root: by default, the only output.
+    /// Forward in training mode, then the gradients of the sum of the root: by default, the only output.
     void Gradients(const std::unordered_map<Variable, ValuePtr>& arguments, const Variable& root,
                    std::unordered_map<Variable, ValuePtr>& gradients, std::unordered_map<Variable, ValuePtr>& outputs,
                    const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
@@ -103,6 +105,7 @@ public:
     virtual const std::wstring& OpName() const;
     /// As in `Plus: Input('x', ...), Parameter('b', ...) -> Output(...)`. Outputs are always inferred already.
     std::wstring AsString(bool skipInference = true) const;
+    /// A random node's `rngSeed` and `rngOffset` are as of this call.
     const Dictionary& Attributes() const;
 
     bool IsComposite() const;
@@ -198,6 +201,8 @@ public:
 
 protected:
     // ---- For user-defined Functions ----
+    // Their members run under no lock, so threads that share the graph may call them at once. They run in the caller's
+    // floating-point mode, and what they throw reaches the caller unchanged.
 
     Function(const std::vector<Variable>& operands, const Dictionary& attributes, const std::wstring& name = L"");
     explicit Function(const std::vector<Variable>& operands, const std::wstring& name = L"")

@@ -93,7 +93,7 @@ class CNTK_API Parameter final : public Variable {
 public:
     /// Shares the view, which must be writable.
     explicit Parameter(const NDArrayViewPtr& value, const std::wstring& name = L"");
-    /// The shape may have inferred dimensions, and the type may be Unknown: the graph then settles them.
+    /// The shape may have inferred dimensions, and the type may be Unknown: the graph then infers them.
     Parameter(const NDShape& shape, DataType type, const ParameterInitializer& initializer,
               const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(), const std::wstring& name = L"");
     Parameter(const NDShape& shape, DataType type, double fill,

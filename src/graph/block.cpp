@@ -3,6 +3,7 @@
 #include "cntk/ops/structure.h"
 #include "core/error.h"
 #include "graph/inference.h"
+#include "graph/user_code.h"
 #include "graph/walk.h"
 
 namespace CNTK {
@@ -28,13 +29,20 @@ public:
 private:
     void InferOutputs(std::vector<Variable>& outputs) override {
         const Block& block = *State().block;
+        std::unique_lock lock(g_inferenceMutex);
+        if (BindPlaceholders()) ++m_bindings;
         // Skipping a body that has nothing new to learn keeps nested blocks from taking exponential time.
-        if (BindPlaceholders()) WithContext([&] { InferGraph(*block.body); }, [&] { return Describe(*this); });
+        if (const size_t binding = m_bindings; m_inferredBinding != binding) {
+            lock.unlock();
+            WithContextOnOurErrors([&] { InferGraph(*block.body); }, [&] { return Describe(*this); });
+            lock.lock();
+            m_inferredBinding = std::max(m_inferredBinding, binding);
+        }
         for (const Variable& inner : OutputsOf(RootOf(*block.body)))
             outputs.push_back(NewVariable(VariableKind::Output, FieldsOf(inner), Name()));
     }
 
-    // Says whether any operand differs from when the body was last inferred.
+    // Says whether any operand differs from when they were last bound.
     bool BindPlaceholders() {
         const std::vector<Variable>& operands = State().operands;
         m_lastSeen.resize(operands.size());
@@ -53,6 +61,8 @@ private:
     }
 
     std::vector<Signature> m_lastSeen;
+    // How often the operands have changed, and the last change that some thread has carried through the whole body.
+    size_t m_bindings = 0, m_inferredBinding = 0;
 };
 
 }  // namespace

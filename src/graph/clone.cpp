@@ -16,9 +16,11 @@ Variable CopyOfStored(const Variable& original, VariableKind kind) {
     VariableFields& fields = FieldsOf(original);
     const bool needsGradient = kind == VariableKind::Parameter && fields.needsGradient;
     Variable copy = NewVariable(kind, {fields.shape, fields.type, {}, needsGradient}, fields.name, fields.isSparse);
-    const std::scoped_lock lock(fields.valueMutex);
+    std::unique_lock lock(fields.valueMutex);
     FieldsOf(copy).pending = fields.pending;
-    if (fields.value) FieldsOf(copy).value = fields.value->DeepClone(false);
+    const NDArrayViewPtr value = fields.value;
+    lock.unlock();
+    if (value) FieldsOf(copy).value = value->DeepClone(false);
     return copy;
 }
 
@@ -102,14 +104,11 @@ private:
     FunctionPtr CloneNode(Function& node, const std::vector<Variable>& operands) {
         if (node.IsBlock()) return CloneBlock(node, operands);
         if (IsUserDefined(node)) return AsComposite(node.Clone(operands));
-        FunctionState& state = node.State();
-        std::unique_lock lock(state.mutex);
         Dictionary attributes;
         // The stored name of a derived axis would be stale beside new operands.
-        for (const auto& [key, value] : state.attributes)
-            if (m_replacements.empty() || key != L"newDynamicAxes") attributes[key] = value;
-        lock.unlock();
-        return Primitive(*state.def, operands, attributes, node.Name());
+        for (auto& [name, value] : CopyOfAttributes(node))
+            if (m_replacements.empty() || name != L"newDynamicAxes") attributes[name] = std::move(value);
+        return Primitive(*node.State().def, operands, attributes, node.Name());
     }
 
     FunctionPtr CloneBlock(Function& node, const std::vector<Variable>& operands) {

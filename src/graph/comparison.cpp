@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/platform/floating_point.h"
 #include "graph/function_state.h"
 #include "tensor/array_state.h"
 
@@ -25,6 +26,7 @@ struct Tolerance {
 // The mask has one entry for each of the equal runs into which it divides the elements.
 bool AgreeWhereValid(const NDArrayView& a, const NDArrayView& b, std::span<const MaskKind> mask, Tolerance tolerance) {
     if (a.Shape() != b.Shape() || a.GetDataType() != b.GetDataType()) return false;
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     const std::vector<double> left = ToDoubles(a), right = ToDoubles(b);
     for (size_t i = 0; i < left.size(); ++i) {
         const bool isPadding = !mask.empty() && mask[i / (left.size() / mask.size())] == MaskKind::Invalid;

@@ -6,6 +6,7 @@
 #include "graph/inference.h"
 #include "graph/op_def.h"
 #include "graph/ownership.h"
+#include "graph/user_code.h"
 #include "graph/walk.h"
 
 namespace CNTK {
@@ -23,7 +24,7 @@ public:
     }
 
     const std::wstring& OpName() const override {
-        static const std::wstring kName = L"CompositeFunctionOpName";
+        static const auto& kName = *new std::wstring(L"CompositeFunctionOpName");
         return kName;
     }
 
@@ -118,7 +119,7 @@ FunctionPtr Function::ReplacePlaceholders(const std::unordered_map<Variable, Var
     InferRewired(*this, replacements);
     rewiring.Keep();
     MergeCycles(*this);
-    for (Function* node : rewiring.UserNodes()) node->OnPlaceholdersReplaced(replacements, replaced);
+    for (Function* node : rewiring.UserNodes()) CallUser([&] { node->OnPlaceholdersReplaced(replacements, replaced); });
     return IsComposite() ? shared_from_this() : Handle(*this);
 }
 

@@ -7,6 +7,7 @@
 #include "graph/function_state.h"
 #include "graph/op_def.h"
 #include "graph/ownership.h"
+#include "graph/user_code.h"
 #include "graph/walk.h"
 
 namespace CNTK {
@@ -16,20 +17,6 @@ using namespace detail;
 namespace {
 
 constexpr const wchar_t* kCustomAttributes = L"customAttributes";
-
-bool PassesOperandsOn(const Function& node) {
-    return node.State().def != nullptr && node.State().def->infer == nullptr;
-}
-
-std::vector<Variable> InferredOutputs(Function& node) {
-    std::vector<Variable> outputs;
-    FunctionAccess::Infer(node, outputs);
-    const auto isNewOutput = [](const Variable& output) { return output.IsOutput() && ProducerOf(output) == nullptr; };
-    if (IsUserDefined(node) && (outputs.size() > Function::MaxNumOutputs || !std::ranges::all_of(outputs, isNewOutput)))
-        Reject("{}: its InferOutputs must append at most {} results of OutputVariable.", Describe(node),
-               Function::MaxNumOutputs);
-    return outputs;
-}
 
 std::vector<Variable> Owning(std::vector<Variable> variables) {
     for (Variable& variable : variables) variable = detail::Owning(variable);
@@ -58,28 +45,45 @@ std::wstring Listed(const std::vector<Variable>& variables) {
 
 }  // namespace
 
+bool detail::ForwardsOperands(const Function& node) {
+    return node.State().def != nullptr && node.State().def->infer == nullptr;
+}
+
+std::vector<Variable> detail::InferredOutputs(Function& node) {
+    std::vector<Variable> outputs;
+    const auto infer = [&] { FunctionAccess::Infer(node, outputs); };
+    IsUserDefined(node) ? CallUser(infer) : infer();
+    const auto isNewOutput = [](const Variable& output) { return output.IsOutput() && ProducerOf(output) == nullptr; };
+    if (IsUserDefined(node) && (outputs.size() > Function::MaxNumOutputs || !std::ranges::all_of(outputs, isNewOutput)))
+        Reject("{}: its InferOutputs must append at most {} results of OutputVariable.", Describe(node),
+               Function::MaxNumOutputs);
+    return outputs;
+}
+
 const std::vector<Variable>& detail::OutputsOf(Function& node) {
     FunctionState& state = node.State();
-    if (PassesOperandsOn(node)) return state.operands;
-    const std::scoped_lock lock(state.outputsMutex);
+    if (ForwardsOperands(node)) return state.operands;
+    if (state.hasOutputs) return state.outputs;
+
+    // No thread may wait for another's InferOutputs, so each calls it, and the first to finish wins.
+    std::vector<Variable> outputs = InferredOutputs(node);
+    const std::scoped_lock lock(state.mutex);
     if (!state.hasOutputs) {
-        state.outputs = InferredOutputs(node);
+        state.outputs = std::move(outputs);
+        for (size_t i = 0; i < state.outputs.size(); ++i) {
+            FieldsOf(state.outputs[i]).owner = node.weak_from_this();
+            FieldsOf(state.outputs[i]).uid = OutputUid(state.uid, i);
+        }
         state.hasOutputs = true;
-        for (const Variable& output : state.outputs) FieldsOf(output).owner = node.weak_from_this();
-        SetUid(node, state.uid);
     }
     return state.outputs;
 }
 
-bool detail::RefreshOutputs(Function& node) {
-    if (PassesOperandsOn(node)) return false;
-    const std::vector<Variable>& outputs = OutputsOf(node);
-    const std::vector<Variable> fresh = InferredOutputs(node);
-    if (fresh.size() != outputs.size())
-        Reject("{}: the number of its outputs changed from {} to {}.", Describe(node), outputs.size(), fresh.size());
-    bool changed = false;
-    for (size_t i = 0; i < outputs.size(); ++i) changed |= FieldsOf(outputs[i]).Learn(FieldsOf(fresh[i]));
-    return changed;
+Dictionary detail::CopyOfAttributes(const Function& node) {
+    FunctionState& state = node.State();
+    const std::scoped_lock lock(state.mutex);
+    state.running.ShowIn(state.attributes);
+    return state.attributes;
 }
 
 std::wstring detail::OutputUid(const std::wstring& functionUid, size_t index) {
@@ -114,14 +118,21 @@ Function::~Function() = default;
 
 const std::wstring& Function::Name() const { return m_state->name; }
 const std::wstring& Function::Uid() const { return m_state->uid; }
-const Dictionary& Function::Attributes() const { return m_state->attributes; }
 bool Function::IsComposite() const { return m_state->root != nullptr; }
 bool Function::IsBlock() const { return m_state->block != nullptr; }
 FunctionPtr Function::RootFunction() const { return Handle(RootOf(*this)); }
 FunctionPtr Function::BlockRoot() const { return BlockOf(*this).body->RootFunction(); }
 
+const Dictionary& Function::Attributes() const {
+    if (m_state->def != nullptr && m_state->def->initialState != nullptr) {
+        const std::scoped_lock lock(m_state->mutex);
+        m_state->running.ShowIn(m_state->attributes);
+    }
+    return m_state->attributes;
+}
+
 const std::wstring& Function::OpName() const {
-    static const std::wstring kName = L"UserFunction";
+    static const auto& kName = *new std::wstring(L"UserFunction");
     return kName;
 }
 

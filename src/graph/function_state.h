@@ -1,12 +1,14 @@
 // What lies behind a Function.
 #pragma once
 
+#include <atomic>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "cntk/function.h"
+#include "core/mutex.h"
+#include "graph/run_state.h"
 #include "graph/value_map.h"
 #include "graph/variable_fields.h"
 
@@ -31,14 +33,14 @@ struct FunctionState {
 
     std::vector<Variable> operands;  ///< Those computed on the node's own cycle hold no cell.
     std::vector<Variable> outputs;   ///< They hold no cell. Read them through OutputsOf.
-    bool hasOutputs = false;
-    std::recursive_mutex outputsMutex;
+    std::atomic<bool> hasOutputs = false;
+    /// No run reads or writes the entries that show `running`. They are brought up to date when someone looks.
     Dictionary attributes;
     std::wstring name, uid;
-
-    std::mutex mutex;  ///< Guards what follows, and the attributes that change while running.
     std::weak_ptr<Cell> cell;
-    std::shared_ptr<void> networks;  ///< What has been compiled for this Function.
+    Mutex mutex;  ///< Guards the cell, those entries, and the first setting of the outputs.
+
+    RunState running;
 };
 
 /// A composite's root; any other Function itself.
@@ -57,8 +59,14 @@ inline Function* ProducerOf(const Variable& variable) { return FieldsOf(variable
 /// A node's outputs, inferred at first use.
 const std::vector<Variable>& OutputsOf(Function& node);
 
-/// Infers a node's outputs again, and says whether they changed.
-bool RefreshOutputs(Function& node);
+/// What a node's InferOutputs gives now, as new variables.
+std::vector<Variable> InferredOutputs(Function& node);
+
+/// Whether a node's outputs are its operands themselves, as Combine's are.
+bool ForwardsOperands(const Function& node);
+
+/// A copy of the attributes as they are now. Other threads may be running the node.
+Dictionary CopyOfAttributes(const Function& node);
 
 /// Sets a node's uid, and those of its outputs.
 void SetUid(Function& node, const std::wstring& uid);

@@ -1,6 +1,8 @@
 #include "graph/inference.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 
 #include "core/error.h"
 #include "graph/walk.h"
@@ -8,39 +10,79 @@
 namespace CNTK::detail {
 namespace {
 
-// Each pass over a cycle carries what is known through one more delay. A shape that grows each time never settles.
-constexpr size_t kExtraPasses = 16;
+// Each round of a cycle carries what is known through one more delay. A shape that grows each time never converges.
+constexpr size_t kExtraRounds = 16;
 
-thread_local size_t t_settledShapes = 0;
+// A copy, to compare with later. The changes that one thread makes tell nothing, since another may make the rest.
+std::vector<Signature> SignaturesOf(const std::vector<Variable>& variables) {
+    std::vector<Signature> signatures;
+    signatures.reserve(variables.size());
+    const std::scoped_lock lock(g_inferenceMutex);
+    for (const Variable& variable : variables) signatures.push_back(FieldsOf(variable));
+    return signatures;
+}
+
+void LearnAll(const std::vector<Variable>& outputs, const std::vector<Variable>& fresh) {
+    for (size_t i = 0; i < outputs.size(); ++i) FieldsOf(outputs[i]).Learn(FieldsOf(fresh[i]));
+}
+
+void RequireSameCount(Function& node, const std::vector<Variable>& fresh) {
+    if (const size_t count = OutputsOf(node).size(); fresh.size() != count)
+        Reject("{}: the number of its outputs changed from {} to {}.", Describe(node), count, fresh.size());
+}
+
+void InferPrimitive(Function& node) {
+    if (ForwardsOperands(node)) return;
+    const std::scoped_lock lock(g_inferenceMutex);
+    const std::vector<Variable> fresh = InferredOutputs(node);
+    RequireSameCount(node, fresh);
+    LearnAll(OutputsOf(node), fresh);
+}
+
+// A result is dropped if the operands have changed meanwhile: it could undo another thread's newer one.
+void InferWithoutLock(Function& node) {
+    const std::vector<Variable>&operands = node.State().operands, &outputs = OutputsOf(node);
+    while (true) {
+        const std::vector<Signature> before = SignaturesOf(operands);
+        const std::vector<Variable> fresh = InferredOutputs(node);
+        RequireSameCount(node, fresh);
+        const std::scoped_lock lock(g_inferenceMutex);
+        if (std::ranges::equal(before, operands, std::equal_to<Signature>(), {}, FieldsOf))
+            return LearnAll(outputs, fresh);
+    }
+}
+
+void InferNode(Function& node) { node.State().def != nullptr ? InferPrimitive(node) : InferWithoutLock(node); }
 
 void InferCycle(std::vector<size_t> cycle, const std::vector<Function*>& postorder) {
     std::ranges::sort(cycle);
-    for (size_t pass = 0; pass < cycle.size() + kExtraPasses; ++pass) {
-        bool changed = false;
-        for (const size_t member : cycle) changed |= RefreshOutputs(*postorder[member]);
-        if (!changed) return;
+    std::vector<Variable> outputs;
+    for (const size_t member : cycle) std::ranges::copy(OutputsOf(*postorder[member]), std::back_inserter(outputs));
+    for (size_t round = 0; round < cycle.size() + kExtraRounds; ++round) {
+        const std::vector<Signature> before = SignaturesOf(outputs);
+        for (const size_t member : cycle) InferNode(*postorder[member]);
+        if (SignaturesOf(outputs) == before) return;
     }
     Reject("{}: the shapes in its recurrence change with every step.", Describe(*postorder[cycle.back()]));
 }
 
 }  // namespace
 
-void NoteSettledShape() { ++t_settledShapes; }
-
 void InferGraph(const Function& root) {
-    const std::vector<Function*> nodes = WalkGraph(root).postorder;
-    const Edges edges = OperandEdges(nodes);
+    const Walk walk = WalkGraph(root);
+    const Edges edges = OperandEdges(walk.postorder);
     const std::vector<std::vector<size_t>> components = StronglyConnected(edges);
-    size_t settled = 0;
+    // A node may give a parameter its shape, which leaves the earlier nodes that use it out of date.
+    std::vector<Signature> before, after = SignaturesOf(walk.leaves);
     do {
-        settled = t_settledShapes;
         for (const std::vector<size_t>& component : components) {
             if (IsCycle(component, edges))
-                InferCycle(component, nodes);
+                InferCycle(component, walk.postorder);
             else
-                RefreshOutputs(*nodes[component[0]]);
+                InferNode(*walk.postorder[component[0]]);
         }
-    } while (settled != t_settledShapes);
+        before = std::exchange(after, SignaturesOf(walk.leaves));
+    } while (before != after);
 }
 
 InferenceSnapshot::InferenceSnapshot(const Function& root) {
@@ -51,7 +93,7 @@ InferenceSnapshot::InferenceSnapshot(const Function& root) {
         for (const Variable& output : outputs) m_signatures.emplace_back(output, FieldsOf(output));
         // A primitive completes its attributes, such as a global pooling's window, once it knows its shapes.
         if (node->State().def != nullptr && outputs[0].Shape().IsUnknown())
-            m_attributes.emplace_back(node, node->Attributes());
+            m_attributes.emplace_back(node, CopyOfAttributes(*node));
     }
 }
 

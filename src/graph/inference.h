@@ -1,19 +1,23 @@
 // Inference over a whole graph, for when something beneath its nodes has changed.
+//
+// Compiling finishes a graph's inference, so threads that make their first calls together all infer the same nodes.
+// They take turns a node at a time, and write only what has changed: once one of them is done, none writes again.
 #pragma once
 
 #include <utility>
 #include <vector>
 
 #include "cntk/function.h"
+#include "core/mutex.h"
 #include "graph/variable_fields.h"
 
 namespace CNTK::detail {
 
+/// Guards what inference reads and writes. A user's InferOutputs runs without it, so a block's must too.
+inline Mutex g_inferenceMutex;
+
 /// Infers every node beneath the root again, until nothing changes.
 void InferGraph(const Function& root);
-
-/// Tells a running InferGraph that a parameter's shape has changed, so nodes that it has passed may be out of date.
-void NoteSettledShape();
 
 /// What has been inferred beneath a root so far, so that an inference that fails halfway can be taken back.
 class InferenceSnapshot {

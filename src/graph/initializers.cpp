@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/platform/floating_point.h"
 #include "core/random_stream.h"
 #include "tensor/array_state.h"
 
@@ -33,7 +34,8 @@ constexpr RandomKind kHeUniform{L"heUniform", Distribution::Uniform, 6};
 constexpr RandomKind kHeNormal{L"heNormal", Distribution::Normal, 2};
 
 ParameterInitializer Random(const RandomKind& kind, double scale, unsigned long seed) {
-    if (!(scale > 0)) Reject("The initializer '{}' needs a positive scale, not {}.", Utf8(kind.name), scale);
+    if (!std::isgreater(scale, 0))
+        Reject("The initializer '{}' needs a positive scale, not {}.", Utf8(kind.name), scale);
     ParameterInitializer initializer;
     initializer.Add(L"initializerType", kind.name, L"scale", scale, L"randomSeed", size_t{seed});
     return initializer;
@@ -115,6 +117,7 @@ ParameterInitializer detail::Seeded(ParameterInitializer initializer) {
 }
 
 NDArrayViewPtr detail::InitialValue(const PendingValue& pending, const Variable& variable) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     return WithContext([&] { return Initialize(pending, variable.GetDataType(), variable.Shape()); },
                        [&] { return "The initializer of " + Describe(variable); });
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cntk/ops/structure.h"
-#include "graph/inference.h"
 
 namespace CNTK::detail {
 namespace {
@@ -120,12 +119,12 @@ void InferContext::Settle(size_t operand, const NDShape& shape) const {
         Reject("the shape of {} cannot be inferred from a free dimension.", Describe(Operand(operand)));
     RequireUsableShape(shape);
     fields.shape = shape;
-    NoteSettledShape();
 }
 
 void InferContext::Set(const wchar_t* key, const DictionaryValue& value) const {
     // Other threads may be reading a graph that has nothing left to infer.
-    if (!Has(key) || Node().Attributes()[key] != value) Node().State().attributes[key] = value;
+    Dictionary& attributes = Node().State().attributes;
+    if (!Has(key) || attributes[key] != value) attributes[key] = value;
 }
 
 PrimitiveFunction::PrimitiveFunction(const OpDef& def, const std::vector<Variable>& operands,
@@ -135,6 +134,7 @@ PrimitiveFunction::PrimitiveFunction(const OpDef& def, const std::vector<Variabl
     State().uid = NewUid(m_opName);
     if (operands.size() < def.arity.least || operands.size() > def.arity.most)
         Reject("{}: it cannot take {} operands.", Describe(*this), operands.size());
+    if (def.initialState != nullptr) def.initialState(InferContext(*this));
 }
 
 void PrimitiveFunction::InferOutputs(std::vector<Variable>& outputs) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/error.h"
@@ -28,11 +29,11 @@ public:
     const NDShape& Shape(size_t index) const { return Operand(index).Shape(); }
     size_t Rank(size_t index) const { return Shape(index).Rank(); }
 
-    bool Has(const wchar_t* key) const { return m_node.Attributes().Contains(key); }
+    bool Has(const wchar_t* key) const { return m_node.State().attributes.Contains(key); }
     /// An attribute. Those of a loaded model may be anything, so a missing one, or one of another type, throws.
     template <typename T>
     const T& Get(const wchar_t* key) const {
-        return WithContext([&]() -> const T& { return m_node.Attributes()[key].Value<T>(); },
+        return WithContext([&]() -> const T& { return std::as_const(m_node.State().attributes)[key].Value<T>(); },
                            [&] { return AttributeContext(key); });
     }
     template <typename T>
@@ -41,7 +42,7 @@ public:
     }
     template <typename T>
     std::vector<T> List(const wchar_t* key) const {
-        return WithContext([&] { return FromList<T>(m_node.Attributes()[key]); },
+        return WithContext([&] { return FromList<T>(std::as_const(m_node.State().attributes)[key]); },
                            [&] { return AttributeContext(key); });
     }
 
@@ -117,6 +118,8 @@ struct OpDef {
     bool isDelay = false;        ///< Its first operand may depend on its output.
     bool namesAxis = false;      ///< It makes a sequence axis, whose name files store.
     bool pythonSwapsOperands = false;
+    /// Fills a new node's RunState from its attributes.
+    void (*initialState)(const InferContext&) = nullptr;
 };
 
 /// A node of one OpDef.

@@ -14,8 +14,8 @@
 namespace CNTK::detail {
 
 struct Cell {
-    /// Nodes, or the cell that they moved to.
-    std::vector<std::shared_ptr<void>> owned;
+    std::vector<FunctionPtr> nodes;
+    std::shared_ptr<Cell> mergedInto;  ///< Where the nodes have moved to, if they have.
 
     /// Does not recurse, however long the chain of cells that dies with it.
     ~Cell();

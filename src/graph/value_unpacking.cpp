@@ -11,9 +11,10 @@ using namespace detail;
 
 std::pair<std::vector<NDArrayViewPtr>, std::vector<bool>> Value::UnpackVariableValue(
     const Variable& variable, bool allowSegments, const DeviceDescriptor& device) const {
-    const Batch batch = WithContext([&] { return ReadBatch(*this, variable.Shape(), variable.DynamicAxes().size()); },
+    const Value plain(Data(), Mask());  // In a subclass, these two are the user's code.
+    const Batch batch = WithContext([&] { return ReadBatch(plain, variable.Shape(), variable.DynamicAxes().size()); },
                                     [&] { return "The Value does not fit " + Describe(variable); });
-    const NDArrayViewPtr data = Data()->AsShape(batch.sample.AppendShape({batch.steps, batch.lengths.size()}));
+    const NDArrayViewPtr data = plain.Data()->AsShape(batch.sample.AppendShape({batch.steps, batch.lengths.size()}));
     std::vector<NDArrayViewPtr> sequences;
     std::vector<size_t> offset(data->Shape().Rank());
     for (size_t i = 0; i < batch.lengths.size(); ++i) {

@@ -6,6 +6,7 @@
 #include "cntk/bindings.h"
 #include "cntk/ops/structure.h"
 #include "core/error.h"
+#include "graph/inference.h"
 #include "graph/initializers.h"
 #include "graph/ownership.h"
 #include "graph/variable_fields.h"
@@ -100,10 +101,14 @@ FunctionPtr Variable::Owner() const {
 
 NDArrayViewPtr Variable::GetValue() const {
     VariableFields& fields = FieldsOf(*this);
+    if (fields.valueIsSet) return fields.value;
+    if (IsConstant()) {
+        // A scalar that an operator made for an operand of unknown type may never have learned one.
+        const std::scoped_lock inferring(g_inferenceMutex);
+        if (fields.type == DataType::Unknown) fields.type = DataType::Float;
+    }
     const std::scoped_lock lock(fields.valueMutex);
     if (fields.pending) {
-        // A scalar that an operator made for an operand of unknown type may never have learned one.
-        if (IsConstant() && fields.type == DataType::Unknown) fields.type = DataType::Float;
         if (fields.shape.IsUnknown() || fields.shape.HasUnboundDimension() || fields.type == DataType::Unknown)
             Throw<std::logic_error>("{} has no value yet: its shape or data type is still to be inferred.",
                                     Describe(*this));
@@ -112,6 +117,7 @@ NDArrayViewPtr Variable::GetValue() const {
     }
     if (!fields.value)
         Throw<std::logic_error>("{} has no stored value; only parameters and constants do.", Describe(*this));
+    fields.valueIsSet = true;
     return fields.value;
 }
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "cntk/variable.h"
+#include "core/mutex.h"
 
 namespace CNTK::detail {
 
@@ -19,6 +19,7 @@ struct Signature {
 
     /// Takes over whatever `other` knows, and says whether that changed anything.
     bool Learn(const Signature& other);
+    bool operator==(const Signature&) const = default;
 };
 
 /// A stored value that has not been made yet, because inference may still change its shape or type.
@@ -39,8 +40,9 @@ struct VariableFields : Signature {
     std::wstring outerUid;
     bool standsForConstant = false;
 
-    std::mutex valueMutex;
-    NDArrayViewPtr value;
+    Mutex valueMutex;
+    NDArrayViewPtr value;                  ///< Once set, it is never replaced.
+    std::atomic<bool> valueIsSet = false;  ///< Whoever sees this may read `value` without the lock.
     std::optional<PendingValue> pending;
     std::atomic<size_t> timeStamp = 1;
 };

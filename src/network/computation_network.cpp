@@ -1,9 +1,11 @@
 #include "network/computation_network.h"
 
 #include <algorithm>
-#include <list>
+#include <functional>
 
+#include "core/platform/floating_point.h"
 #include "graph/inference.h"
+#include "graph/user_code.h"
 #include "tensor/array_state.h"
 
 namespace CNTK::network {
@@ -11,26 +13,6 @@ namespace CNTK::network {
 using namespace detail;
 
 namespace {
-
-struct KnownRequest {
-    Request request;
-    std::vector<Variable> arguments;
-    std::vector<std::shared_ptr<const ComputationNetwork>> networks;
-};
-
-// What FunctionState::networks points to.
-struct Cache {
-    std::recursive_mutex mutex;
-    std::list<KnownRequest> requests;
-    ops::Memories memories;
-};
-
-Cache& CacheOf(const Function& function) {
-    FunctionState& state = function.State();
-    const std::scoped_lock lock(state.mutex);
-    if (!state.networks) state.networks = std::make_shared<Cache>();
-    return *static_cast<Cache*>(state.networks.get());
-}
 
 // A reader knows only how many numbers a sample has, and delivers them along one axis.
 bool IsFlattened(const NDShape& given, const NDShape& sample) {
@@ -53,16 +35,28 @@ Feed ReadFeed(const Variable& argument, const CNTK::Value& value) {
     return {value.GetStorageFormat() == format ? value.Data() : InFormat(*value.Data(), format), std::move(batch)};
 }
 
-std::vector<Feed> ReadFeeds(const Function& function, const std::vector<Variable>& arguments, const ValueMap& values) {
+std::vector<ValuePtr> ValuesFor(const Function& function, const std::vector<Variable>& arguments,
+                                const ValueMap& given) {
+    std::vector<ValuePtr> values;
+    values.reserve(arguments.size());
+    for (const Variable& argument : arguments) {
+        const auto found = given.find(argument);
+        if (found == given.end() || !found->second) {
+            const std::string name = Describe(function);
+            const std::scoped_lock lock(g_inferenceMutex);
+            Reject("{}: no Value was given for its argument {}.", name, Describe(argument));
+        }
+        values.push_back(PlainValue(found->second));
+    }
+    return values;
+}
+
+std::vector<Feed> ReadFeeds(const std::vector<Variable>& arguments, const std::vector<ValuePtr>& values) {
     std::vector<Feed> feeds;
     feeds.reserve(arguments.size());
-    for (const Variable& argument : arguments) {
-        const auto found = values.find(argument);
-        if (found == values.end() || !found->second)
-            Reject("{}: no Value was given for its argument {}.", Describe(function), Describe(argument));
-        feeds.push_back(WithContext([&] { return ReadFeed(argument, *found->second); },
-                                    [&] { return "The Value for " + Describe(argument); }));
-    }
+    for (size_t i = 0; i < arguments.size(); ++i)
+        feeds.push_back(WithContext([&] { return ReadFeed(arguments[i], *values[i]); },
+                                    [&] { return "The Value for " + Describe(arguments[i]); }));
     return feeds;
 }
 
@@ -77,7 +71,10 @@ Assumptions AssumptionsOf(const std::vector<Feed>& feeds) {
 }
 
 // An input's inferred dimensions are fixed for good by the first data that it is given.
-void SettleInputs(const std::vector<Variable>& arguments, const std::vector<Feed>& feeds) {
+void FixInferredDimensions(const std::vector<Variable>& arguments, const std::vector<ValuePtr>& values) {
+    const std::scoped_lock lock(g_inferenceMutex);
+    if (std::ranges::none_of(arguments, &NDShape::HasInferredDimension, &Variable::Shape)) return;
+    const std::vector<Feed> feeds = ReadFeeds(arguments, values);
     for (size_t i = 0; i < arguments.size(); ++i) {
         NDShape& shape = FieldsOf(arguments[i]).shape;
         for (size_t axis = 0; axis < shape.Rank(); ++axis)
@@ -85,39 +82,42 @@ void SettleInputs(const std::vector<Variable>& arguments, const std::vector<Feed
     }
 }
 
-std::shared_ptr<const ComputationNetwork> Compile(const Function& function, const Request& request,
-                                                  Assumptions assumptions, const DeviceDescriptor& device) {
-    InferGraph(function);
+RunState::NetworkPtr Compile(const Function& function, const Request& request, const std::vector<Variable>& arguments,
+                             const Assumptions& assumptions, const DeviceDescriptor& device) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     ir::Program program;
-    Ports ports = Lower(function, request, assumptions, CacheOf(function).memories, program);
-    std::vector<ir::ValueId> steadyInputs;
+    Ports ports = Lower(function, request, assumptions, program);
+    std::vector<ir::ValueId> foldableInputs;
     for (const StoredPort& port : ports.stored)
-        if (!port.isUpdated) steadyInputs.push_back(program.inputs[port.input]);
-    auto executable = std::make_shared<runtime::Executable>(std::move(program), device, std::move(steadyInputs));
+        if (!port.isUpdated) foldableInputs.push_back(program.inputs[port.input]);
+    auto executable = std::make_shared<runtime::Executable>(std::move(program), device, std::move(foldableInputs));
     return std::make_shared<ComputationNetwork>(
-        ComputationNetwork{device, std::move(assumptions), std::move(ports), std::move(executable)});
+        ComputationNetwork{request, arguments, device, assumptions, std::move(ports), std::move(executable)});
 }
 
 }  // namespace
 
-Job PrepareJob(const Function& function, const Request& request, const ValueMap& arguments,
+Job PrepareJob(const Function& function, const Request& request, const ValueMap& given,
                const DeviceDescriptor& device) {
-    Cache& cache = CacheOf(function);
-    const std::scoped_lock lock(cache.mutex);
-    auto known = std::ranges::find(cache.requests, request, &KnownRequest::request);
-    if (known == cache.requests.end()) known = cache.requests.insert(known, {request, ArgumentsFor(function, request)});
+    // Any network for the request knows its arguments, and the last one used is nearly always the right one.
+    RunState& state = function.State().running;
+    RunState::NetworkPtr network =
+        state.FindNetwork([&](const ComputationNetwork& known) { return known.request == request; });
+    const std::vector<Variable> found = network ? std::vector<Variable>() : ArgumentsFor(function, request);
+    const std::vector<Variable>& arguments = network ? network->arguments : found;
 
-    std::vector<Feed> feeds = ReadFeeds(function, known->arguments, arguments);
-    Assumptions assumptions = AssumptionsOf(feeds);
-    for (const std::shared_ptr<const ComputationNetwork>& network : known->networks)
-        if (network->device == device && network->assumptions == assumptions) return {network, std::move(feeds)};
+    const std::vector<ValuePtr> values = ValuesFor(function, arguments, given);
+    if (!network) FixInferredDimensions(arguments, values);
+    std::vector<Feed> feeds = ReadFeeds(arguments, values);
+    const Assumptions assumptions = AssumptionsOf(feeds);
+    const auto fits = [&](const ComputationNetwork& known) {
+        return known.device == device && known.assumptions == assumptions && known.request == request;
+    };
+    if (network && fits(*network)) return {std::move(network), std::move(feeds)};
+    if (RunState::NetworkPtr other = state.FindNetwork(fits)) return {std::move(other), std::move(feeds)};
 
-    const std::scoped_lock compiling(g_compileMutex);
-    SettleInputs(known->arguments, feeds);
-    known->networks.push_back(Compile(function, request, std::move(assumptions), device));
-    return {known->networks.back(), std::move(feeds)};
+    // Compiling calls the user's InferOutputs, so no thread may wait for another's. All go on with the first result.
+    return {state.FindOrAddNetwork(fits, Compile(function, request, arguments, assumptions, device)), std::move(feeds)};
 }
-
-ops::Memories& MemoriesOf(const Function& function) { return CacheOf(function).memories; }
 
 }  // namespace CNTK::network

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <unordered_map>
 #include <vector>
 
 #include "graph/value_map.h"
@@ -14,6 +13,8 @@ namespace CNTK::network {
 
 /// The program for one request. It never changes, and serves every batch size and sequence length.
 struct ComputationNetwork {
+    Request request;
+    std::vector<Variable> arguments;  ///< What ArgumentsFor gives.
     DeviceDescriptor device;
     Assumptions assumptions;
     Ports ports;
@@ -32,11 +33,7 @@ struct Job {
     std::vector<Feed> feeds;
 };
 
-/// Checks the arguments, and compiles unless the Function has met such a request before.
-Job PrepareJob(const Function& function, const Request& request, const ValueMap& arguments,
-               const DeviceDescriptor& device);
-
-/// What the nodes remember from this Function's last minibatch.
-ops::Memories& MemoriesOf(const Function& function);
+/// Checks the arguments, and compiles unless the Function still has a network for such a request.
+Job PrepareJob(const Function& function, const Request& request, const ValueMap& given, const DeviceDescriptor& device);
 
 }  // namespace CNTK::network

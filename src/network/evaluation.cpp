@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/mutex.h"
+#include "graph/user_code.h"
 #include "network/boundary.h"
 #include "network/feeding.h"
 #include "tensor/array_state.h"
@@ -14,7 +16,7 @@ using namespace detail;
 namespace {
 
 // Guards the stored values that programs update: running statistics and the targets of Assign.
-std::mutex g_effectsMutex;
+Mutex g_effectsMutex;
 
 NDArrayViewPtr ColumnBlocks(runtime::Execution& run, const ResultPort& port, const DeviceDescriptor& device) {
     const ir::Tensor blocks = run.Output(port.output), columns = run.OutputOnHost(port.columnsOutput);
@@ -33,9 +35,42 @@ auto GivenFor(const char* role, const Variable& variable) {
     return [role, &variable] { return fmt::format("The Value given {} {}", role, Describe(variable)); };
 }
 
+bool HasUserValues(const ValueMap& values) {
+    return std::ranges::any_of(values, [](const auto& entry) { return entry.second && IsUserDefined(*entry.second); });
+}
+
+void CopyValue(const CNTK::Value& source, CNTK::Value& destination) {
+    if (!IsUserDefined(destination)) return destination.CopyFrom(source);
+    CallUser([&] { destination.CopyFrom(source); });
+}
+
 }  // namespace
 
-Pass::Pass(FunctionPtr function, const DeviceDescriptor& device, const Job& job)
+// Backwards from one state share its memory, so they take turns. Waiting for the user's code could deadlock.
+class Evaluation::BackwardTurn {
+public:
+    BackwardTurn(std::atomic<Occupant>& occupant, Occupant next) : m_occupant(occupant) {
+        for (Occupant present = Occupant::Nobody; !occupant.compare_exchange_strong(present, next);
+             present = Occupant::Nobody) {
+            if (present == Occupant::User)
+                Throw<std::logic_error>(
+                    "Backward: this state is in use by another Backward, which runs user-defined code. Give each "
+                    "thread the state of a Forward of its own.");
+            occupant.wait(present);
+        }
+    }
+    BackwardTurn(const BackwardTurn&) = delete;
+    BackwardTurn& operator=(const BackwardTurn&) = delete;
+    ~BackwardTurn() {
+        m_occupant = Occupant::Nobody;
+        m_occupant.notify_all();
+    }
+
+private:
+    std::atomic<Occupant>& m_occupant;
+};
+
+Evaluation::Evaluation(FunctionPtr function, const DeviceDescriptor& device, const Job& job)
     : BackPropState(std::move(function), device),
       m_network(job.network),
       m_ports(m_network->ports),
@@ -44,13 +79,13 @@ Pass::Pass(FunctionPtr function, const DeviceDescriptor& device, const Job& job)
     FeedStoredValues();
 }
 
-void Pass::FeedStoredValues() {
+void Evaluation::FeedStoredValues() {
     for (const StoredPort& port : m_ports.stored) {
         NDArrayViewPtr value = port.variable.GetValue();
         if (value->IsSparse()) value = m_densified.emplace_back(InFormat(*value, StorageFormat::Dense));
         const ArrayState& array = value->State();
         if (port.isUpdated) {
-            // The whole pass, Backward included, must see the value as it is now.
+            // The whole run, Backward included, must see the value as it is now.
             const std::scoped_lock lock(g_effectsMutex);
             m_run->CopyInput(port.input, array.Resident());
         } else {
@@ -59,14 +94,15 @@ void Pass::FeedStoredValues() {
     }
 }
 
-void Pass::Forward(ValueMap& outputs) {
+void Evaluation::Forward(ValueMap& outputs) {
     m_run->RunForward();
     for (const ResultPort& port : m_ports.outputs) Deliver(port, outputs.at(port.variable));
     CommitEffects(false);
 }
 
-void Pass::Backward(const ValueMap& rootGradients, ValueMap& gradients) {
-    const std::scoped_lock lock(m_backwardMutex);
+void Evaluation::Backward(const ValueMap& rootGradients, ValueMap& gradients) {
+    const bool runsUserCode = m_ports.callsUserFunctions || HasUserValues(rootGradients) || HasUserValues(gradients);
+    const BackwardTurn turn(m_occupant, runsUserCode ? Occupant::User : Occupant::Library);
     FeedRootGradients(rootGradients);
     m_run->ResetOutputs();
     std::vector<size_t> wanted;
@@ -76,7 +112,7 @@ void Pass::Backward(const ValueMap& rootGradients, ValueMap& gradients) {
         if (port.isSparse)
             wanted.push_back(port.columnsOutput);
         else
-            AimAt(port, gradient);
+            BindGradient(port, gradient);
     }
     std::ranges::sort(wanted);
     m_run->RunBackward(wanted);
@@ -84,7 +120,7 @@ void Pass::Backward(const ValueMap& rootGradients, ValueMap& gradients) {
     CommitEffects(true);
 }
 
-void Pass::FeedRootGradients(const ValueMap& rootGradients) {
+void Evaluation::FeedRootGradients(const ValueMap& rootGradients) {
     for (const auto& [root, gradient] : rootGradients)
         if (std::ranges::find(m_ports.roots, root, &RootPort::variable) == m_ports.roots.end() || !gradient)
             Reject("Backward: {} needs a gradient that is not null, and Forward must have retained state for it.",
@@ -94,14 +130,14 @@ void Pass::FeedRootGradients(const ValueMap& rootGradients) {
     for (const RootPort& port : m_ports.roots) {
         const ir::Tensor seed = m_run->OwnInput(port.input);
         if (const auto given = rootGradients.find(port.variable); given != rootGradients.end())
-            WithContext([&] { CopyInto(seed, m_run->Device(), *given->second); },
-                        GivenFor("as the gradient of", port.variable));
+            WithContextOnOurErrors([&] { CopyInto(seed, m_run->Device(), *PlainValue(given->second)); },
+                                   GivenFor("as the gradient of", port.variable));
         else
             backend::ClearBytes(m_run->AddressOf(seed), seed.Bytes());
     }
 }
 
-const ResultPort& Pass::GradientPort(const Variable& leaf) const {
+const ResultPort& Evaluation::GradientPort(const Variable& leaf) const {
     if (const auto found = m_ports.gradients.find(leaf); found != m_ports.gradients.end()) return found->second;
     if (leaf.IsOutput()) Reject("Backward: {} is computed; only inputs and parameters have gradients.", Describe(leaf));
     if (!leaf.NeedsGradient())
@@ -109,33 +145,35 @@ const ResultPort& Pass::GradientPort(const Variable& leaf) const {
     Reject("Backward: {} has no gradient, since Forward excluded it or did not use it.", Describe(leaf));
 }
 
-void Pass::AimAt(const ResultPort& port, ValuePtr& destination) {
+void Evaluation::BindGradient(const ResultPort& port, ValuePtr& destination) {
     const ir::Tensor form = m_run->Output(port.output);
     if (!destination) {
         const NDArrayViewPtr array = UninitializedArray(port.variable.GetDataType(), ShapeOf(form), Device());
         destination = std::make_shared<CNTK::Value>(array, MaskOf(form, m_run->LayoutOrNull(port.layout)));
     }
-    const auto aim = [&] {
-        RequireSameForm(*destination, form);
-        if (!destination->IsSparse()) m_run->SetOutput(port.output, destination->Data()->State().WritableResident());
+    const ValuePtr plain = PlainValue(destination);
+    const auto bind = [&] {
+        RequireSameForm(*plain, form);
+        if (!plain->IsSparse()) m_run->SetOutput(port.output, plain->Data()->State().WritableResident());
     };
-    WithContext(aim, GivenFor("for the gradient of", port.variable));
+    WithContext(bind, GivenFor("for the gradient of", port.variable));
 }
 
-ValuePtr Pass::Result(const ResultPort& port) const {
+ValuePtr Evaluation::Result(const ResultPort& port) const {
     if (port.columnsOutput != ir::kNone) return std::make_shared<CNTK::Value>(ColumnBlocks(*m_run, port, Device()));
     return Borrowed(m_run->Output(port.output), m_run->LayoutOrNull(port.layout), m_run->Device());
 }
 
-void Pass::Deliver(const ResultPort& port, ValuePtr& destination) const {
+void Evaluation::Deliver(const ResultPort& port, ValuePtr& destination) const {
     const ValuePtr result = Result(port);
     const auto fill = [&] {
-        if (port.columnsOutput != ir::kNone) return destination->CopyFrom(*result);
-        RequireSameForm(*destination, m_run->Output(port.output));
-        destination->CopyFrom(CNTK::Value(result->Data()->AsShape(destination->Shape()), result->Mask()));
+        if (port.columnsOutput != ir::kNone) return CopyValue(*result, *destination);
+        const ValuePtr plain = PlainValue(destination);
+        RequireSameForm(*plain, m_run->Output(port.output));
+        CopyValue(CNTK::Value(result->Data()->AsShape(plain->Shape()), result->Mask()), *destination);
     };
     if (destination)
-        WithContext(fill, GivenFor("for", port.variable));
+        WithContextOnOurErrors(fill, GivenFor("for", port.variable));
     else if (result->IsSparse())
         destination = result;
     else
@@ -144,7 +182,7 @@ void Pass::Deliver(const ResultPort& port, ValuePtr& destination) const {
             result->Mask());
 }
 
-void Pass::CommitEffects(bool afterBackward) const {
+void Evaluation::CommitEffects(bool afterBackward) const {
     for (const ops::Effect& effect : m_ports.effects) {
         if ((effect.waitsForBackward && !m_ports.roots.empty()) != afterBackward) continue;
         const NDArrayViewPtr target = effect.target.GetValue();

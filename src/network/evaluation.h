@@ -1,26 +1,32 @@
 // One Forward, and any number of Backwards from it.
 #pragma once
 
-#include <mutex>
+#include <atomic>
+#include <memory>
+#include <vector>
 
 #include "network/computation_network.h"
 #include "runtime/execution.h"
 
 namespace CNTK::network {
 
-class Pass final : public BackPropState {
+class Evaluation final : public BackPropState {
 public:
-    Pass(FunctionPtr function, const DeviceDescriptor& device, const Job& job);
+    Evaluation(FunctionPtr function, const DeviceDescriptor& device, const Job& job);
 
     void Forward(ValueMap& outputs);
     void Backward(const ValueMap& rootGradients, ValueMap& gradients);
 
 private:
+    /// Who has the run's memory for a Backward.
+    enum class Occupant { Nobody, Library, User };
+    class BackwardTurn;
+
     void FeedStoredValues();
     void FeedRootGradients(const ValueMap& rootGradients);
     const ResultPort& GradientPort(const Variable& leaf) const;
     /// Has a dense gradient written straight into the caller's Value.
-    void AimAt(const ResultPort& port, ValuePtr& destination);
+    void BindGradient(const ResultPort& port, ValuePtr& destination);
     /// The result, which may still lie in the run's memory.
     ValuePtr Result(const ResultPort& port) const;
     void Deliver(const ResultPort& port, ValuePtr& destination) const;
@@ -30,7 +36,7 @@ private:
     const Ports& m_ports;
     std::shared_ptr<runtime::Execution> m_run;
     std::vector<NDArrayViewPtr> m_densified;  // Of sparse constants.
-    std::mutex m_backwardMutex;
+    std::atomic<Occupant> m_occupant = Occupant::Nobody;
 };
 
 }  // namespace CNTK::network

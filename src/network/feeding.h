@@ -6,7 +6,7 @@
 
 namespace CNTK::network {
 
-/// Binds the symbols that the arguments decide, and sets their inputs. Data is copied only if the backward pass reads
+/// Binds the symbols that the arguments decide, and sets their inputs. Data is copied only if the backward phase reads
 /// it, since the caller may have changed it by then.
 void FeedArguments(const Job& job, runtime::Execution& run);
 

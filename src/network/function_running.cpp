@@ -31,9 +31,10 @@ BackPropStatePtr Function::Forward(const ValueMap& arguments, ValueMap& outputs,
     const network::Request request{SortedAndUnowned(outputs), SortedAndUnowned(retainStateFor),
                                    SortedAndUnowned(noGradientsFor)};
     const network::Job job = PrepareJob(*this, request, arguments, device);
-    const auto pass = std::make_shared<network::Pass>(IsComposite() ? shared_from_this() : Handle(*this), device, job);
-    pass->Forward(outputs);
-    return retainStateFor.empty() ? nullptr : pass;
+    const auto evaluation =
+        std::make_shared<network::Evaluation>(IsComposite() ? shared_from_this() : Handle(*this), device, job);
+    evaluation->Forward(outputs);
+    return retainStateFor.empty() ? nullptr : evaluation;
 }
 
 void Function::Evaluate(const ValueMap& arguments, ValueMap& outputs, const DeviceDescriptor& device) {
@@ -48,10 +49,10 @@ void Function::Gradients(const ValueMap& arguments, const Variable& root, ValueM
                          const DeviceDescriptor& device) {
     ValueMap computed = outputs;
     computed.emplace(root, nullptr);
-    const auto pass = std::static_pointer_cast<network::Pass>(Forward(arguments, computed, device, {root}));
+    const auto evaluation = std::static_pointer_cast<network::Evaluation>(Forward(arguments, computed, device, {root}));
     for (auto& [variable, value] : outputs) value = computed.at(variable);
     const auto ones = std::make_shared<NDArrayView>(1.0, root.GetDataType(), computed.at(root)->Shape(), device);
-    pass->Backward({{root, std::make_shared<Value>(ones)}}, gradients);
+    evaluation->Backward({{root, std::make_shared<Value>(ones)}}, gradients);
 }
 
 void Function::Gradients(const ValueMap& arguments, ValueMap& gradients, ValueMap& outputs,
@@ -76,11 +77,11 @@ BackPropStatePtr BuiltInFunction::Forward(const std::vector<ValuePtr>& operands,
 }
 
 void BuiltInFunction::Backward(const BackPropStatePtr& state, const ValueMap& rootGradients, ValueMap& gradients) {
-    auto* pass = dynamic_cast<network::Pass*>(state.get());
-    if (pass == nullptr || &RootOf(*pass->Function()) != &RootOf(*this))
+    auto* evaluation = dynamic_cast<network::Evaluation*>(state.get());
+    if (evaluation == nullptr || &RootOf(*evaluation->Function()) != &RootOf(*this))
         Reject("{}: Backward needs the state from a Forward of this Function that named outputs to retain it for.",
                Describe(*this));
-    pass->Backward(rootGradients, gradients);
+    evaluation->Backward(rootGradients, gradients);
 }
 
 }  // namespace CNTK

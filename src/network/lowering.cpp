@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/platform/floating_point.h"
 #include "graph/inference.h"
 #include "ir/differentiate.h"
 #include "network/boundary.h"
@@ -24,7 +25,9 @@ FlatGraph::Part PartFor(const FlatGraph& graph, const Function& function, const 
 // A learner asks for the gradients of all of a model's parameters, also of those that its loss does not depend on.
 void AddIdleParameters(const Function& function, std::vector<Variable>& leaves) {
     const std::unordered_set<Variable> used(leaves.begin(), leaves.end());
-    for (const Variable& leaf : WalkGraph(function).leaves)
+    const Walk walk = WalkGraph(function);
+    const std::scoped_lock lock(g_inferenceMutex);  // Another request may be giving them their shapes.
+    for (const Variable& leaf : walk.leaves)
         if (leaf.IsParameter() && !used.contains(leaf) && !leaf.Shape().HasUnboundDimension()) leaves.push_back(leaf);
 }
 
@@ -32,13 +35,13 @@ ir::ValueId IdOf(const ir::Value& value) { return value ? value.Id() : ir::kNone
 
 class GraphLowerer {
 public:
-    GraphLowerer(const FlatGraph& graph, const Request& request, const Assumptions& assumptions,
-                 ops::Memories& memories, ir::Program& program, decltype(&LowerNode) lowerNode)
+    GraphLowerer(const FlatGraph& graph, const Request& request, const Assumptions& assumptions, RunState& state,
+                 ir::Program& program, decltype(&LowerNode) lowerNode)
         : m_request(request),
           m_assumptions(assumptions),
           m_program(program),
           m_lowerNode(lowerNode),
-          m_lowering{program, graph, !request.roots.empty(), assumptions.mayContinue, memories} {}
+          m_lowering{program, graph, !request.roots.empty(), assumptions.mayContinue, state} {}
 
     Ports Run(const FlatGraph::Part& part) && {
         for (const Variable& leaf : part.leaves) AddLeaf(leaf);
@@ -129,6 +132,7 @@ private:
 
     void AddNode(Function& node, bool inLoop) {
         Label(Describe(node));
+        m_ports.callsUserFunctions |= IsUserDefined(node);
         ops::LowerContext op(node, m_lowering, inLoop);
         for (const Variable& output : OutputsOf(node))
             if (output.Shape().IsUnknown() || output.GetDataType() == DataType::Unknown || !HasKnownAxes(output))
@@ -209,21 +213,20 @@ ops::Lowered LowerNode(ops::LowerContext& op) {
     return IsUserDefined(op.Node()) ? LowerUserFunction(op) : op.Node().State().def->lower(op);
 }
 
-Ports Lower(const Function& function, const Request& request, const Assumptions& assumptions, ops::Memories& memories,
-            ir::Program& program, decltype(&LowerNode) lowerNode) {
+Ports Lower(const Function& function, const Request& request, const Assumptions& assumptions, ir::Program& program,
+            decltype(&LowerNode) lowerNode) {
+    InferGraph(function);
     const FlatGraph graph(function);
     FlatGraph::Part part = PartFor(graph, function, request);
     if (!request.roots.empty()) AddIdleParameters(function, part.leaves);
-    return GraphLowerer(graph, request, assumptions, memories, program, lowerNode).Run(part);
+    return GraphLowerer(graph, request, assumptions, function.State().running, program, lowerNode).Run(part);
 }
 
 Ports LowerForExport(const Function& function, ir::Program& program, decltype(&LowerNode) lowerNode) {
-    const std::scoped_lock compiling(g_compileMutex);
-    InferGraph(function);
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     const Request request{.outputs = function.Outputs()};
     const Assumptions allDense{std::vector<bool>(ArgumentsFor(function, request).size())};
-    ops::Memories memories;
-    return Lower(function, request, allDense, memories, program, lowerNode);
+    return Lower(function, request, allDense, program, lowerNode);
 }
 
 }  // namespace CNTK::network

@@ -10,7 +10,7 @@ namespace CNTK::network {
 /// What a Forward asks for. Each list is sorted, and its variables do not keep the graph alive.
 struct Request {
     std::vector<Variable> outputs;
-    std::vector<Variable> roots;     ///< Backward may start from these. With none, the pass is for inference.
+    std::vector<Variable> roots;     ///< Backward may start from these. With none, the run is for inference.
     std::vector<Variable> excluded;  ///< These get no gradient.
 
     bool operator==(const Request&) const = default;
@@ -58,21 +58,18 @@ struct Ports {
     std::vector<RootPort> roots;
     std::unordered_map<Variable, ResultPort> gradients;
     std::vector<ops::Effect> effects;
+    bool callsUserFunctions = false;
 };
 
 /// The inputs that the request depends on, in the order of Assumptions and Ports. Throws if it cannot be computed.
 std::vector<Variable> ArgumentsFor(const Function& function, const Request& request);
 
-/// Compiling may finish the inference of nodes that other Functions share, so only one thread does it at a time.
-/// A user-defined Function's InferOutputs may itself evaluate something.
-inline std::recursive_mutex g_compileMutex;
-
 /// Lowers a node by its own rule. An exporter may put another function in its place.
 ops::Lowered LowerNode(ops::LowerContext& op);
 
-/// Fills an empty program with the forward pass and, if there are roots, the backward one.
-Ports Lower(const Function& function, const Request& request, const Assumptions& assumptions, ops::Memories& memories,
-            ir::Program& program, decltype(&LowerNode) lowerNode = LowerNode);
+/// Finishes the inference, and fills an empty program with the forward phase and, if there are roots, the backward one.
+Ports Lower(const Function& function, const Request& request, const Assumptions& assumptions, ir::Program& program,
+            decltype(&LowerNode) lowerNode = LowerNode);
 
 /// Lowers all the outputs, for inference on dense arguments, into a program that will be translated rather than run.
 Ports LowerForExport(const Function& function, ir::Program& program, decltype(&LowerNode) lowerNode);

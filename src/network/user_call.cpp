@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/function_state.h"
+#include "graph/user_code.h"
 #include "network/boundary.h"
 
 namespace CNTK::network {
@@ -22,7 +23,7 @@ size_t LayoutCount(const UserCall& user) {
 }
 
 // A copy, since the user may keep it.
-ValuePtr Handed(const ir::HostCall& call, const ir::Tensor& tensor, size_t layout) {
+ValuePtr CopyAsValue(const ir::HostCall& call, const ir::Tensor& tensor, size_t layout) {
     return Borrowed(tensor, layout == ir::kNone ? nullptr : &call.Layout(layout), DeviceDescriptor::CPUDevice())
         ->DeepClone();
 }
@@ -33,9 +34,10 @@ ir::Tensor Rows(ir::Tensor tensor, Index first, Index count) {
     return tensor;
 }
 
-void Take(const CNTK::Value& value, const ir::Tensor& destination, const Function& node, const char* role,
-          const Variable& variable) {
-    WithContext([&] { CopyInto(destination, DeviceDescriptor::CPUDevice(), value); },
+void CopyResult(const ValuePtr& value, const ir::Tensor& destination, const Function& node, const char* role,
+                const Variable& variable) {
+    const ValuePtr plain = PlainValue(value);
+    WithContext([&] { CopyInto(destination, DeviceDescriptor::CPUDevice(), *plain); },
                 [&] { return fmt::format("{}: its {} for {}", Describe(node), role, Describe(variable)); });
 }
 
@@ -54,10 +56,11 @@ bool UserCall::GetsShares(size_t operand) const {
 }
 
 void UserCall::Forward(ir::HostCall& call) const {
+    const UserCode scope;  // So are the members and destructors of the Values that it returns.
     std::vector<ValuePtr> operands;
     operands.reserve(operandLayouts.size());
     for (size_t i = 0; i < operandLayouts.size(); ++i)
-        operands.push_back(Handed(call, call.Operand(LayoutCount(*this) + i), operandLayouts[i]));
+        operands.push_back(CopyAsValue(call, call.Operand(LayoutCount(*this) + i), operandLayouts[i]));
 
     const std::vector<Variable> variables = node->Outputs();
     ValueMap outputs;
@@ -73,13 +76,14 @@ void UserCall::Forward(ir::HostCall& call) const {
             call.Reject("its Forward gave no Value with the rank of " + Describe(variables[i]) + ".");
         for (size_t axis = 0; axis < outputSamples[i].size(); ++axis)
             call.Bind(outputSamples[i][axis], static_cast<Index>(value->Shape()[axis]));
-        Take(*value, call.Result(i), *node, "Value", variables[i]);
+        CopyResult(value, call.Result(i), *node, "Value", variables[i]);
     }
     std::ranges::fill(call.Out<Index>(variables.size()),
                       call.Keep(std::make_unique<KeptState>(isTraining ? state : nullptr)));
 }
 
 void UserCall::Backward(ir::HostCall& call, const std::vector<size_t>& asked) const {
+    const UserCode scope;
     const std::vector<Variable> outputs = node->Outputs(), operands = node->Inputs();
     for (size_t i = 0; i < asked.size(); ++i) {
         const ir::Tensor& result = call.Result(i);
@@ -96,14 +100,14 @@ void UserCall::Backward(ir::HostCall& call, const std::vector<size_t>& asked) co
 
         ValueMap roots, gradients;
         for (size_t i = 0; i < outputs.size(); ++i)
-            roots[outputs[i]] = Handed(call, step(call.Operand(LayoutCount(*this) + i), count), outputLayouts[i]);
+            roots[outputs[i]] = CopyAsValue(call, step(call.Operand(LayoutCount(*this) + i), count), outputLayouts[i]);
         for (const size_t operand : asked) gradients[operands[operand]] = nullptr;
         node->Backward(static_cast<const KeptState&>(call.Kept(tickets[first])).state, roots, gradients);
 
         for (size_t i = 0; i < asked.size(); ++i)
             if (const ValuePtr gradient = gradients[operands[asked[i]]])
-                Take(*gradient, step(call.Result(i), GetsShares(asked[i]) ? 1 : count), *node, "gradient",
-                     operands[asked[i]]);
+                CopyResult(gradient, step(call.Result(i), GetsShares(asked[i]) ? 1 : count), *node, "gradient",
+                           operands[asked[i]]);
     }
 }
 

@@ -4,9 +4,7 @@
 // of its batch, or a single row if it has no dynamic axes.
 #pragma once
 
-#include <any>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -41,17 +39,11 @@ struct Lowered {
     Lowered(std::vector<Operand> several) : outputs(std::move(several)) {}
 };
 
-/// A new value for a parameter or constant, which is stored once the pass has ended.
+/// A new value for a parameter or constant, which is stored once the run has ended.
 struct Effect {
     Variable target;
     size_t output;
     bool waitsForBackward;
-};
-
-/// What nodes remember from one minibatch to the next. It belongs to the Function that is evaluated.
-struct Memories {
-    std::mutex mutex;
-    std::unordered_map<const Function*, std::any> byNode;
 };
 
 /// The lowering of one graph, in progress.
@@ -59,8 +51,8 @@ struct Lowering {
     ir::Program& program;
     const detail::FlatGraph& graph;
     bool isTraining;
-    bool mayContinue;  ///< Whether a sequence may continue one of the previous minibatch.
-    Memories& memories;
+    bool mayContinue;         ///< Whether a sequence may continue one of the previous minibatch.
+    detail::RunState& state;  ///< Of the Function that is evaluated.
 
     std::unordered_map<Variable, Operand> lowered;
     std::vector<Effect> effects;
@@ -104,7 +96,7 @@ public:
     /// Runs `rest` once every operand has been lowered, which in a loop is at the end of it.
     void WithAllOperands(const std::function<void(const LowerContext&)>& rest) const;
 
-    /// Stores a value in an operand after the pass, if that operand is a parameter or constant.
+    /// Stores a value in an operand after the run, if that operand is a parameter or constant.
     void Store(size_t index, const ir::Value& value, bool waitsForBackward = false) const;
     void RequireEqual(const ir::Dim& actual, const ir::Dim& wanted, std::string subject) const;
     /// Makes the run throw if one of the sequences began in an earlier minibatch.

@@ -1,9 +1,12 @@
 // The members of Function that save and load.
+#include <exception>
+#include <functional>
 #include <istream>
 #include <sstream>
 
 #include "cntk/bindings.h"
 #include "graph/function_state.h"
+#include "graph/user_code.h"
 #include "serialize/files.h"
 #include "serialize/legacy/network.h"
 #include "serialize/model/model.h"
@@ -29,18 +32,31 @@ struct MemoryBuffer : std::streambuf {
     }
 };
 
-Reading ModelInto(FunctionPtr& model, const DeviceDescriptor& device) {
-    return [&model, device](std::istream& stream) {
-        model = legacy::BeginsNetwork(stream) ? legacy::Convert(legacy::ReadNetwork(stream), device)
-                                              : ReadModel(DecodeDictionary(stream), device);
-    };
+// `open` reports whatever its Reading throws as damage, so an exception from the user's code is carried past it.
+FunctionPtr LoadModel(const DeviceDescriptor& device, const std::function<void(const Reading&)>& open) {
+    FunctionPtr model;
+    std::exception_ptr usersException;
+    open([&](std::istream& stream) {
+        const ExceptionOrigin origin;
+        try {
+            model = legacy::BeginsNetwork(stream) ? legacy::Convert(legacy::ReadNetwork(stream), device)
+                                                  : ReadModel(DecodeDictionary(stream), device);
+        } catch (const std::exception&) {
+            if (!origin.IsUserCode()) throw;
+            usersException = std::current_exception();
+        }
+    });
+    if (usersException) std::rethrow_exception(usersException);
+    return model;
 }
 
 }  // namespace
 
 void Function::Save(const std::wstring& path, ModelFormat format, bool externalParameterFiles) const {
     if (format == ModelFormat::ONNX) return onnx::Export(*this, path, externalParameterFiles);
-    StagedFile(path, [&](std::ostream& file) { Encode(file, WriteModel(*this)); }).Commit();
+    const Dictionary model = WithContextOnOurErrors([&] { return WriteModel(*this); },
+                                                    [&] { return fmt::format("Cannot save '{}'", Utf8(path)); });
+    StagedFile(path, [&](std::ostream& file) { Encode(file, model); }).Commit();
 }
 
 void Function::Save(std::vector<unsigned char>& bytes) const {
@@ -51,9 +67,7 @@ void Function::Save(std::vector<unsigned char>& bytes) const {
 
 FunctionPtr Function::Load(const std::wstring& path, const DeviceDescriptor& device, ModelFormat format) {
     if (format != ModelFormat::CNTKv2) Reject("'{}': loading ONNX is not supported, only saving it.", Utf8(path));
-    FunctionPtr model;
-    ReadFile(path, ModelInto(model, device));
-    return model;
+    return LoadModel(device, [&](const Reading& read) { ReadFile(path, read); });
 }
 
 FunctionPtr Function::Load(const char* bytes, size_t count, const DeviceDescriptor& device) {
@@ -62,15 +76,11 @@ FunctionPtr Function::Load(const char* bytes, size_t count, const DeviceDescript
         Reject("Cannot load from the buffer: it holds a version 1 (BrainScript) model, which loads from a file.");
     MemoryBuffer buffer(bytes, count);
     std::istream stream(&buffer);
-    FunctionPtr model;
-    ReadStream(stream, "from the buffer", ModelInto(model, device));
-    return model;
+    return LoadModel(device, [&](const Reading& read) { ReadStream(stream, "from the buffer", read); });
 }
 
 FunctionPtr Function::Load(std::istream& stream, const DeviceDescriptor& device) {
-    FunctionPtr model;
-    ReadStream(stream, "from the stream", ModelInto(model, device));
-    return model;
+    return LoadModel(device, [&](const Reading& read) { ReadStream(stream, "from the stream", read); });
 }
 
 void Internal::SaveAsLegacyModel(const FunctionPtr& /*model*/, const std::wstring& path) {
@@ -78,15 +88,11 @@ void Internal::SaveAsLegacyModel(const FunctionPtr& /*model*/, const std::wstrin
                             Utf8(path));
 }
 
-Dictionary Function::Serialize() const {
-    if (IsComposite()) return WriteModel(*this);
-    const std::scoped_lock lock(State().mutex);
-    return Attributes();
-}
+Dictionary Function::Serialize() const { return IsComposite() ? WriteModel(*this) : CopyOfAttributes(*this); }
 
 FunctionPtr Function::Deserialize(const Dictionary& model, const DeviceDescriptor& device) {
-    return WithContext([&] { return ReadModel(Dictionary(model), device); },
-                       [] { return "Cannot deserialize the dictionary"; });
+    return WithContextOnOurErrors([&] { return ReadModel(Dictionary(model), device); },
+                                  [] { return "Cannot deserialize the dictionary"; });
 }
 
 size_t Function::CurrentVersion() const {

@@ -15,20 +15,21 @@ namespace CNTK {
 
 using namespace ops;
 using detail::OpContext;
+using detail::key::kDropoutRate;
 
 namespace {
 
 // ---- Dropout ----
 
-void RequireUsableRate(const OpContext& op, double rate) {
-    const bool isUsable = rate >= 0 && rate < 1;
-    if (!isUsable) op.Reject("its rate must be at least 0 and below 1, but is {}.", rate);
+void SetRate(const OpContext& op, double rate) {
+    if (std::isnan(rate) || rate < 0 || rate >= 1)
+        op.Reject("its rate must be at least 0 and below 1, but is {}.", rate);
+    op.Node().State().running.SetDropoutRate(rate);
 }
 
 ir::Value CurrentRate(const LowerContext& op) {
-    const auto read = [state = &op.Node().State()](ir::HostCall& call) {
-        const std::scoped_lock lock(state->mutex);
-        call.Out<double>()[0] = state->attributes[L"dropoutRate"].Value<double>();
+    const auto read = [state = &op.Node().State().running](ir::HostCall& call) {
+        call.Out<double>()[0] = state->DropoutRate();
     };
     return op.Program().Emit(ir::HostOp{"dropout-rate", read}, {}, {ir::Type{ir::Element::Double, {}}})[0];
 }
@@ -42,11 +43,7 @@ constexpr OpDef kDropout{
     .name = L"Dropout",
     .fileCode = 15,
     .arity = {1},
-    .infer = [](const InferContext& op) -> Shapes {
-        InferStream(op);
-        RequireUsableRate(op, op.Get<double>(L"dropoutRate"));
-        return op.Shape(0);
-    },
+    .infer = SameShape,
     .lower = [](LowerContext& op) -> Lowered {
         if (!op.IsTraining()) return op.Raw(0);
         const ir::Value x = op.Input(0), rate = CurrentRate(op);
@@ -54,6 +51,11 @@ constexpr OpDef kDropout{
         const ir::Value isKept = Less(Convert(rate, op.Element()), draws);
         return x * Select(isKept, Convert(1 / (1 - rate), op.Element()), 0);
     },
+    .initialState =
+        [](const InferContext& op) {
+            StartStream(op);
+            SetRate(op, op.Get<double>(kDropoutRate));
+        },
 };
 
 // ---- Distributions ----
@@ -124,11 +126,11 @@ const Distribution& DistributionOf(const OpContext& op) {
 }
 
 Shapes InferDistribution(const InferContext& op) {
-    InferStream(op);
     const Distribution& distribution = DistributionOf(op);
     const Arguments arguments = op.List<double>(L"randomDistributionArgs");
-    if (arguments.size() != distribution.argumentCount || !distribution.accepts(arguments) ||
-        !std::ranges::all_of(arguments, [](double argument) { return std::isfinite(argument); }))
+    if (arguments.size() != distribution.argumentCount ||
+        !std::ranges::all_of(arguments, [](double argument) { return std::isfinite(argument); }) ||
+        !distribution.accepts(arguments))
         op.Reject("the {} distribution needs {}, but has ({}).", detail::Utf8(distribution.name), distribution.needs,
                   fmt::join(arguments, ", "));
     if (!op.Operands().empty()) return op.Shape(0);
@@ -150,6 +152,7 @@ constexpr OpDef kRandomDistribution{
         return DealtToRows(draw(op.Matched(0).Dims()), op.Matched(0).layout);
     },
     .dataType = [](const InferContext& op) { return op.Operands().empty() ? NewDataType(op) : FirstOperandType(op); },
+    .initialState = StartStream,
 };
 
 Dictionary DrawAttributes(const Distribution& distribution, const Arguments& arguments, unsigned long seed) {
@@ -177,22 +180,19 @@ void Function::SetAttribute(const std::wstring& key, const DictionaryValue& valu
     const OpContext op(detail::RootOf(*this));
     const auto context = [&] { return fmt::format("{}: its new {}", Describe(op.Node()), detail::Utf8(key)); };
     detail::FunctionState& state = op.Node().State();
-    const std::scoped_lock lock(state.mutex);
-    if (key == L"dropoutRate" && state.def == &kDropout) {
-        const double rate = detail::WithContext([&] { return NumberFrom<double, float>(value); }, context);
-        RequireUsableRate(op, rate);
-        state.attributes[key] = rate;
-    } else if (key == L"rngSeed" && state.def != nullptr && op.Has(L"rngSeed")) {
-        state.attributes[key] = detail::WithContext([&] { return NumberFrom<size_t, int>(value); }, context);
-        state.attributes[L"rngOffset"] = size_t{0};
+    if (key == kDropoutRate && state.def == &kDropout) {
+        SetRate(op, detail::WithContext([&] { return NumberFrom<double, float>(value); }, context));
+    } else if (key == detail::key::kRandomSeed && state.running.Stream()) {
+        state.running.SetStream({detail::WithContext([&] { return NumberFrom<size_t, int>(value); }, context), 0});
     } else {
         op.Reject("it has no attribute '{}' to set. Only a Dropout's dropoutRate and a random node's rngSeed can be.",
                   detail::Utf8(key));
     }
+    op.Node().Attributes();  // Updates them, for a caller who has kept the reference.
 }
 
 FunctionPtr Dropout(const Variable& operand, double rate, unsigned long seed, const std::wstring& name) {
-    return Primitive(kDropout, {operand}, WithStream(Attributes(L"dropoutRate", rate), seed), name);
+    return Primitive(kDropout, {operand}, WithStream(Attributes(kDropoutRate, rate), seed), name);
 }
 
 FunctionPtr UniformRandom(const NDShape& shape, DataType type, double low, double high, unsigned long seed,

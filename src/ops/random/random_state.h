@@ -1,5 +1,4 @@
-// A random node's stream. Its seed and offset are attributes, so that they are cloned and saved with the node, and can
-// be set without compiling again.
+// A random node's stream. Programs read it as they run, so it can be set without compiling again.
 #pragma once
 
 #include <cstdint>
@@ -11,12 +10,10 @@ namespace CNTK::ops {
 /// The attributes, and those of a stream at its start.
 Dictionary WithStream(Dictionary attributes, unsigned long seed);
 
-/// Checks a node's stream, and starts one if its file had none.
-void InferStream(const InferContext& op);
+/// Starts a new node's stream where its attributes say, or afresh if its file had none.
+void StartStream(const InferContext& op);
 
-struct StreamPosition {
-    std::uint64_t seed, offset;
-};
+using detail::StreamPosition;
 
 /// Sets the next `count` positions of a node's stream aside for the caller, and returns the first.
 StreamPosition Advance(const Function& node, std::uint64_t count);

@@ -92,7 +92,6 @@ private:
 };
 
 Shapes InferClasses(const InferContext& op) {
-    InferStream(op);
     RequireDynamicAxes(op, 0, 0);
     const Request request(op);
     if (op.Rank(0) != 1) op.Reject("its weights must be a vector, not {}.", Describe(op.Operand(0)));
@@ -145,6 +144,7 @@ constexpr OpDef ops::kRandomSample{
     .arity = {1},
     .infer = [](const InferContext& op) -> Shapes { return InferClasses(op).list[0].AppendShape({Request(op).count}); },
     .lower = LowerRandomSample,
+    .initialState = StartStream,
 };
 
 constexpr OpDef ops::kInclusionFrequency{
@@ -153,6 +153,7 @@ constexpr OpDef ops::kInclusionFrequency{
     .arity = {1},
     .infer = InferClasses,
     .lower = LowerInclusionFrequency,
+    .initialState = StartStream,
 };
 
 FunctionPtr RandomSample(const Variable& weights, size_t samples, bool allowDuplicates, unsigned long seed,

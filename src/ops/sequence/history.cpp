@@ -4,17 +4,15 @@
 
 namespace CNTK::ops {
 
+using detail::History;
 using ir::Index;
 
 namespace {
 
 // Wraps a host call so that it runs with the node's history, under the lock.
 auto WithHistory(const LowerContext& op, void (*use)(ir::HostCall&, History&)) {
-    return [memories = &op.Whole().memories, node = &op.Node(), use](ir::HostCall& call) {
-        const std::scoped_lock lock(memories->mutex);
-        std::any& memory = memories->byNode[node];
-        if (!memory.has_value()) memory = History();
-        use(call, std::any_cast<History&>(memory));
+    return [state = &op.Whole().state, node = &op.Node(), use](ir::HostCall& call) {
+        state->WithCarriedSteps([&](detail::CarriedSteps& carried) { use(call, carried[node]); });
     };
 }
 

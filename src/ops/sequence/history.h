@@ -5,12 +5,6 @@
 
 namespace CNTK::ops {
 
-/// The last steps at each place in the batch, oldest first.
-struct History {
-    ir::Index bytesPerStep = 0;
-    std::vector<std::vector<std::byte>> tails;
-};
-
 /// The steps that continued sequences inherit, as [width x rows], and for each row whether it inherits one.
 struct Inherited {
     ir::Value steps, flags;

@@ -8,6 +8,7 @@
 #include "cntk/ops/structure.h"
 #include "graph/op_def.h"
 #include "graph/ownership.h"
+#include "graph/user_code.h"
 #include "graph/walk.h"
 #include "ops/registry.h"
 #include "serialize/model/model.h"
@@ -65,7 +66,7 @@ bool IsBlockRecord(const Record& record) {
 // Returns `work()`. If that throws, the message names the record.
 template <typename Work>
 auto Within(const Record& record, const Work& work) {
-    return WithContext(work, [&] { return fmt::format("the record '{}'", Utf8(record.Uid())); });
+    return WithContextOnOurErrors(work, [&] { return fmt::format("the record '{}'", Utf8(record.Uid())); });
 }
 
 class ModelReader {
@@ -92,13 +93,13 @@ public:
         const auto& rootUid = record.Get<std::wstring>(key::kRoot);
         if (!m_nodes.contains(rootUid)) Fail("the root '{}' has no record.", Utf8(rootUid));
         Node& root = m_nodes.at(rootUid);
-        Promises promises;
-        BuildBeneath(root, promises);
+        ForwardReferences references;
+        BuildBeneath(root, references);
 
         FunctionPtr composite = AsComposite(Built(root), record.Name());
         SetUid(*composite, record.Uid());
         std::unordered_map<Variable, Variable> replacements;
-        for (const auto& [uid, placeholder] : promises) replacements[placeholder] = OutputNamed(uid);
+        for (const auto& [uid, placeholder] : references) replacements[placeholder] = OutputNamed(uid);
         if (!replacements.empty()) composite->ReplacePlaceholders(replacements);
         --m_depth;
         return composite;
@@ -113,9 +114,9 @@ private:
     };
 
     /// By uid, placeholders for the outputs that a cycle uses before their nodes exist.
-    using Promises = std::unordered_map<std::wstring, Variable>;
+    using ForwardReferences = std::unordered_map<std::wstring, Variable>;
 
-    void BuildBeneath(Node& root, Promises& promises) {
+    void BuildBeneath(Node& root, ForwardReferences& references) {
         std::vector<std::pair<Node*, size_t>> path;
         const auto enter = [&](Node* node) {
             if (node != nullptr && !std::exchange(node->isStarted, true)) path.emplace_back(node, 0);
@@ -127,17 +128,17 @@ private:
                 enter(ProducerNamed(node.operandUids[next]));
                 continue;
             }
-            node.function = Within(node.record, [&] { return Build(node, promises); })->RootFunction();
+            node.function = Within(node.record, [&] { return Build(node, references); })->RootFunction();
             SetUid(*node.function, node.record.Uid());
             path.pop_back();
         }
     }
 
-    FunctionPtr Build(const Node& node, Promises& promises) {
+    FunctionPtr Build(const Node& node, ForwardReferences& references) {
         const Record& record = node.record;
         std::vector<Variable> operands;
         operands.reserve(node.operandUids.size());
-        for (const std::wstring& uid : node.operandUids) operands.push_back(Operand(uid, promises));
+        for (const std::wstring& uid : node.operandUids) operands.push_back(Operand(uid, references));
         if (record.Is(kUserFunctionRecord)) return ReadUserFunction(record, operands);
         if (!record.Is(kPrimitiveRecord)) Fail("it is not the record of a Function.");
         Dictionary attributes = record.Get<Dictionary>(key::kAttributes);
@@ -173,11 +174,11 @@ private:
         }
     }
 
-    Variable Operand(const std::wstring& uid, Promises& promises) {
+    Variable Operand(const std::wstring& uid, ForwardReferences& references) {
         const Node* producer = ProducerNamed(uid);
         if (producer == nullptr) return Leaf(uid);
         if (producer->function) return OutputNamed(uid);
-        return promises.try_emplace(uid, Leaf(uid)).first->second;
+        return references.try_emplace(uid, Leaf(uid)).first->second;
     }
 
     const Variable& Leaf(const std::wstring& uid) const {

@@ -46,9 +46,7 @@ constexpr const wchar_t* kBlockBody = L"block_function_composite";
 constexpr const wchar_t* kBlockPlaceholders = L"block_function_composite_arguments_map_keys";
 constexpr const wchar_t* kBlockArguments = L"block_function_composite_arguments_map_values";
 
-// Attributes.
-constexpr const wchar_t* kRandomSeed = L"rngSeed";
-constexpr const wchar_t* kRandomOffset = L"rngOffset";
+// An attribute.
 constexpr const wchar_t* kNewDynamicAxes = L"newDynamicAxes";
 
 }  // namespace key

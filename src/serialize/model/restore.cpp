@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cntk/comparison.h"
+#include "graph/user_code.h"
 #include "graph/walk.h"
 #include "serialize/files.h"
 #include "serialize/legacy/network.h"
@@ -25,7 +26,7 @@ void RequireMatch(const char* what, const std::vector<Variable>& mine, const std
     if (mine.size() != saved.size())
         Reject("the graph has {} {}, but the file has {}.", mine.size(), what, saved.size());
     for (size_t i = 0; i < mine.size(); ++i) {
-        // Making a constant's value may settle its data type, as it did when the file was saved.
+        // Making a constant's value may decide its data type, as it did when the file was saved.
         if (mine[i].IsConstant()) mine[i].GetValue();
         if (!Internal::AreEquivalent(mine[i], saved[i]))
             Reject("the graph has {}, where the file has {}.", Summary(mine[i]), Summary(saved[i]));
@@ -47,16 +48,8 @@ std::vector<size_t> LeavesToCopy(const std::vector<Variable>& mine, const std::v
 
 std::vector<Function*> RandomNodes(const Function& function) {
     std::vector<Function*> nodes = WalkGraph(function, {.intoBlocks = true}).preorder;
-    std::erase_if(nodes, [](const Function* node) {
-        return node->State().def == nullptr || !node->Attributes().Contains(key::kRandomSeed);
-    });
+    std::erase_if(nodes, [](const Function* node) { return !node->State().running.Stream(); });
     return nodes;
-}
-
-void CopyRandomState(const Function& from, const Function& to) {
-    const std::scoped_lock lock(to.State().mutex);
-    for (const wchar_t* attribute : {key::kRandomSeed, key::kRandomOffset})
-        if (from.Attributes().Contains(attribute)) to.State().attributes[attribute] = from.Attributes()[attribute];
 }
 
 void CopyValues(const std::vector<Variable>& from, const std::vector<Variable>& to) {
@@ -100,7 +93,8 @@ void RestoreByPosition(const Function& saved, const Function& function) {
                                 savedRandom.size());
 
     CopyValues(savedLeaves, leaves);
-    for (size_t i = 0; i < random.size(); ++i) CopyRandomState(*savedRandom[i], *random[i]);
+    for (size_t i = 0; i < random.size(); ++i)
+        random[i]->State().running.SetStream(savedRandom[i]->State().running.Stream().value());
 }
 
 }  // namespace
@@ -116,7 +110,7 @@ void Function::Restore(const std::wstring& path) {
     const auto restore = [&] {
         if (!isLegacy || !RestoreByUid(*saved, *this)) RestoreByPosition(*saved, *this);
     };
-    WithContext(restore, [&] { return fmt::format("Cannot restore '{}'", Utf8(path)); });
+    WithContextOnOurErrors(restore, [&] { return fmt::format("Cannot restore '{}'", Utf8(path)); });
 }
 
 }  // namespace CNTK

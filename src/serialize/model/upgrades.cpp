@@ -4,6 +4,7 @@
 #include <array>
 
 #include "PrimitiveOpType.h"
+#include "graph/run_state.h"
 
 namespace CNTK::detail {
 namespace {

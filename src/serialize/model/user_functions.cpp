@@ -1,12 +1,14 @@
 #include "serialize/model/user_functions.h"
 
-#include <dlfcn.h>
-
-#include <mutex>
+#include <memory>
+#include <unordered_map>
 
 #include "cntk/bindings.h"
 #include "cntk/ops/structure.h"
+#include "core/mutex.h"
+#include "core/platform/shared_library.h"
 #include "graph/function_state.h"
+#include "graph/user_code.h"
 
 namespace CNTK {
 
@@ -27,12 +29,14 @@ public:
         return m_items.contains(opName) ? m_items.at(opName) : nullptr;
     }
     void Set(const std::wstring& opName, T item) {
+        // The item that is replaced outlives the lock, since its destructor is the user's.
+        auto swapped = std::make_shared<T>(std::move(item));
         const std::scoped_lock lock(m_mutex);
-        m_items[opName] = std::make_shared<T>(std::move(item));
+        m_items[opName].swap(swapped);
     }
 
 private:
-    std::mutex m_mutex;
+    Mutex m_mutex;
     std::unordered_map<std::wstring, std::shared_ptr<T>> m_items;
 };
 
@@ -46,10 +50,10 @@ struct NativeFactory {
     Create create;
 };
 
-// A program may register things from its own static initializers.
+// A program may register things from its own static initializers, and load models while it exits.
 template <typename T>
 Registry<T>& Registered() {
-    static Registry<T> registry;
+    static auto& registry = *new Registry<T>;
     return registry;
 }
 
@@ -67,6 +71,7 @@ struct OriginAccess : Function {
 }  // namespace
 
 Dictionary detail::UserFunctionEntries(const Function& function) {
+    const UserCode scope;
     Dictionary state;
     state.Add(key::kVersion, kNativeState.version, key::kType, kNativeState.name, key::kOp, function.OpName());
     state[L"module"] = OriginAccess::Module(function);
@@ -82,14 +87,15 @@ FunctionPtr detail::ReadUserFunction(const Record& record, const std::vector<Var
     const bool isNative = record.Has(kIsNative) && record.Get<bool>(kIsNative);
     const auto& opName = record.Inner(kState).Get<std::wstring>(isNative ? key::kOp : L"op_name");
     const auto& state = record.Inner(kState).Get<Dictionary>(isNative ? kState : L"state");
-    const auto checked = [&](const FunctionPtr& function) {
+    const auto rebuild = [&](auto& callback, const Dictionary& saved) {
+        const FunctionPtr function = CallUser([&, name = record.Name()] { return callback(operands, name, saved); });
         if (!function) Fail("the callback for '{}' returned null.", Utf8(opName));
         return AsComposite(function);
     };
     if (const UDFDeserializeCallbackPtr callback = Function::GetUDFDeserializeCallback(opName))
-        return checked((*callback)(operands, record.Name(), state));
+        return rebuild(*callback, state);
     if (const auto wrapper = Registered<Wrapper>().Find(L""); !isNative && wrapper && *wrapper)
-        return checked((**wrapper)(operands, record.Name(), record.Get<Dictionary>(kState)));
+        return rebuild(**wrapper, record.Get<Dictionary>(kState));
     if (!Registered<NativeFactory>().Find(opName))
         Fail("it is the user-defined Function '{}'. Call Function::RegisterUDFDeserializeCallback for it first.",
              Utf8(opName));
@@ -121,9 +127,8 @@ void Function::RegisterNativeUserFunction(const std::wstring& opName, const std:
     if (Registered<NativeFactory>().Find(opName))
         Reject("RegisterNativeUserFunction: '{}' is registered already.", Utf8(opName));
     // The library stays open for good, since its Functions may outlive anything that could close it.
-    void* library = dlopen(Utf8(module.ends_with(L".so") ? module : module + L".so").c_str(), RTLD_NOW);
-    void* symbol = library == nullptr ? nullptr : dlsym(library, Utf8(factory).c_str());
-    if (symbol == nullptr) Fail("RegisterNativeUserFunction '{}': {}.", Utf8(opName), dlerror());
+    void* symbol = WithContext([&] { return platform::LoadSymbol(Utf8(module), Utf8(factory)); },
+                               [&] { return fmt::format("RegisterNativeUserFunction '{}'", Utf8(opName)); });
     Registered<NativeFactory>().Set(opName, {module, factory, reinterpret_cast<NativeFactory::Create>(symbol)});
 }
 
@@ -131,7 +136,8 @@ FunctionPtr Function::NativeUserFunction(const std::wstring& opName, const std::
                                          const Dictionary& attributes, const std::wstring& name) {
     const auto factory = Registered<NativeFactory>().Find(opName);
     if (!factory) Reject("NativeUserFunction: '{}' has not been given to RegisterNativeUserFunction.", Utf8(opName));
-    const FunctionPtr function(factory->create(operands.data(), operands.size(), &attributes, name.c_str()));
+    const FunctionPtr function(
+        CallUser([&] { return factory->create(operands.data(), operands.size(), &attributes, name.c_str()); }));
     if (!function) Fail("NativeUserFunction: the factory for '{}' returned null.", Utf8(opName));
     return AsComposite(function, name);
 }

@@ -32,10 +32,8 @@ private:
 };
 
 Dictionary StoredAttributes(Function& node) {
-    FunctionState& state = node.State();
-    std::unique_lock lock(state.mutex);
-    Dictionary attributes = state.attributes;
-    lock.unlock();
+    const FunctionState& state = node.State();
+    Dictionary attributes = CopyOfAttributes(node);
     // Left to itself, a reader would derive the axis's name from a uid, which saving may change.
     if (state.def != nullptr && state.def->namesAxis && HasKnownAxes(OutputsOf(node)[0]))
         attributes[key::kNewDynamicAxes] = ToList(OutputsOf(node)[0].DynamicAxes());
@@ -75,7 +73,7 @@ private:
         if (!m_listed.insert(variable).second) return;
         const VariableKind kind = variable.IsOutput() ? VariableKind::Placeholder : variable.Kind();
         Dictionary record = NewRecord(kVariableRecord, m_variableUids.at(variable), variable.Name());
-        // This comes first because making the value may settle its data type.
+        // This comes first because making the value may decide its data type.
         if (IsStored(variable)) record[key::kValue] = *variable.GetValue();
         record[key::kKind] = static_cast<size_t>(kind);
         record[key::kDataType] = static_cast<size_t>(variable.GetDataType());

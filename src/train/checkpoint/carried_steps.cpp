@@ -1,8 +1,8 @@
 #include "train/checkpoint/carried_steps.h"
 
+#include <span>
+
 #include "graph/walk.h"
-#include "network/computation_network.h"
-#include "ops/sequence/history.h"
 #include "serialize/model/records.h"
 
 namespace CNTK::train {
@@ -31,7 +31,7 @@ std::vector<std::byte> TailFrom(const DictionaryValue& stored) {
     return {bytes.begin(), bytes.end()};
 }
 
-Dictionary Stored(const ops::History& history) {
+Dictionary Stored(const History& history) {
     std::vector<DictionaryValue> tails;
     tails.reserve(history.tails.size());
     for (const std::vector<std::byte>& tail : history.tails) tails.push_back(Stored(tail));
@@ -40,8 +40,8 @@ Dictionary Stored(const ops::History& history) {
     return stored;
 }
 
-ops::History HistoryFrom(const Record& stored) {
-    ops::History history = {.bytesPerStep = static_cast<ir::Index>(stored.Get<size_t>(kStepBytes))};
+History HistoryFrom(const Record& stored) {
+    History history = {.bytesPerStep = static_cast<std::int64_t>(stored.Get<size_t>(kStepBytes))};
     for (const DictionaryValue& tail : stored.Get<std::vector<DictionaryValue>>(kTails))
         history.tails.push_back(TailFrom(tail));
     return history;
@@ -51,25 +51,23 @@ ops::History HistoryFrom(const Record& stored) {
 
 void SaveCarriedSteps(const Function& graph, Dictionary& state) {
     const std::vector<Function*> nodes = Nodes(graph);
-    ops::Memories& memories = network::MemoriesOf(graph);
-    const std::scoped_lock lock(memories.mutex);
+    CarriedSteps steps;
+    graph.State().running.WithCarriedSteps([&](const CarriedSteps& current) { steps = current; });
     Dictionary carried;
     for (size_t i = 0; i < nodes.size(); ++i)
-        if (const auto found = memories.byNode.find(nodes[i]); found != memories.byNode.end())
-            carried[std::to_wstring(i)] = Stored(std::any_cast<const ops::History&>(found->second));
+        if (const auto found = steps.find(nodes[i]); found != steps.end())
+            carried[std::to_wstring(i)] = Stored(found->second);
     if (carried.Size() > 0) state[kCarried] = std::move(carried);
 }
 
 void RestoreCarriedSteps(const Function& graph, const Dictionary& state) {
     const std::vector<Function*> nodes = Nodes(graph);
     const Dictionary carried = state.GetOrElse(kCarried, Dictionary());
-    std::unordered_map<const Function*, std::any> byNode;
+    CarriedSteps steps;
     for (size_t i = 0; i < nodes.size(); ++i)
         if (const std::wstring key = std::to_wstring(i); carried.Contains(key))
-            byNode[nodes[i]] = HistoryFrom(Record(carried).Inner(key));
-    ops::Memories& memories = network::MemoriesOf(graph);
-    const std::scoped_lock lock(memories.mutex);
-    memories.byNode = std::move(byNode);
+            steps[nodes[i]] = HistoryFrom(Record(carried).Inner(key));
+    graph.State().running.WithCarriedSteps([&](CarriedSteps& current) { current.swap(steps); });
 }
 
 }  // namespace CNTK::train

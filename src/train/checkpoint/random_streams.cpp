@@ -22,7 +22,7 @@ using ByUid = std::map<std::wstring, T, ByCreation>;
 ByUid<FunctionPtr> RandomNodes(const Function& graph) {
     ByUid<FunctionPtr> nodes;
     const auto collect = [&](const FunctionPtr& node) {
-        if (node->State().def == nullptr || !node->Attributes().Contains(key::kRandomSeed)) return;
+        if (!node->State().running.Stream()) return;
         // Nodes of two loaded models may share a uid.
         std::wstring uid = node->Uid();
         while (!nodes.try_emplace(uid, node).second) uid.insert(0, L"_");
@@ -31,19 +31,22 @@ ByUid<FunctionPtr> RandomNodes(const Function& graph) {
     return nodes;
 }
 
-void CopyStream(const Dictionary& from, Dictionary& to) {
-    to[key::kRandomSeed] = Record(from).Get<size_t>(key::kRandomSeed);
-    to[key::kRandomOffset] = from.GetOrElse(key::kRandomOffset, size_t{0});
+Dictionary StoredStream(const StreamPosition& position) {
+    Dictionary stored;
+    stored.Add(key::kRandomSeed, size_t{position.seed}, key::kRandomOffset, size_t{position.offset});
+    return stored;
+}
+
+StreamPosition StreamFrom(const Dictionary& stored) {
+    return {Record(stored).Get<size_t>(key::kRandomSeed), stored.GetOrElse(key::kRandomOffset, size_t{0})};
 }
 
 }  // namespace
 
 Dictionary RandomStreamsOf(const Function& graph) {
     Dictionary streams;
-    for (const auto& [uid, node] : RandomNodes(graph)) {
-        const std::scoped_lock lock(node->State().mutex);
-        CopyStream(node->Attributes(), (streams[uid] = Dictionary()).Value<Dictionary>());
-    }
+    for (const auto& [uid, node] : RandomNodes(graph))
+        streams[uid] = StoredStream(node->State().running.Stream().value());
     return streams;
 }
 
@@ -54,10 +57,8 @@ void RestoreRandomStreams(const Function& graph, const Dictionary& streams) {
         Fail("it has {} random streams, but the graph has {}.", ordered.size(), nodes.size());
 
     auto stream = ordered.begin();
-    for (const auto& [uid, node] : nodes) {
-        const std::scoped_lock lock(node->State().mutex);
-        CopyStream((stream++)->second.Value<Dictionary>(), node->State().attributes);
-    }
+    for (const auto& [uid, node] : nodes)
+        node->State().running.SetStream(StreamFrom((stream++)->second.Value<Dictionary>()));
 }
 
 }  // namespace CNTK::train

@@ -4,6 +4,7 @@
 #include "cntk/ops/reductions.h"
 #include "cntk/ops/structure.h"
 #include "cntk/trainer.h"
+#include "graph/user_code.h"
 #include "graph/variable_fields.h"
 #include "graph/walk.h"
 #include "serialize/model/records.h"
@@ -12,6 +13,7 @@
 #include "train/checkpoint/random_streams.h"
 #include "train/checkpoint/worker_state.h"
 #include "train/learners/learner_group.h"
+#include "train/learners/rule_learner.h"
 
 namespace CNTK {
 
@@ -33,16 +35,18 @@ Variable Companion(const Criterion& criterion, const wchar_t* sumName) {
 
 // The other workers wait for the main one, and throw if it does rather than go on without it.
 void OnMainWorker(DistributedCommunicator& communicator, const std::wstring& path, const std::function<void()>& save) {
-    std::exception_ptr failure;
+    const auto anyFailed = [&](bool thisFailed) {
+        const NDArrayViewPtr failures = ScalarArray(thisFailed ? 1 : 0);
+        communicator.AggregateInPlace({failures}, communicator.Workers());
+        return failures->AsScalar<double>() > 0;
+    };
     try {
         if (communicator.CurrentWorker().IsMain()) save();
-    } catch (const std::exception&) {
-        failure = std::current_exception();
+    } catch (...) {
+        anyFailed(true);
+        throw;
     }
-    const NDArrayViewPtr failures = ScalarArray(failure ? 1 : 0);
-    communicator.AggregateInPlace({failures}, communicator.Workers());
-    if (failure) std::rethrow_exception(failure);
-    if (failures->AsScalar<double>() > 0) Fail("Cannot save '{}': it failed on the main worker.", Utf8(path));
+    if (anyFailed(false)) Fail("Cannot save '{}': it failed on the main worker.", Utf8(path));
 }
 
 std::vector<DictionaryValue> CheckpointsOf(const std::vector<LearnerPtr>& learners) {
@@ -50,6 +54,11 @@ std::vector<DictionaryValue> CheckpointsOf(const std::vector<LearnerPtr>& learne
     checkpoints.reserve(learners.size());
     for (const LearnerPtr& learner : learners) checkpoints.emplace_back(learner->CreateCheckpoint());
     return checkpoints;
+}
+
+void RestoreLearner(Learner& learner, const Dictionary& checkpoint) {
+    const auto restore = [&] { learner.RestoreFromCheckpoint(checkpoint); };
+    dynamic_cast<RuleLearner*>(&learner) != nullptr ? restore() : CallUser(restore);
 }
 
 // A copy of all that Function::Restore overwrites.
@@ -131,17 +140,20 @@ Dictionary Trainer::RestoreFromCheckpoint(const std::wstring& path) {
     const GraphSnapshot graphBefore(*graph);
     graph->Restore(path);
     size_t restored = 0;
-    try {
+    const auto restore = [&] {
         const auto& checkpoints = state.Get<std::vector<DictionaryValue>>(kLearners);
         if (checkpoints.size() != learners.size())
             Fail("it is of {} learners, but the trainer has {}.", checkpoints.size(), learners.size());
         for (; restored < learners.size(); ++restored)
-            learners[restored]->RestoreFromCheckpoint(checkpoints[restored].Value<Dictionary>());
+            RestoreLearner(*learners[restored], checkpoints[restored].Value<Dictionary>());
         return RestoreOwnState(stored, m_learners->Communicator(), *m_trainingGraph);
-    } catch (const std::exception&) {
+    };
+    try {
+        return WithContextOnOurErrors(restore, [&] { return fmt::format("Cannot restore '{}.ckp'", Utf8(path)); });
+    } catch (...) {
         graphBefore.PutBack();
         for (size_t i = 0; i < restored; ++i) learners[i]->RestoreFromCheckpoint(learnersBefore[i].Value<Dictionary>());
-        RethrowWithContext(fmt::format("Cannot restore '{}.ckp'", Utf8(path)));
+        throw;
     }
 }
 
