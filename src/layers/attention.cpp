@@ -65,7 +65,7 @@ Layer Attention(const Variable& keys, const Variable& values, const AttentionOpt
     const detail::BlockBuilder block = detail::MakeBlock(L"Attention", [=](detail::Weights&, const Variables& inputs) {
         return Variables{Attend(inputs[0], inputs[1], inputs[2], options)};
     });
-    return [=](const Variable& query) { return block({query, keys, values}).front(); };
+    return detail::BuiltInLayer([=](const Variable& query) { return block({query, keys, values}).front(); });
 }
 
 }  // namespace CNTK::Layers

@@ -1,10 +1,12 @@
 #include "layers/block.h"
 
 #include <algorithm>
-#include <mutex>
+#include <optional>
 
 #include "cntk/ops/structure.h"
 #include "core/error.h"
+#include "core/mutex.h"
+#include "core/platform/floating_point.h"
 #include "graph/variable_fields.h"
 
 namespace CNTK::detail {
@@ -19,6 +21,36 @@ Variable StandInFor(const Variable& input, Bindings& bindings) {
     if (input.Shape().IsUnknown()) Reject("the input's shape is not known yet. Give its placeholder a shape.");
     const Variable standIn = PlaceholderVariable(input.Shape(), input.GetDataType(), input.Name(), input.DynamicAxes());
     return bindings.emplace_back(standIn, input).first;
+}
+
+using Formula = std::function<Variables(Weights&, const Variables&)>;
+
+struct SharedWeights {
+    Mutex mutex;
+    Weights weights;
+};
+
+/// Works on a copy of the weights, since an input that is refused must not fix any size. Empty if another thread has
+/// made the weights meanwhile.
+std::optional<Variables> TryBuild(const std::wstring& kind, const Formula& formula, SharedWeights& shared,
+                                  const Variables& inputs) {
+    Bindings bindings;
+    Variables standIns;
+    for (const Variable& input : inputs) standIns.push_back(StandInFor(input, bindings));
+
+    std::unique_lock lock(shared.mutex);
+    Weights weights = shared.weights;
+    lock.unlock();
+    const bool isFirst = weights.IsEmpty();
+    const Variables outputs = formula(weights, standIns);
+    const FunctionPtr block =
+        AsBlock(outputs.size() == 1 ? FunctionPtr(outputs.front()) : Combine(outputs), bindings, kind);
+    if (isFirst) {
+        const std::scoped_lock publishing(shared.mutex);
+        if (!shared.weights.IsEmpty()) return std::nullopt;
+        shared.weights = std::move(weights);
+    }
+    return block->Outputs();
 }
 
 }  // namespace
@@ -43,23 +75,12 @@ Variable Weights::Find(const std::wstring& name, const NDShape& shape, const std
 }
 
 BlockBuilder MakeBlock(const std::wstring& kind, std::function<Variables(Weights&, const Variables&)> formula) {
-    struct Shared {
-        std::mutex mutex;
-        Weights weights;
-    };
-    return [kind, formula = std::move(formula), shared = std::make_shared<Shared>()](const Variables& inputs) {
+    return [kind, formula = std::move(formula), shared = std::make_shared<SharedWeights>()](const Variables& inputs) {
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
         const auto build = [&] {
-            Bindings bindings;
-            Variables standIns;
-            for (const Variable& input : inputs) standIns.push_back(StandInFor(input, bindings));
-
-            const std::scoped_lock lock(shared->mutex);
-            Weights weights = shared->weights;  // An input that is refused must not settle any size.
-            const Variables outputs = formula(weights, standIns);
-            const FunctionPtr block =
-                AsBlock(outputs.size() == 1 ? FunctionPtr(outputs.front()) : Combine(outputs), bindings, kind);
-            shared->weights = std::move(weights);
-            return block->Outputs();
+            while (true)
+                if (std::optional<Variables> outputs = TryBuild(kind, formula, *shared, inputs))
+                    return *std::move(outputs);
         };
         return WithContext(build, [&] { return fmt::format("{} on {}", Utf8(kind), Describe(inputs.front())); });
     };
@@ -70,7 +91,7 @@ Layers::Layer BlockLayer(const std::wstring& kind, std::function<Variable(Weight
         MakeBlock(kind, [formula = std::move(formula)](Weights& weights, const Variables& inputs) {
             return Variables{formula(weights, inputs.front())};
         });
-    return [block](const Variable& input) { return block({input}).front(); };
+    return BuiltInLayer([block](const Variable& input) { return block({input}).front(); });
 }
 
 void RequirePositive(const std::wstring& kind, const char* argument, size_t value) {

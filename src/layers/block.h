@@ -5,17 +5,35 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cntk/layers.h"
+#include "graph/user_code.h"
 
 namespace CNTK::detail {
+
+/// Marks the function in a Layer or a Cell as the library's. Any other is the user's code.
+template <typename Signature>
+struct BuiltIn : std::function<Signature> {};
+
+inline Layers::Layer BuiltInLayer(std::function<Variable(const Variable&)> build) {
+    return BuiltIn<Variable(const Variable&)>{std::move(build)};
+}
+
+/// Calls the function in a Layer or a Cell, whoever's it is.
+template <typename Signature, typename... Arguments>
+auto Invoke(const std::function<Signature>& function, const Arguments&... arguments) {
+    const auto call = [&] { return function(arguments...); };
+    return function.template target<BuiltIn<Signature>>() != nullptr ? call() : CallUser(call);
+}
 
 /// A layer's stored values, by name. Each is made when it is first asked for, and must keep its shape afterwards.
 class Weights {
 public:
     Variable Learned(const std::wstring& name, const NDShape& shape, DataType type, const ParameterInitializer& init);
     Variable Stored(const std::wstring& name, const NDShape& shape, DataType type, double fill);
+    bool IsEmpty() const { return m_entries.empty(); }
 
 private:
     struct Entry {

@@ -5,8 +5,11 @@
 #include "cntk/ops/shape.h"
 #include "cntk/ops/structure.h"
 #include "core/error.h"
+#include "layers/block.h"
 
 namespace CNTK::Layers {
+
+using detail::BuiltInLayer;
 
 Layer::Layer(FunctionPtr (*unary)(const Variable&, const std::wstring&))
     : m_build([unary](const Variable& x) { return unary(x, L""); }) {
@@ -15,34 +18,34 @@ Layer::Layer(FunctionPtr (*unary)(const Variable&, const std::wstring&))
 
 FunctionPtr Layer::operator()(const Variable& input) const {
     if (!input.IsInitialized()) detail::Reject("Layer: the input is a null Variable.");
-    const Variable output = m_build(input);
+    const Variable output = detail::Invoke(m_build, input);
     // A Function with several outputs could not be the next layer's input.
     return output.IsOutput() && output.Owner()->Outputs().size() > 1 ? Combine({output}) : FunctionPtr(output);
 }
 
 Layer Layer::Named(const std::wstring& name) const {
-    return [layer = *this, name](const Variable& x) { return Alias(layer(x), name); };
+    return BuiltInLayer([layer = *this, name](const Variable& x) { return Alias(layer(x), name); });
 }
 
 Layer Sequential(std::vector<Layer> layers) {
-    return [layers = std::move(layers)](Variable x) {
+    return BuiltInLayer([layers = std::move(layers)](Variable x) {
         for (size_t i = 0; i < layers.size(); ++i)
-            x = detail::WithContext([&] { return layers[i](x); },
-                                    [&] { return fmt::format("Layer {} of {}", i + 1, layers.size()); });
+            x = detail::WithContextOnOurErrors([&] { return layers[i](x); },
+                                               [&] { return fmt::format("Layer {} of {}", i + 1, layers.size()); });
         return x;
-    };
+    });
 }
 
 Layer Dropout(double rate) {
-    return [=](const Variable& x) { return CNTK::Dropout(x, rate); };
+    return BuiltInLayer([=](const Variable& x) { return CNTK::Dropout(x, rate); });
 }
 
 Layer LeakyReLU(double slope) {
-    return [=](const Variable& x) { return CNTK::LeakyReLU(x, slope); };
+    return BuiltInLayer([=](const Variable& x) { return CNTK::LeakyReLU(x, slope); });
 }
 
 Layer Reshape(const NDShape& shape) {
-    return [=](const Variable& x) { return CNTK::Reshape(x, shape); };
+    return BuiltInLayer([=](const Variable& x) { return CNTK::Reshape(x, shape); });
 }
 
 }  // namespace CNTK::Layers

@@ -11,6 +11,7 @@
 namespace CNTK::Layers {
 namespace {
 
+using detail::BuiltInLayer;
 using detail::Reject;
 using detail::Variables;
 using detail::Weights;
@@ -35,10 +36,12 @@ Cell GatedCell(const std::wstring& kind, size_t size, size_t gates, size_t state
         const Variable b = weights.Learned(L"b", {gates * size}, type, ConstantInitializer());
         return formula({Times(w, x) + b, Times(r, states.front())}, states);
     });
-    return {std::vector(stateCount, NDShape{size}), [block](const Variable& x, Variables states) {
-                states.insert(states.begin(), x);
-                return block(states);
-            }};
+    const auto step = [block](const Variable& x, Variables states) {
+        states.insert(states.begin(), x);
+        return block(states);
+    };
+    return {std::vector(stateCount, NDShape{size}),
+            detail::BuiltIn<Variables(const Variable&, const Variables&)>{step}};
 }
 
 template <int Count>
@@ -77,7 +80,7 @@ Variable Run(const Cell& cell, const RecurrenceOptions& options, const Variable&
     Variables previous;
     for (const NDShape& shape : cell.stateShapes)
         previous.push_back(PlaceholderVariable(shape, sequence.GetDataType(), L"", sequence.DynamicAxes()));
-    const Variables next = cell.step(sequence, previous);
+    const Variables next = detail::Invoke(cell.step, sequence, previous);
     RequireStates(next, cell.stateShapes);
 
     std::unordered_map<Variable, Variable> delayed;
@@ -104,19 +107,18 @@ Layer Recurrence(const Cell& cell, const RecurrenceOptions& options) {
     if (options.initialStates.size() > cell.stateShapes.size())
         Reject("Recurrence: there are {} initial states for a cell that has {}.", options.initialStates.size(),
                cell.stateShapes.size());
-    return [=](const Variable& sequence) { return Run(cell, options, sequence); };
+    return BuiltInLayer([=](const Variable& sequence) { return Run(cell, options, sequence); });
 }
 
 Layer Fold(const Cell& cell, const RecurrenceOptions& options) {
-    return [steps = Recurrence(cell, options), backward = options.backward](const Variable& sequence) {
+    return BuiltInLayer([steps = Recurrence(cell, options), backward = options.backward](const Variable& sequence) {
         return backward ? Sequence::First(steps(sequence)) : Sequence::Last(steps(sequence));
-    };
+    });
 }
 
 Layer Bidirectional(const Cell& forward, const Cell& backward) {
-    return [ahead = Recurrence(forward), back = Recurrence(backward, {.backward = true})](const Variable& sequence) {
-        return Splice({ahead(sequence), back(sequence)}, Axis(0));
-    };
+    return BuiltInLayer([ahead = Recurrence(forward), back = Recurrence(backward, {.backward = true})](
+                            const Variable& sequence) { return Splice({ahead(sequence), back(sequence)}, Axis(0)); });
 }
 
 Layer RNNStack(size_t size, const RNNStackOptions& options) {

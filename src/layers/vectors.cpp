@@ -1,4 +1,6 @@
 // Dense, Embedding and the normalizations.
+#include <cmath>
+
 #include "cntk/ops/elementwise.h"
 #include "cntk/ops/linear.h"
 #include "cntk/ops/normalization.h"
@@ -43,7 +45,8 @@ Layer BatchNorm(const BatchNormOptions& options) {
 }
 
 Layer LayerNorm(const LayerNormOptions& options) {
-    if (!(options.epsilon >= 0)) detail::Reject("LayerNorm: epsilon must be 0 or more, not {}.", options.epsilon);
+    if (!std::isgreaterequal(options.epsilon, 0))
+        detail::Reject("LayerNorm: epsilon must be 0 or more, not {}.", options.epsilon);
     return detail::BlockLayer(L"LayerNorm", [=](Weights& weights, const Variable& x) {
         const Variable scale = weights.Learned(L"scale", x.Shape(), x.GetDataType(), ConstantInitializer(1));
         const Variable bias = weights.Learned(L"bias", x.Shape(), x.GetDataType(), ConstantInitializer(0));
