@@ -37,13 +37,13 @@ struct AdditionalLearningOptions {
 class CNTK_API Learner {
 public:
     /// The option that SetMinibatchSize sets.
-    static const std::wstring MinibatchSizeKey;
+    static const std::wstring& MinibatchSizeKey;
     /// As the minibatch size, makes the rule work on mean gradients rather than sums.
     static const size_t IgnoredMinibatchSize;
 
     virtual ~Learner();
 
-    /// Takes one step. The gradients are sums over `samples` samples. False means that learning has ended, as it does
+    /// Updates once. The gradients are sums over `samples` samples. False means that learning has ended, as it does
     /// when the rate is zero.
     virtual bool Update(std::unordered_map<Parameter, NDArrayViewPtr>& gradients, size_t samples, bool sweepEnd) = 0;
     /// Forgets the rule's state, such as momentum.
@@ -111,7 +111,7 @@ protected:
 };
 
 /// A time constant of 720,000 samples.
-CNTK_API extern const MomentumSchedule DefaultVarianceMomentum;
+CNTK_API extern const MomentumSchedule& DefaultVarianceMomentum;
 
 /// Plain gradient descent.
 CNTK_API LearnerPtr SGDLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,

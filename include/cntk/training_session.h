@@ -81,7 +81,7 @@ public:
 
     /// The size of the next minibatch. The base class follows the schedule.
     virtual size_t GetMinibatchSize();
-    /// Come before and after each step, and the empty one that ends training. False stops training.
+    /// Come before and after each minibatch, and the empty one that ends training. False stops training.
     virtual void OnMinibatchStart() {}
     virtual bool OnMinibatchEnd() { return true; }
     /// Come before and after each checkpoint. `index` counts periods from 0.

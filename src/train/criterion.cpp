@@ -5,6 +5,7 @@
 #include "cntk/ops/reductions.h"
 #include "cntk/ops/storage.h"
 #include "core/error.h"
+#include "core/platform/floating_point.h"
 #include "graph/variable_fields.h"
 
 namespace CNTK::train {
@@ -79,6 +80,11 @@ ValueMap ValuesOf(const std::unordered_map<Variable, MinibatchData>& minibatch) 
 
 bool HasData(const ValueMap& arguments) {
     return std::ranges::any_of(arguments, [](const auto& argument) { return argument.second != nullptr; });
+}
+
+void Accumulate(double& sum, double term) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
+    sum += term;
 }
 
 NDArrayViewPtr ScalarArray(double sum) {

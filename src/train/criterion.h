@@ -43,6 +43,9 @@ ValueMap ValuesOf(const std::unordered_map<Variable, MinibatchData>& minibatch);
 /// Whether there is anything to run on.
 bool HasData(const ValueMap& arguments);
 
+/// Adds to a running sum. One that overflows, or becomes NaN, does not trip the host's floating-point traps.
+void Accumulate(double& sum, double term);
+
 /// A sum in the forms that distributed learners and progress writers take.
 NDArrayViewPtr ScalarArray(double sum);
 ValuePtr ScalarValue(double sum);

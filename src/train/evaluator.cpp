@@ -51,7 +51,7 @@ double Evaluator::TestMinibatch(const ValueMap& arguments, ValueMap& fetched, co
 
     m_previousTestSamples = measured.samples;
     if (measured.samples == 0) return 0;
-    m_testedMetric += measured.sum;
+    Accumulate(m_testedMetric, measured.sum);
     for (const ProgressWriterPtr& writer : m_progressWriters)
         writer->UpdateTest(measured.samples, ScalarValue(m_testedMetric));
     return measured.sum / static_cast<double>(measured.samples);

@@ -75,8 +75,8 @@ bool Trainer::TrainMinibatch(const ValueMap& arguments, bool sweepEnd, ValueMap&
                                                       : m_learners->Update(m_previous.samples, sweepEnd);
     if (m_previous.samples == 0) return updated;
 
-    m_lossSinceSummary += m_previous.loss;
-    m_metricSinceSummary += m_previous.metric;
+    Accumulate(m_lossSinceSummary, m_previous.loss);
+    Accumulate(m_metricSinceSummary, m_previous.metric);
     for (const ProgressWriterPtr& writer : ProgressWriters())
         writer->UpdateTraining(m_previous.samples, ScalarValue(m_lossSinceSummary), ScalarValue(m_metricSinceSummary));
     return updated;

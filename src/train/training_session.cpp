@@ -7,6 +7,7 @@
 #include "serialize/model/records.h"
 #include "train/checkpoint/checkpoint_files.h"
 #include "train/checkpoint/uids.h"
+#include "train/criterion.h"
 #include "train/feed.h"
 
 namespace CNTK {
@@ -19,7 +20,7 @@ namespace {
 constexpr const wchar_t* kSourceState = L"TrainingMinibatchSource";
 
 // Something that is done whenever a period ends.
-struct Chore {
+struct PeriodicTask {
     size_t every;
     DataUnit unit;
     std::function<bool(size_t period, const DeviceDescriptor&)> run;  // False stops training.
@@ -74,7 +75,7 @@ public:
     void AddCheckpoints(const CheckpointConfig& config) {
         if (config.path.empty()) return;
         m_checkpoints.emplace(config);
-        AddChore(config.every, config.unit, [this](size_t period, const DeviceDescriptor&) {
+        AddTask(config.every, config.unit, [this](size_t period, const DeviceDescriptor&) {
             m_session.OnCheckpointStart(period);
             Save(m_checkpoints->path + (m_checkpoints->keepAll ? std::to_wstring(period) : L""));
             m_session.OnCheckpointEnd(period);
@@ -83,7 +84,7 @@ public:
     }
 
     void AddSummaries(size_t every, DataUnit unit) {
-        AddChore(every, unit, [this](size_t, const DeviceDescriptor&) {
+        AddTask(every, unit, [this](size_t, const DeviceDescriptor&) {
             m_trainer->SummarizeTrainingProgress();
             return true;
         });
@@ -92,7 +93,7 @@ public:
     void AddCrossValidation(const CrossValidationConfig& config, const Streams& trainingStreams) {
         if (!config.source || config.every == 0) return;
         const Feed feed = FeedForMeasuring(config, trainingStreams, config.maxSamples, "cross-validation");
-        AddChore(config.every, config.unit, [this, config, feed](size_t period, const DeviceDescriptor& device) {
+        AddTask(config.every, config.unit, [this, config, feed](size_t period, const DeviceDescriptor& device) {
             m_session.OnCrossValidationStart(period);
             const Dictionary start = feed.Source().GetCheckpointState();
             const Measurement found = Measure(feed, config.sizes, config.maxSamples, device);
@@ -118,17 +119,18 @@ public:
             m_session.OnMinibatchStart();
             learning = m_trainer->TrainMinibatch(minibatch, device);
             stopping |= !m_session.OnMinibatchEnd();
-            stopping |= !RunChores(/*evenIfPartial=*/false, device);
+            stopping |= !RunDueTasks(/*evenIfPartial=*/false, device);
         }
-        RunChores(/*evenIfPartial=*/true, device);
+        RunDueTasks(/*evenIfPartial=*/true, device);
         if (m_checkpoints && m_checkpoints->every > 0 && m_checkpoints->keepAll) Save(m_checkpoints->path);
         if (m_test) m_test(device);
     }
 
     void Restore(const std::wstring& path) {
         const Dictionary external = m_trainer->RestoreFromCheckpoint(path);
-        WithContext([&] { m_training.Source().RestoreFromCheckpoint(Record(external).Get<Dictionary>(kSourceState)); },
-                    [&] { return fmt::format("Cannot restore the source's position from '{}.ckp'", Utf8(path)); });
+        m_training.Source().RestoreFromCheckpoint(
+            WithContext([&] { return Record(external).Get<Dictionary>(kSourceState); },
+                        [&] { return fmt::format("Cannot restore the source's position from '{}.ckp'", Utf8(path)); }));
         RestartPeriods();
     }
 
@@ -136,21 +138,21 @@ public:
     size_t ScheduledSize() const { return m_sizes[m_trainer->TotalNumberOfSamplesSeen()]; }
 
 private:
-    void AddChore(size_t every, DataUnit unit, decltype(Chore::run) run) {
-        if (every > 0) m_chores.push_back({every, unit, std::move(run)});
+    void AddTask(size_t every, DataUnit unit, decltype(PeriodicTask::run) run) {
+        if (every > 0) m_tasks.push_back({every, unit, std::move(run)});
     }
 
     void RestartPeriods() {
-        for (Chore& chore : m_chores) chore.lastCount = m_trainer->TotalNumberOfUnitsSeen(chore.unit);
+        for (PeriodicTask& task : m_tasks) task.lastCount = m_trainer->TotalNumberOfUnitsSeen(task.unit);
     }
 
-    bool RunChores(bool evenIfPartial, const DeviceDescriptor& device) {
+    bool RunDueTasks(bool evenIfPartial, const DeviceDescriptor& device) {
         bool goOn = true;
-        for (Chore& chore : m_chores) {
-            const size_t count = m_trainer->TotalNumberOfUnitsSeen(chore.unit), period = chore.lastCount / chore.every;
-            if (evenIfPartial ? count == chore.lastCount : count / chore.every == period) continue;
-            chore.lastCount = count;
-            goOn &= chore.run(period, device);
+        for (PeriodicTask& task : m_tasks) {
+            const size_t count = m_trainer->TotalNumberOfUnitsSeen(task.unit), period = task.lastCount / task.every;
+            if (evenIfPartial ? count == task.lastCount : count / task.every == period) continue;
+            task.lastCount = count;
+            goOn &= task.run(period, device);
         }
         return goOn;
     }
@@ -197,7 +199,9 @@ private:
             const double mean = m_trainer->TestMinibatch(minibatch, device, share.workers > 1);
             const size_t samples = m_trainer->PreviousTestSampleCount();
             if (samples == 0) break;
-            total = {total.sum + mean * static_cast<double>(samples), total.samples + samples, total.minibatches + 1};
+            Accumulate(total.sum, mean * static_cast<double>(samples));
+            total.samples += samples;
+            ++total.minibatches;
         }
         m_trainer->SummarizeTestProgress();
         return total;
@@ -210,7 +214,7 @@ private:
     MinibatchSizeSchedule m_sizes;
     size_t m_maxSamples;
     std::optional<CheckpointConfig> m_checkpoints;
-    std::vector<Chore> m_chores;
+    std::vector<PeriodicTask> m_tasks;
     std::function<void(const DeviceDescriptor&)> m_test;
 };
 

@@ -1,6 +1,5 @@
 #include "cntk/learner.h"
 
-#include "core/early.h"
 #include "core/error.h"
 #include "graph/variable_fields.h"
 
@@ -8,10 +7,28 @@ namespace CNTK {
 
 using namespace detail;
 
-CNTK_EARLY const std::wstring Learner::MinibatchSizeKey = L"MinibatchSize";
+namespace {
+
+// An object that is never destroyed, at an address that a reference can be bound to before any code has run.
+template <typename T>
+union NeverDestroyed {
+    explicit NeverDestroyed(T value) : object(std::move(value)) {}
+    ~NeverDestroyed() {}
+
+    T object;
+};
+
+// With static linking, the program's own globals would be constructed first, and may use these.
+[[gnu::init_priority(200)]] const NeverDestroyed<std::wstring> kMinibatchSizeKey(L"MinibatchSize");
+[[gnu::init_priority(200)]] const NeverDestroyed<MomentumSchedule> kVarianceMomentum(
+    MomentumAsTimeConstantSchedule(720000.0));
+
+}  // namespace
+
+constinit const std::wstring& Learner::MinibatchSizeKey = kMinibatchSizeKey.object;
 const size_t Learner::IgnoredMinibatchSize = 0;
 
-CNTK_EARLY const MomentumSchedule DefaultVarianceMomentum = MomentumAsTimeConstantSchedule(720000.0);
+constinit const MomentumSchedule& DefaultVarianceMomentum = kVarianceMomentum.object;
 
 Learner::Learner(const std::vector<Parameter>& parameters, const LearningRateSchedule& schedule,
                  AdditionalLearningOptions options)

@@ -46,10 +46,11 @@ DistributedLearner& LearnerGroup::MetricAggregator() const {
 // Backward overwrites a gradient that is there, in the format that it has. So one is kept only while it is dense and
 // would be dense again, which depends on the formats of the arguments.
 ValueMap& LearnerGroup::GradientsFor(const ValueMap& arguments) {
-    bool formatsChanged = false;
+    std::unordered_set<Variable> sparse;
     for (const auto& [argument, value] : arguments)
-        formatsChanged |= value && value->IsSparse() ? m_sparseArguments.insert(argument).second
-                                                     : m_sparseArguments.erase(argument) > 0;
+        if (value && value->IsSparse()) sparse.insert(argument);
+    const bool formatsChanged = sparse != m_sparseArguments;
+    m_sparseArguments = std::move(sparse);
     for (auto& [parameter, gradient] : m_gradients)
         if (gradient && (formatsChanged || gradient->IsSparse())) gradient = nullptr;
     return m_gradients;

@@ -38,7 +38,7 @@ private:
     std::vector<DistributedLearnerPtr> m_distributed;  // The same learners, or none.
     std::unordered_set<Variable> m_untrained;
     ValueMap m_gradients;
-    std::vector<std::unordered_map<Parameter, NDArrayViewPtr>> m_shares;  // Kept, so that a step builds no map.
+    std::vector<std::unordered_map<Parameter, NDArrayViewPtr>> m_shares;  // Kept, so that an update builds no map.
     std::unordered_set<Variable> m_sparseArguments;
 };
 

@@ -1,6 +1,7 @@
 #include "train/learners/rule_learner.h"
 
 #include "core/error.h"
+#include "core/platform/floating_point.h"
 #include "graph/variable_fields.h"
 #include "tensor/array_state.h"
 
@@ -36,9 +37,10 @@ bool RuleLearner::Update(Gradients& gradients, size_t samples, bool sweepEnd) {
     if (samples == 0) Reject("Learner: an update needs at least one sample.");
     for (const Parameter& parameter : m_parameters) RequireGradient(gradients, parameter);
 
-    const Step step = NextStep(static_cast<double>(samples));
-    UpdateParameters(gradients, step);
-    m_count = step.count;
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
+    const Iteration iteration = NextIteration(static_cast<double>(samples));
+    UpdateParameters(gradients, iteration);
+    m_count = iteration.count;
     m_mastersAreStale = false;
     m_sampleCount += samples;
     ++m_minibatchCount;
@@ -52,32 +54,33 @@ void RuleLearner::ResetSmoothedGradients() {
         for (size_t i = 1; i < arrays.size(); ++i) arrays[i]->SetValue(0.0);
 }
 
-Step RuleLearner::NextStep(double samples) const {
+Iteration RuleLearner::NextIteration(double samples) const {
     const double gradientSamples = IsCompatibleMode() ? 1 : samples;
     const double rateSamples = IsCompatibleMode(m_learningRateSchedule)
                                    ? samples
                                    : static_cast<double>(m_learningRateSchedule.GetMinibatchSize());
-    Step step = {.samples = samples,
-                 .gradientSamples = gradientSamples,
-                 .rate = LearningRate() * (samples / gradientSamples) / rateSamples,
-                 .current = [this](const auto& schedule) { return GetCurrentTrainingParameterValue(schedule); }};
-    if (m_rule.count) step.count = m_rule.count(m_count, step);
-    return step;
+    Iteration iteration = {
+        .samples = samples,
+        .gradientSamples = gradientSamples,
+        .rate = LearningRate() * (samples / gradientSamples) / rateSamples,
+        .current = [this](const auto& schedule) { return GetCurrentTrainingParameterValue(schedule); }};
+    if (m_rule.count) iteration.count = m_rule.count(m_count, iteration);
+    return iteration;
 }
 
-void RuleLearner::UpdateParameters(const Gradients& gradients, const Step& step) {
-    for (size_t i = 0; i < m_parameters.size(); ++i) UpdateParameter(i, gradients.at(m_parameters[i]), step);
+void RuleLearner::UpdateParameters(const Gradients& gradients, const Iteration& iteration) {
+    for (size_t i = 0; i < m_parameters.size(); ++i) UpdateParameter(i, gradients.at(m_parameters[i]), iteration);
 }
 
-void RuleLearner::UpdateParameter(size_t index, NDArrayViewPtr gradient, const Step& step) {
+void RuleLearner::UpdateParameter(size_t index, NDArrayViewPtr gradient, const Iteration& iteration) {
     const NDArrayViewPtr value = m_parameters[index].Value();
     if (gradient->IsSparse()) gradient = InFormat(*gradient, StorageFormat::SparseBlockCol);
     const UpdateForm form = {.type = value->GetDataType(),
                              .isSparse = gradient->IsSparse(),
-                             .isNoisy = step.current(m_additionalOptions.gaussianNoiseInjectionStdDev) > 0};
+                             .isNoisy = iteration.current(m_additionalOptions.gaussianNoiseInjectionStdDev) > 0};
     UpdateProgram& program =
         m_programs.try_emplace(form, m_rule, m_additionalOptions, form, value->Device()).first->second;
-    program.Run(step, {*gradient, ArraysOf(index), *value, m_noiseSeed});
+    program.Run(iteration, {*gradient, ArraysOf(index), *value, m_noiseSeed});
     if (form.isNoisy) ++m_noiseSeed;
     RecordUpdate(m_parameters[index]);
 }
@@ -87,7 +90,7 @@ const std::vector<NDArrayViewPtr>& RuleLearner::ArraysOf(size_t index) {
     const NDArrayViewPtr value = m_parameters[index].Value();
     std::vector<NDArrayViewPtr>& arrays = m_arrays[index];
     arrays.resize(1 + m_rule.stateCount);
-    // Most steps are too small to change a half, so they add up in a float copy, the master.
+    // Most updates are too small to change a half, so they add up in a float copy, the master.
     if (value->GetDataType() != DataType::Float16)
         arrays[0] = value;
     else if (m_mastersAreStale || !arrays[0])

@@ -25,13 +25,13 @@ public:
 
 protected:
     /// The gradients have been checked.
-    virtual void UpdateParameters(const Gradients& gradients, const Step& step);
+    virtual void UpdateParameters(const Gradients& gradients, const Iteration& iteration);
 
 private:
     struct Stored;
 
-    Step NextStep(double samples) const;
-    void UpdateParameter(size_t index, NDArrayViewPtr gradient, const Step& step);
+    Iteration NextIteration(double samples) const;
+    void UpdateParameter(size_t index, NDArrayViewPtr gradient, const Iteration& iteration);
     const std::vector<NDArrayViewPtr>& ArraysOf(size_t index);
     void Announce(const std::wstring& name, const TrainingParameterSchedule<double>& schedule);
     Stored Read(const Dictionary& checkpoint) const;

@@ -13,7 +13,7 @@ class Momentum {
 public:
     Momentum(const MomentumSchedule& schedule, bool unitGain) : m_schedule(schedule), m_unitGain(unitGain) {
         m_schedule.Transform([](double value) {
-            if (value >= 0 && value <= 1) return value;
+            if (!std::isnan(value) && value >= 0 && value <= 1) return value;
             detail::Reject(
                 "Learner: a momentum must be from 0 to 1, not {}. For a time constant, use "
                 "MomentumAsTimeConstantSchedule.",
@@ -22,32 +22,34 @@ public:
     }
 
     ir::Value Decay(Update& update) const {
-        return update.Number([*this](const Step& step) { return step.Decay(m_schedule); });
+        return update.Number([*this](const Iteration& iteration) { return iteration.Decay(m_schedule); });
     }
 
     ir::Value Advance(Update& update, const ir::Value& sum, const ir::Value& term) const {
-        const auto gain = [*this](const Step& step) { return 1 - step.Decay(m_schedule); };
+        const auto gain = [*this](const Iteration& iteration) { return 1 - iteration.Decay(m_schedule); };
         const ir::Value gained = m_unitGain ? update.Number(gain) * term : term;
         return Decay(update) * sum + gained;
     }
 
-    double Advance(const Step& step, double mean, double term) const {
-        return std::lerp(term, mean, step.Decay(m_schedule));
+    double Advance(const Iteration& iteration, double mean, double term) const {
+        return std::lerp(term, mean, iteration.Decay(m_schedule));
     }
 
     // How far a mean that started at zero has come toward its terms.
-    double Progress(const Step& step) const { return 1 - std::pow(step.Decay(m_schedule), step.count); }
+    double Progress(const Iteration& iteration) const {
+        return 1 - std::pow(iteration.Decay(m_schedule), iteration.count);
+    }
 
 private:
     MomentumSchedule m_schedule;
     bool m_unitGain;
 };
 
-double CountUpdates(double count, const Step& /*step*/) { return count + 1; }
+double CountUpdates(double count, const Iteration& /*iteration*/) { return count + 1; }
 
 ir::Value Min(const ir::Value& x, double limit) { return ir::Select(ir::Less(limit, x), limit, x); }
 
-// A step in which each weight has a factor of its own.
+// A descent in which each weight has a factor of its own.
 void DescendBy(Update& update, const ir::Value& factors, bool divideByMean) {
     const ir::Value rate = divideByMean ? update.Rate() / ir::Mean(factors, {0, 1}) : update.Rate();
     update.Weights() = update.Weights() - rate * factors * update.gradient;
@@ -63,8 +65,9 @@ UpdateRule::Formula Adam(const Momentum& first, const Momentum& second, double e
         ir::Value &w = update.Weights(), &square = update.State(0), &mean = update.State(1), &g = update.gradient;
         square = second.Advance(update, square, g * g);
         mean = first.Advance(update, mean, g);
-        const ir::Value rate = update.Number(
-            [=](const Step& step) { return step.rate * std::sqrt(second.Progress(step)) / first.Progress(step); });
+        const ir::Value rate = update.Number([=](const Iteration& iteration) {
+            return iteration.rate * std::sqrt(second.Progress(iteration)) / first.Progress(iteration);
+        });
         w = w - rate * mean / (ir::Sqrt(square) + epsilon);
     };
 }
@@ -74,7 +77,8 @@ UpdateRule::Formula Adamax(const Momentum& first, const Momentum& second, double
         ir::Value &w = update.Weights(), &peak = update.State(0), &mean = update.State(1), &g = update.gradient;
         peak = ir::Max(second.Decay(update) * peak, ir::Abs(g));
         mean = first.Advance(update, mean, g);
-        const ir::Value rate = update.Number([=](const Step& step) { return step.rate / first.Progress(step); });
+        const ir::Value rate =
+            update.Number([=](const Iteration& iteration) { return iteration.rate / first.Progress(iteration); });
         w = w - rate * mean / (peak + epsilon);
     };
 }
@@ -151,11 +155,13 @@ LearnerPtr FSAdaGradLearner(const std::vector<Parameter>& parameters, const Lear
                             const MomentumSchedule& momentum, bool unitGain, const MomentumSchedule& varianceMomentum,
                             AdditionalLearningOptions options) {
     const Momentum first(momentum, unitGain), second(varianceMomentum, true);
-    const auto meanSamples = [=](double mean, const Step& step) { return second.Advance(step, mean, step.samples); };
+    const auto meanSamples = [=](double mean, const Iteration& iteration) {
+        return second.Advance(iteration, mean, iteration.samples);
+    };
     const auto adapt = [=](Update& update) {
         ir::Value &w = update.Weights(), &square = update.State(0), &v = update.State(1), &g = update.gradient;
         square = second.Advance(update, square, g * g);
-        const ir::Value factor = Min(ir::Sqrt(update.Number(&Step::count) / square), 10);
+        const ir::Value factor = Min(ir::Sqrt(update.Number(&Iteration::count) / square), 10);
         const ir::Value push = first.Advance(update, v, ir::Select(ir::Equal(square, 0), g, factor * g));
         v = ir::Select(first.Decay(update), push, v);
         w = w - update.Rate() * push;
@@ -173,7 +179,8 @@ LearnerPtr RMSPropLearner(const std::vector<Parameter>& parameters, const Learni
         RequireNonNegative(setting, value);
     const auto adapt = [=](Update& update) {
         ir::Value &square = update.State(0), &sign = update.State(1), &size = update.State(2), &g = update.gradient;
-        const ir::Value isFirst = update.Number([](const Step& step) { return step.count == 1 ? 1 : 0; });
+        const ir::Value isFirst =
+            update.Number([](const Iteration& iteration) { return iteration.count == 1 ? 1 : 0; });
         square = gamma * ir::Select(isFirst, g * g, square) + (1 - gamma) * (g * g);
         const ir::Value lastSize = ir::Select(isFirst, 0.02, size);
         size = ir::Select(ir::Less(0, sign * g), Min(lastSize * increase, max), ir::Max(lastSize * decrease, min));

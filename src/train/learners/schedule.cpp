@@ -7,6 +7,7 @@
 
 #include "cntk/dictionary.h"
 #include "core/error.h"
+#include "core/platform/floating_point.h"
 
 namespace CNTK {
 
@@ -118,7 +119,10 @@ TrainingParameterSchedule<T> TrainingParameterSchedule<T>::Deserialize(const Dic
 template class TrainingParameterSchedule<double>;
 template class TrainingParameterSchedule<size_t>;
 
-double MomentumFromTimeConstant(double samples) { return samples == 0 ? 0 : std::exp(-1 / samples); }
+double MomentumFromTimeConstant(double samples) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
+    return samples == 0 ? 0 : std::exp(-1 / samples);
+}
 
 MomentumSchedule MomentumAsTimeConstantSchedule(const MomentumSchedule& timeConstants) {
     return MomentumSchedule(timeConstants).Transform(MomentumFromTimeConstant);

@@ -83,7 +83,7 @@ private:
                    Describe(gradient));
     }
 
-    void UpdateParameters(const Gradients& gradients, const Step& /*step*/) override {
+    void UpdateParameters(const Gradients& gradients, const Iteration& /*iteration*/) override {
         for (size_t i = 0; i < m_parameters.size(); ++i) {
             m_gradients[i].GetValue()->CopyFrom(*gradients.at(m_parameters[i]));
             RecordUpdate(m_gradients[i]);

@@ -18,7 +18,7 @@ ir::Value AddInput(ir::Program& program, ir::Type type, size_t& number) {
 
 // A setting that is given per sample, for a gradient that may be a sum over many.
 ir::Value PerSample(Update& update, double setting) {
-    return update.Number([setting](const Step& step) { return setting * step.gradientSamples; });
+    return update.Number([setting](const Iteration& iteration) { return setting * iteration.gradientSamples; });
 }
 
 ir::Value Clamp(const ir::Value& x, const ir::Value& limit) {
@@ -30,10 +30,10 @@ ir::Value LimitLength(const ir::Value& x, const ir::Value& limit) {
     return x * ir::Select(ir::Less(limit, length), limit / length, 1);
 }
 
-// Neither step changes a zero, so a sparse gradient stays sparse.
+// Neither of the two changes a zero, so a sparse gradient stays sparse.
 void ScaleAndClip(Update& update, const AdditionalLearningOptions& options) {
     ir::Value& g = update.gradient;
-    g = g * update.Number([](const Step& step) { return step.gradientSamples / step.samples; });
+    g = g * update.Number([](const Iteration& iteration) { return iteration.gradientSamples / iteration.samples; });
     if (std::isinf(options.gradientClippingThresholdPerSample)) return;
     const ir::Value limit = PerSample(update, options.gradientClippingThresholdPerSample);
     g = options.gradientClippingWithTruncation ? Clamp(g, limit) : LimitLength(g, limit);
@@ -51,8 +51,8 @@ void ApplyToColumns(Update& update, const UpdateRule::Formula& formula, const ir
 }
 
 void ShrinkTowardZero(Update& update, double l1Weight) {
-    const ir::Value distance =
-        update.Number([l1Weight](const Step& step) { return step.rate * l1Weight * step.gradientSamples; });
+    const ir::Value distance = update.Number(
+        [l1Weight](const Iteration& iteration) { return iteration.rate * l1Weight * iteration.gradientSamples; });
     update.Weights() = update.Weights() - Clamp(update.Weights(), distance);
 }
 
@@ -81,7 +81,7 @@ UpdateProgram::UpdateProgram(const UpdateRule& rule, const AdditionalLearningOpt
     if (stored != computed) program.AddOutput(ir::Convert(update.Weights(), stored));
     m_coefficients = std::move(update.coefficients);
     m_executable = std::make_shared<runtime::Executable>(std::move(program), device);
-    // No number has these bits, so the first step counts as a change.
+    // No number has these bits, so the first update counts as a change.
     m_coefficientBits.assign(m_coefficients.size(), ~std::uint64_t{});
     m_coefficientMemory = backend::DeviceMemory(m_executable->gpu, std::span(m_coefficientBits).size_bytes());
 }
@@ -106,7 +106,7 @@ void UpdateProgram::AddNoise(Update& update, const TrainingParameterSchedule<dou
     const auto uniform = [&](int which) { return ir::Reshape(ir::Slice(pairs, 2, which, 1), w.Dims()); };
     const ir::Value radius = ir::Sqrt(-2 * ir::Log(uniform(0)));
     const ir::Value normal = radius * ir::Apply(ir::Scalar::Cos, 2 * std::numbers::pi * uniform(1));
-    w = w + update.Number([deviation](const Step& step) { return step.current(deviation); }) * normal;
+    w = w + update.Number([deviation](const Iteration& iteration) { return iteration.current(deviation); }) * normal;
 }
 
 void UpdateProgram::SetGradient(runtime::Execution& run, const NDArrayView& gradient) {
@@ -122,12 +122,12 @@ void UpdateProgram::SetGradient(runtime::Execution& run, const NDArrayView& grad
     run.SetInput(m_blockColumnsInput, m_blockColumns.data());
 }
 
-// They are the same for all the parameters of a step, so a GPU gets them once.
-void UpdateProgram::SetCoefficients(runtime::Execution& run, const Step& step, DataType type) {
+// They are the same for all the parameters of an iteration, so a GPU gets them once.
+void UpdateProgram::SetCoefficients(runtime::Execution& run, const Iteration& iteration, DataType type) {
     bool changed = false;
     for (size_t i = 0; i < m_coefficients.size(); ++i) {
         const auto& [input, coefficient] = m_coefficients[i];
-        const double number = coefficient(step);
+        const double number = coefficient(iteration);
         std::uint64_t bits = 0;
         detail::ConvertElements(DataType::Double, &number, type, &bits, 1);
         changed |= std::exchange(m_coefficientBits[i], bits) != bits;
@@ -138,10 +138,10 @@ void UpdateProgram::SetCoefficients(runtime::Execution& run, const Step& step, D
                            std::span(m_coefficientBits).size_bytes());
 }
 
-void UpdateProgram::Run(const Step& step, const UpdateOperands& operands) {
+void UpdateProgram::Run(const Iteration& iteration, const UpdateOperands& operands) {
     const std::shared_ptr<runtime::Execution> run = m_executable->Begin();
     SetGradient(*run, operands.gradient);
-    SetCoefficients(*run, step, operands.arrays[0]->GetDataType());
+    SetCoefficients(*run, iteration, operands.arrays[0]->GetDataType());
     const std::array<size_t, 2> noiseKey = {operands.noiseSeed, 0};
     if (m_form.isNoisy) run->SetInput(m_noiseKeyInput, noiseKey.data());
 

@@ -26,19 +26,19 @@ struct UpdateOperands {
     size_t noiseSeed;
 };
 
-/// Serves every parameter of one form. The rule and the options fuse into one pass over the parameter and its state.
+/// Serves every parameter of one form. The rule and the options fuse into one loop over the parameter and its state.
 class UpdateProgram {
 public:
     UpdateProgram(const UpdateRule& rule, const AdditionalLearningOptions& options, const UpdateForm& form,
                   const DeviceDescriptor& device);
 
-    void Run(const Step& step, const UpdateOperands& operands);
+    void Run(const Iteration& iteration, const UpdateOperands& operands);
 
 private:
     void ApplyRule(Update& update, const UpdateRule& rule, double l2Weight);
     void AddNoise(Update& update, const TrainingParameterSchedule<double>& deviation);
     void SetGradient(runtime::Execution& run, const NDArrayView& gradient);
-    void SetCoefficients(runtime::Execution& run, const Step& step, DataType type);
+    void SetCoefficients(runtime::Execution& run, const Iteration& iteration, DataType type);
 
     UpdateForm m_form;
     ir::Dim m_rows, m_columns, m_blocks;

@@ -13,7 +13,7 @@
 namespace CNTK::train {
 
 /// Where learning stands at one update.
-struct Step {
+struct Iteration {
     double count;            ///< The rule's own count, with this update included.
     double samples;          ///< In this minibatch.
     double gradientSamples;  ///< What the gradient that the rule sees is a sum over: `samples`, or 1 for a mean.
@@ -27,8 +27,8 @@ struct Step {
     }
 };
 
-/// Works out, in double precision, a number that changes from step to step.
-using Coefficient = std::function<double(const Step&)>;
+/// Works out, in double precision, a number that changes from update to update.
+using Coefficient = std::function<double(const Iteration&)>;
 
 /// One parameter's update. A formula reads the gradient, and replaces the weights and the state.
 struct Update {
@@ -44,7 +44,7 @@ struct Update {
         coefficients.emplace_back(gradient.Owner().inputs.size(), std::move(coefficient));
         return gradient.Owner().AddInput({gradient.GetElement(), {}});
     }
-    ir::Value Rate() { return Number(&Step::rate); }
+    ir::Value Rate() { return Number(&Iteration::rate); }
 };
 
 /// When CNTK's form of a rule works in one more array per parameter. Checkpoints leave room for it.
@@ -59,7 +59,7 @@ struct UpdateRule {
     /// For a sparse gradient, on the columns that it has. Without this, the other columns get a gradient of zero.
     Formula sparseFormula;
     /// Advances a number that all the parameters share, and that starts at zero, if the rule needs one.
-    std::function<double(double count, const Step&)> count;
+    std::function<double(double count, const Iteration&)> count;
     std::optional<MomentumSchedule> momentum;  ///< For progress writers.
     Scratch scratch = Scratch::Never;
 };
