@@ -29,7 +29,7 @@ class Trainer;
 class Value;
 class Variable;
 template <typename T>
-class CNTK_API TrainingParameterSchedule;
+class CNTK_API TrainingParameterSchedule;  // Clang takes a template's visibility from its first declaration.
 
 using BackPropStatePtr = std::shared_ptr<BackPropState>;
 using DictionaryPtr = std::shared_ptr<Dictionary>;

@@ -6,7 +6,7 @@
 namespace CNTK::network {
 
 ir::Value AsValueLaysItOut(const ops::Operand& operand, const Variable& variable) {
-    ir::Value value = Convert(operand.Dense(), ir::ComputedElement(variable.GetDataType()));
+    ir::Value value = ops::AsNumbers(operand.Dense(), variable.GetDataType());
     if (operand.layout) value = Unpack(value, operand.layout);
     if (variable.DynamicAxes().empty()) value = Reshape(value, Leading(value.Dims()));
     return Convert(value, ir::StoredElement(variable.GetDataType()));

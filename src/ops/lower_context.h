@@ -14,6 +14,7 @@
 #include "ir/builder.h"
 #include "ir/sequences.h"
 #include "ir/sparse.h"
+#include "ops/half_indices.h"
 
 namespace CNTK::ops {
 
@@ -84,7 +85,7 @@ public:
     /// An operand whose rows are known to be those of the other operands with its dynamic axes.
     ops::Operand Matched(size_t index) const;
     /// That, dense and in the output's type.
-    ir::Value Input(size_t index) const { return ir::Convert(Matched(index).Dense(), Element()); }
+    ir::Value Input(size_t index) const { return AsNumbers(Matched(index).Dense(), Output().GetDataType()); }
     /// That, with axes of size 1 added before the rows until the sample has the output's rank.
     ir::Value Aligned(size_t index) const;
     ir::Axes StaticAxesOf(size_t index) const;

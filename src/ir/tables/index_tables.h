@@ -35,6 +35,13 @@ struct CheckedIndices {
     enum Operands : size_t { kIndices, kCount };
 };
 
+/// Real indices as they are. Each must be below the limit, past which Float16 cannot tell one from the next.
+struct HalfIndices {
+    static constexpr auto kName = "half-indices";
+    static constexpr bool kIsRowWise = true;
+    static constexpr Index kLimit = 2048;
+};
+
 /// From a list of all rows to [partners x rows]: each row itself, then those that follow it from `shift` places on.
 struct NegativeSamples {
     static constexpr auto kName = "negative-samples";
@@ -120,7 +127,7 @@ struct PutBack {
     enum Sizes : size_t { kPicksWidth, kSourceWidth };
 };
 
-using IndexTable = std::variant<Iota, Size, CheckedRows, CheckedIndices, NegativeSamples, SparsePositions,
+using IndexTable = std::variant<Iota, Size, CheckedRows, CheckedIndices, HalfIndices, NegativeSamples, SparsePositions,
                                 GatherEntries, TouchedColumns, Im2Col, Unpooling, RegionMaxima, TopK, Pick, PutBack>;
 
 }  // namespace CNTK::ir::table

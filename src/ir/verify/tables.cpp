@@ -152,6 +152,11 @@ void Signature(const table::CheckedIndices& table, const Checker& check) {
     RequireResult(check, check.operands[table.kIndices].shape);
 }
 
+void Signature(const table::HalfIndices& /*table*/, const Checker& check) {
+    check.RequireSignature({kDoubles}, {kDoubles});
+    RequireResult(check, check.operands[0].shape);
+}
+
 void Signature(const table::NegativeSamples& table, const Checker& check) {
     check.RequireSignature({kIndexList}, {{Element::Index, 2}});
     RequireResult(check, {check.results[0].shape[0], check.operands[0].shape[0]});

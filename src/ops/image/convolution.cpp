@@ -132,9 +132,8 @@ Lowered LowerSequenceShape(LowerContext& op) {
     ir::Shape image = ir::Leading(op.Raw(1).Dims());
     image.insert(image.end() - 1, ir::StepsOf(layout));
     const Slide slide = LoweredPlan(op, image).slides[image.size() - 2];
-    const ir::Value lengths = ir::Table(op.Program(), ir::table::ConvolvedLengths{slide.stride},
-                                        {1, ir::SequencesOf(layout)}, {layout}, {slide.SizeFor(1)});
-    return ir::Convert(lengths, op.Element());
+    return ir::Table(op.Program(), ir::table::ConvolvedLengths{slide.stride}, {1, ir::SequencesOf(layout)}, {layout},
+                     {slide.SizeFor(1)});
 }
 
 constexpr OpDef kConvolutionSequenceShape{

@@ -3,6 +3,7 @@
 #include "cntk/ops/elementwise.h"
 #include "cntk/ops/sequence.h"
 #include "cntk/ops/shape.h"
+#include "cntk/ops/storage.h"
 #include "ops/image/windows.h"
 
 namespace CNTK {
@@ -82,12 +83,20 @@ Variable ConvolveUnpacked(const Variable& kernel, const Variable& operand, const
 
 // Every `stride`-th step, with what is left over split between the two ends of each sequence.
 FunctionPtr CentredSteps(const Variable& x, size_t stride) {
-    const auto scalar = [&](double value) { return ScalarLike(x, value); };
-    const auto remainder = [&](const Variable& whole) -> Variable {
+    // Float16 is too coarse to divide step numbers in. Its constants stay, since checkpoints match them by type.
+    const bool isHalf = x.GetDataType() == DataType::Float16;
+    const auto widened = [&](const Variable& v) { return isHalf ? Variable(Cast(v, DataType::Float)) : v; };
+    const auto scalar = [&](double value) { return widened(ScalarLike(x, value)); };
+    const auto remainder = [&](const Variable& whole) {
         const auto divisor = static_cast<double>(stride);
-        return whole - ElementTimes(Floor(ElementTimes(whole + scalar(0.5), scalar(1 / divisor))), scalar(divisor));
+        const Variable half = scalar(0.5), reciprocal = scalar(1 / divisor), period = scalar(divisor);
+        const auto reduced = [&](const Variable& v) -> Variable {
+            return v - ElementTimes(Floor(ElementTimes(v + half, reciprocal)), period);
+        };
+        // The reciprocal then has 11 bits, so a second round takes what the first leaves.
+        return isHalf ? reduced(reduced(whole)) : reduced(whole);
     };
-    const Variable step = ReconcileDynamicAxes(Sequence::Where(OnesLike(Sequence::IsFirst(x))), x);
+    const Variable step = ReconcileDynamicAxes(widened(Sequence::Where(OnesLike(Sequence::IsFirst(x)))), x);
     const Variable first = Floor(ElementTimes(remainder(Sequence::Last(step)), scalar(0.5)));
     return Sequence::Gather(x, Equal(remainder(step), Sequence::BroadcastAs(first, x)));
 }

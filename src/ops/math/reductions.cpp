@@ -22,6 +22,7 @@ struct Reducer {
     const wchar_t* name;  // Stored in model files.
     double neutral;
     ir::Value (*apply)(const ir::Value&, const ir::Axes&);
+    bool givesIndices = false;
 };
 
 template <ir::Reduction Kind>
@@ -38,8 +39,8 @@ const Reducer& ReducerNamed(const std::wstring& name) {
         {L"Max", -kInfinity, Kernel<Max>},
         {L"Min", kInfinity, Kernel<Min>},
         {L"Prod", 1, Kernel<Product>},
-        {L"Argmax", -kInfinity, Kernel<ArgMax>},
-        {L"Argmin", kInfinity, Kernel<ArgMin>},
+        {L"Argmax", -kInfinity, Kernel<ArgMax>, true},
+        {L"Argmin", kInfinity, Kernel<ArgMin>, true},
     }};
     const auto* found = std::ranges::find(kReducers, name, &Reducer::name);
     if (found == kReducers.end()) detail::Reject("there is no reduction named '{}'.", detail::Utf8(name));
@@ -97,7 +98,13 @@ constexpr OpDef kReduceElements{
         const ir::Value x = op.Input(0);
         ir::Axes axes = ReducedStaticAxes(op);
         if (ReducesRows(op)) axes.push_back(op.Rank(0));
-        const ir::Value y = ReducerNamed(op.Get<std::wstring>(L"reductionOpName")).apply(x, axes);
+        const Reducer& reducer = ReducerNamed(op.Get<std::wstring>(L"reductionOpName"));
+        ir::Value y = reducer.apply(x, axes);
+        if (reducer.givesIndices) {
+            ir::Dim entries = 1;
+            for (const size_t axis : axes) entries = entries * x[axis];
+            y = ExactIn(op.Output().GetDataType(), y, entries);
+        }
         return WithSample(y, ReducedSizes(op, ir::Leading(x.Dims())));
     },
     .dynamicAxes =

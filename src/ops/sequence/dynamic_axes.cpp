@@ -59,7 +59,10 @@ Lowered LowerToSequence(LowerContext& op) {
     const ir::Dim &steps = padded[padded.Rank() - 2], &sequences = padded.Dims().back();
     std::vector<ir::Value> lengths;
     if (op.Operands().size() == 2) {
-        lengths.push_back(Convert(op.Matched(1).Dense(), ir::Element::Double));
+        const ir::Value given = op.Matched(1).Dense();
+        const bool isExact = given.GetElement() == ir::Element::Index;
+        lengths.push_back(
+            Convert(isExact ? given : ExactIn(op.Operand(1).GetDataType(), given, steps + 1), ir::Element::Double));
         op.RequireEqual(Product(lengths[0].Dims()), sequences, "the number of lengths");
     }
     const ir::Value layout = op.Program().Emit(ir::table::LayOut{}, lengths, {NewLayoutType(op.Program(), sequences)},

@@ -27,7 +27,8 @@ Lowered LowerGather(LowerContext& op) {
     const ir::Value table = op.Input(1);
     const ir::Shape entry(table.Dims().begin(), table.Dims().end() - 2);
     const ir::Dim &entries = table[entry.size()], &tables = table.Dims().back();
-    ir::Value indices = CheckedIndices(ir::AsColumns(op.Input(0)), entries);
+    ir::Value indices =
+        CheckedIndices(ExactIn(op.Operand(0).GetDataType(), ir::AsColumns(op.Input(0)), entries), entries);
     // With a table per sample, lay them end to end.
     if (tables != 1)
         indices = indices + ir::Number(op.Program(), ir::Element::Double, entries) *
@@ -89,7 +90,8 @@ Lowered LowerTopK(LowerContext& op) {
         const ir::HostOp gradient{.name = "top-k-gradient", .call = ReturnToIndices, .rowWise = true};
         return InDouble(gradient, {dy, positions}, {x.Dims()}, x.GetElement());
     });
-    return std::vector<Operand>{{values}, {Convert(positions, op.Element())}};
+    return std::vector<Operand>{{values},
+                                {ExactIn(op.Output(1).GetDataType(), Convert(positions, op.Element()), x[0])}};
 }
 
 Shapes InferTopK(const InferContext& op) {

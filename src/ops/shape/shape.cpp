@@ -164,7 +164,7 @@ Shapes InferOneHot(const InferContext& op) {
 Lowered LowerOneHot(LowerContext& op) {
     ir::Program& program = op.Program();
     const ir::Dim classes = op.Get<size_t>(L"numClass");
-    const ir::Value indices = Apply(ir::Scalar::Floor, op.Input(0));
+    const ir::Value indices = Apply(ir::Scalar::Floor, ExactIn(op.Operand(0).GetDataType(), op.Input(0), classes));
     const size_t axis = ClassAxis(op);
     if (op.Get<bool>(L"oneHotOutputSparse") && axis == 0 && !op.InLoop()) {
         const ir::Dim count = ir::Product(indices.Dims());

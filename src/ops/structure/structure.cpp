@@ -20,7 +20,11 @@ constexpr OpDef kStopGradient{
     .fileCode = 64,
     .arity = {1},
     .infer = SameShape,
-    .lower = [](LowerContext& op) { return op.Raw(0).sparse ? PassOn(op) : ir::StopGradient(op.Input(0)); },
+    .lower =
+        [](LowerContext& op) {
+            const bool hasNoGradient = op.Raw(0).sparse || op.Raw(0).dense.GetElement() == ir::Element::Index;
+            return hasNoGradient ? PassOn(op) : ir::StopGradient(op.Input(0));
+        },
 };
 
 }  // namespace

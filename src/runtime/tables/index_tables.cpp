@@ -32,6 +32,15 @@ void Fill(const table::CheckedRows& table, HostCall& call) {
     std::ranges::copy(rows, call.Out<Index>().begin());
 }
 
+void Fill(const table::HalfIndices& table, HostCall& call) {
+    std::ranges::transform(call.In<double>(0), call.Out<double>().begin(), [&](double index) {
+        if (index >= table.kLimit)
+            call.Reject(fmt::format("an index or length in Float16 must be below {}, but one is {}. Use Float.",
+                                    table.kLimit, index));
+        return index;
+    });
+}
+
 void Fill(const table::CheckedIndices& table, HostCall& call) {
     const double count = call.In<double>(table.kCount)[0];
     std::ranges::transform(call.In<double>(table.kIndices), call.Out<double>().begin(), [&](double index) {

@@ -26,6 +26,8 @@ void Emit(const Context& op, const table::CheckedIndices& table) {
     op.Define(op.translation.Masked(Cast(op.Operand(table.kIndices), Type::Int64), 1, rows, 0));
 }
 
+void Emit(const Context& op, const table::HalfIndices&) { op.Define(op.Operand(0)); }
+
 void Emit(const Context& op, const table::TopK& table) {
     const Tensor x = Narrowed(op.Operand(0));
     const Shape shape = op.ResultShape();
