@@ -30,6 +30,8 @@ TEST_F(HalfIndices, AreFoundExactlyOrNotAtAll) {
     ExpectRefusal(Argmax(high, Axis(0)), "ReduceElements");
     ExpectRefusal(Argmin(-high, Axis(0)), "ReduceElements");
     ExpectRefusal(TopK(high, 1)->Outputs()[1], "TopK");
+    const Variable column = Splice({high, low}, Axis(1));
+    ExpectRefusal(ClassificationError(column, column), "ReduceElements");
     ExpectValues(Argmax(Cast(high, DataType::Float), Axis(0)), {1}, {2049}, 0);
 }
 
@@ -48,6 +50,8 @@ TEST_F(HalfIndices, AreRefusedWhereTheyMayHaveBeenRounded) {
     ExpectRefusal(GatherOp(high, Fixed({kCount}, Peak(2049))), "Gather");
     for (const bool isSparse : {false, true}) ExpectRefusal(OneHotOp(high, kCount, isSparse, Axis(0)), "OneHotOp");
     ExpectRefusal(ToSequence(Batch({kCount}, Peak(0)), high, L"steps"), "ToSequence");
+    const Variable length = ReconcileDynamicAxes(Constant::Scalar(2049.0F), Cast(high, DataType::Float));
+    EXPECT_EQ(NumbersOf(Evaluate(ToSequence(Batch({kCount}, Peak(0)), length, L"steps"))).size(), 2049);
     ExpectValues(GatherOp(Constant::Scalar(2049.0F), Fixed({kCount}, Peak(2049))), {}, {1}, 0);
 }
 

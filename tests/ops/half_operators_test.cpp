@@ -117,7 +117,8 @@ const std::vector<HalfRow> kHalfRows = {
 
     ROW(PastValue(b.X())), ROW(FutureValue(b.X(), b.W({4}), 2)),
     ROW(RecurrenceOf(b.X(), [&](const Variable& h) { return Tanh(Times(b.W({4, 4}), h) + b.X()); })),
-    ROW(OptimizedRNNStack(b.X(), b.W({128}), 2, 1, true)), ROW(OptimizedRNNStack(b.X(), b.W({48}), 2, 1, false, L"gru")),
+    ROW(OptimizedRNNStack(b.X(), b.W({128}), 2, 1, true)),
+    ROW(OptimizedRNNStack(b.X(), b.W({48}), 2, 1, false, L"gru")),
     ROW(ToSequence(b.Matrix(), L"all")), ROW(ToSequence(b.Matrix(), b.Column({4, 2}), L"some")),
     ROW(ToSequenceLike(b.RandomBatch({2, 4}, 3), b.X())), ROW(ReconcileDynamicAxes(b.W({2}), b.X())),
     ROW(ToBatch(b.W({2, 3}))), ROW(UnpackBatch(b.Matrix(), L"")),

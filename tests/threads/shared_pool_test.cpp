@@ -28,8 +28,8 @@ struct SharedModel {
 
 // Caller i makes its calls from the turn i on. Returns how many of all the calls gave other bits than a lone caller's.
 size_t CountWrongCalls(const SharedModel& shared, size_t callers, size_t calls) {
-    std::vector<Bits> expected;
-    for (size_t turn = 0; turn < SharedModel::kMinibatches; ++turn) expected.push_back(shared.RunAlone(turn));
+    std::vector<Bits> expected(SharedModel::kMinibatches);
+    for (size_t turn = 0; turn < expected.size(); ++turn) expected[turn] = shared.RunAlone(turn);
     std::atomic<size_t> right = 0;
     AtOnce(callers, [&](size_t caller) {
         for (size_t turn = caller; turn < caller + calls; ++turn)

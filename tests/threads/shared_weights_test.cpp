@@ -12,7 +12,7 @@ std::vector<FunctionPtr> RoutesTo(const FunctionPtr& model) {
 }
 
 void HalveWeights(const FunctionPtr& model) {
-    for (Parameter weights : model->Parameters()) {
+    for (const Parameter& weights : model->Parameters()) {
         const Variable halved = ElementTimes(weights, Constant::Scalar(weights.GetDataType(), 0.5));
         weights.SetValue(Bench().Evaluate(halved)->Data());
     }

@@ -68,7 +68,7 @@ FunctionPtr WideLoop(DataType type) {
         const Variable state = PlaceholderVariable({kSize}, x.DynamicAxes());
         std::vector<Variable> gates;
         for (const unsigned long seed : {1, 2, 3, 4})
-            gates.push_back(Times(Parameter({kSize, kSize}, x.GetDataType(), SmallWeights(seed)), state));
+            gates.emplace_back(Times(Parameter({kSize, kSize}, x.GetDataType(), SmallWeights(seed)), state));
         const FunctionPtr h = Tanh(ElementTimes(gates[0], gates[1]) + ElementTimes(gates[2], gates[3]) + x);
         return h->ReplacePlaceholders({{state, PastValue(h)}});
     };
