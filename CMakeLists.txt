@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(cntkcore VERSION 0.1.0 DESCRIPTION "A compiled deep-learning library with CNTK 2.7's API" LANGUAGES C CXX)
+project(cntkcore VERSION 0.2.0 DESCRIPTION "A compiled deep-learning library with CNTK 2.7's API" LANGUAGES C CXX)
 
 option(CNTK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CNTK_BUILD_EXAMPLES "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})

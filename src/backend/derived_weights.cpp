@@ -6,6 +6,7 @@
 #include <optional>
 #include <tuple>
 
+#include "core/immortal.h"
 #include "core/mutex.h"
 
 namespace CNTK::backend {
@@ -21,8 +22,7 @@ struct DerivedWeights::Copy {
     };
 
     static Registry& All() {
-        static auto& registry = *new Registry;
-        return registry;
+        return detail::Immortal([] { return Registry(); });
     }
 
     explicit Copy(Gpu* gpu) : memory(gpu) {}

@@ -3,6 +3,7 @@
 
 #include "cntk/ops/structure.h"
 #include "core/error.h"
+#include "core/immortal.h"
 #include "graph/inference.h"
 #include "graph/op_def.h"
 #include "graph/ownership.h"
@@ -24,8 +25,7 @@ public:
     }
 
     const std::wstring& OpName() const override {
-        static const auto& kName = *new std::wstring(L"CompositeFunctionOpName");
-        return kName;
+        return detail::Immortal([] { return std::wstring(L"CompositeFunctionOpName"); });
     }
 
 private:

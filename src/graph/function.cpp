@@ -4,6 +4,7 @@
 
 #include "cntk/switches.h"
 #include "core/error.h"
+#include "core/immortal.h"
 #include "graph/function_state.h"
 #include "graph/op_def.h"
 #include "graph/ownership.h"
@@ -132,8 +133,7 @@ const Dictionary& Function::Attributes() const {
 }
 
 const std::wstring& Function::OpName() const {
-    static const auto& kName = *new std::wstring(L"UserFunction");
-    return kName;
+    return detail::Immortal([] { return std::wstring(L"UserFunction"); });
 }
 
 std::wstring Function::AsString(bool /*skipInference*/) const {

@@ -110,7 +110,7 @@ NDShape InferContext::BroadcastShape(size_t firstOperand, size_t operandCount) c
     return widest == nullptr ? NDShape::Unknown() : NDShape(sizes);
 }
 
-void InferContext::Settle(size_t operand, const NDShape& shape) const {
+void InferContext::InferShapeOf(size_t operand, const NDShape& shape) const {
     VariableFields& fields = FieldsOf(Operand(operand));
     if (!IsStored(Operand(operand)) || (!fields.shape.HasInferredDimension() && !fields.shape.IsUnknown()) ||
         fields.shape == shape)

@@ -76,7 +76,7 @@ public:
     size_t Unify(size_t a, size_t b, const std::function<std::string()>& complaint) const;
 
     /// Gives a parameter or constant the shape that inference has found for it. Other operands are left alone.
-    void Settle(size_t operand, const NDShape& shape) const;
+    void InferShapeOf(size_t operand, const NDShape& shape) const;
     /// Stores an attribute in the form that CNTK saves.
     void Set(const wchar_t* key, const DictionaryValue& value) const;
 };

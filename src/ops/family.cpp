@@ -12,7 +12,7 @@ Shapes BroadcastShape(const InferContext& op) {
         NDShape own = op.Shape(i).IsUnknown() ? shape : op.Shape(i);
         for (size_t axis = 0; axis < own.Rank(); ++axis)
             if (own[axis] == NDShape::InferredDimension) own[axis] = shape[axis];
-        op.Settle(i, own);
+        op.InferShapeOf(i, own);
     }
     return shape;
 }

@@ -1,12 +1,14 @@
 #include "ops/registry.h"
 
+#include "core/immortal.h"
+
 #include <unordered_map>
 
 namespace CNTK::ops {
 
 const detail::OpDef* FindOp(size_t fileCode) {
     // Never destroyed, since a model may be loaded in an exit handler.
-    static const auto& kByCode = *new auto([] {
+    const auto& byCode = detail::Immortal([] {
         std::unordered_map<size_t, const detail::OpDef*> byCode;
         for (const Family& family : {
                  AlignmentOps(), ConvolutionOps(), CropOps(),       DynamicAxisOps(),   ElementwiseOps(),
@@ -17,9 +19,9 @@ const detail::OpDef* FindOp(size_t fileCode) {
              })
             for (const detail::OpDef* def : family) detail::Assert(byCode.emplace(def->fileCode, def).second);
         return byCode;
-    }());
-    const auto found = kByCode.find(fileCode);
-    return found == kByCode.end() ? nullptr : found->second;
+    });
+    const auto found = byCode.find(fileCode);
+    return found == byCode.end() ? nullptr : found->second;
 }
 
 }  // namespace CNTK::ops

@@ -6,6 +6,7 @@
 
 #include "cntk/settings.h"
 #include "compiler/passes/passes.h"
+#include "core/immortal.h"
 #include "core/platform/threads.h"
 #include "runtime/execution.h"
 
@@ -92,10 +93,10 @@ std::shared_ptr<Execution> Executable::Begin() {
 
 // A burst of callers, or of states kept for Backward, must not leave all its memory behind.
 void Executable::Recycle(std::unique_ptr<Execution> finished) {
-    static const size_t kMaxIdle = std::max(16, 2 * platform::UsableProcessors());
+    const size_t maxIdle = detail::Immortal([] { return std::max(16, 2 * platform::UsableProcessors()); });
     finished->Reset();
     const std::scoped_lock lock(m_idleMutex);
-    if (m_idle.size() < kMaxIdle) m_idle.push_back(std::move(finished));
+    if (m_idle.size() < maxIdle) m_idle.push_back(std::move(finished));
 }
 
 bool Executable::CanWriteOver(size_t output, size_t input) const {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "cntk/timing.h"
+#include "core/immortal.h"
 #include "core/mutex.h"
 
 namespace CNTK {
@@ -15,8 +16,7 @@ std::atomic<bool> g_isTiming = false;
 detail::Mutex g_clocksMutex;
 
 auto& Clocks() {
-    static auto& clocks = *new std::map<std::string, std::shared_ptr<runtime::KernelClock>>;
-    return clocks;
+    return detail::Immortal([] { return std::map<std::string, std::shared_ptr<runtime::KernelClock>>(); });
 }
 
 }  // namespace

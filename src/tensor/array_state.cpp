@@ -14,7 +14,9 @@ void BeginChange(const ArrayState& array) {
 }
 
 // Once both copies are equal. Borrowed memory may change unseen, so it always counts as newer.
-void Settle(GpuElements& elements) { elements.newer = elements.owned.Data() == nullptr ? Newer::Gpu : Newer::Neither; }
+void MarkInSync(GpuElements& elements) {
+    elements.newer = elements.owned.Data() == nullptr ? Newer::Gpu : Newer::Neither;
+}
 
 std::byte* RoomOnHost(Storage& storage, StorageFormat format, size_t bytes) {
     if (format != StorageFormat::Dense) {
@@ -34,7 +36,7 @@ GpuElements::GpuElements(backend::Gpu& gpu, size_t size, void* borrowed)
     : owned(&gpu, borrowed == nullptr ? std::max<size_t>(1, size) : 0),
       address(borrowed == nullptr ? owned.Data() : borrowed, &gpu),
       bytes(size) {
-    Settle(*this);
+    MarkInSync(*this);
 }
 
 void Storage::SetSparseValues(backend::Address values, size_t bytes) {
@@ -51,7 +53,7 @@ const Storage& ArrayState::OnHost() const {
     std::byte* copy = RoomOnHost(*storage, format, elements.bytes);
     if (elements.newer == Newer::Gpu) {
         backend::CopyBytes(copy, elements.address, elements.bytes);
-        Settle(elements);
+        MarkInSync(elements);
     }
     return *storage;
 }
@@ -70,7 +72,7 @@ backend::Address ArrayState::Resident() const {
     const std::scoped_lock lock(elements.mutex);
     if (elements.newer == Newer::Host) {
         backend::CopyBytes(elements.address, storage->dense, elements.bytes);
-        Settle(elements);
+        MarkInSync(elements);
     }
     return {elements.address.data + offset * DataTypeSize(type), elements.address.gpu};
 }

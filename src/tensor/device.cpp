@@ -28,7 +28,7 @@ struct Choice {
     std::optional<DeviceDescriptor> device;
     std::unique_ptr<platform::MachineLock> reservation;
     std::vector<DeviceDescriptor> excluded;
-    std::atomic<bool> isSettled = false;
+    std::atomic<bool> isFixed = false;
 
     bool Excludes(const DeviceDescriptor& candidate) const { return std::ranges::count(excluded, candidate) > 0; }
 };
@@ -78,10 +78,10 @@ const GPUProperties& DeviceDescriptor::GetGPUProperties(const DeviceDescriptor& 
 
 DeviceDescriptor DeviceDescriptor::UseDefaultDevice() {
     Choice& choice = DefaultChoice();
-    if (choice.isSettled) return *choice.device;
+    if (choice.isFixed) return *choice.device;
     const std::scoped_lock lock(choice.mutex);
     if (!choice.device || choice.Excludes(*choice.device)) choice.device = BestDevice(choice);
-    choice.isSettled = true;
+    choice.isFixed = true;
     return *choice.device;
 }
 
@@ -89,7 +89,7 @@ bool DeviceDescriptor::TrySetDefaultDevice(const DeviceDescriptor& device, bool 
     Choice& choice = DefaultChoice();
     const std::scoped_lock guard(choice.mutex);
     const bool changes = choice.device != device;
-    if (changes && choice.isSettled && !Internal::IsSettingDefaultDeviceAlwaysAllowed())
+    if (changes && choice.isFixed && !Internal::IsSettingDefaultDeviceAlwaysAllowed())
         Fail("TrySetDefaultDevice: the default device is already in use, and is {}.", Utf8(choice.device->AsString()));
     if (choice.Excludes(device) || (lock && device.Type() == DeviceKind::CPU)) return false;
     if (lock && (changes || !choice.reservation)) {
@@ -106,7 +106,7 @@ bool DeviceDescriptor::TrySetDefaultDevice(const DeviceDescriptor& device, bool 
 void DeviceDescriptor::Reset() {
     Choice& choice = DefaultChoice();
     const std::scoped_lock lock(choice.mutex);
-    choice.isSettled = false;
+    choice.isFixed = false;
     choice.device.reset();
     choice.reservation.reset();
     choice.excluded.clear();
@@ -115,7 +115,7 @@ void DeviceDescriptor::Reset() {
 void DeviceDescriptor::SetExcludedDevices(const std::vector<DeviceDescriptor>& devices) {
     Choice& choice = DefaultChoice();
     const std::scoped_lock lock(choice.mutex);
-    if (!choice.isSettled) choice.excluded = devices;
+    if (!choice.isFixed) choice.excluded = devices;
 }
 
 }  // namespace CNTK

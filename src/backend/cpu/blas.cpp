@@ -11,6 +11,7 @@
 #include "backend/parallel.h"
 #include "cntk/settings.h"
 #include "core/error.h"
+#include "core/immortal.h"
 #include "core/platform/module.h"
 
 namespace CNTK {
@@ -29,21 +30,21 @@ constexpr bool kIsTuned = false;
 constexpr Index kMinLargeSide = 64;
 
 const BlasModule& LoadBlas() {
-    static const BlasModule& module = *reinterpret_cast<decltype(&CntkBlasModule)>(
-        detail::LoadModule("blas", "CntkBlasModule", detail::ModuleScope::Local))();
-    return module;
+    return *detail::Immortal([] {
+        return reinterpret_cast<decltype(&CntkBlasModule)>(
+            detail::LoadModule("blas", "CntkBlasModule", detail::ModuleScope::Local))();
+    });
 }
 
 bool HasBlas() {
-    static const bool kHasBlas = [] {
+    return detail::Immortal([] {
         try {
             LoadBlas();
             return true;
         } catch (const std::runtime_error&) {
             return false;
         }
-    }();
-    return kHasBlas;
+    });
 }
 
 ProductProvider ProviderFromEnvironment() {
@@ -56,8 +57,7 @@ ProductProvider ProviderFromEnvironment() {
 }
 
 std::atomic<ProductProvider>& Provider() {
-    static std::atomic<ProductProvider> provider = ProviderFromEnvironment();
-    return provider;
+    return detail::Immortal([] { return std::atomic(ProviderFromEnvironment()); });
 }
 
 bool FitsInt(Index size) { return size <= std::numeric_limits<int>::max(); }

@@ -5,6 +5,7 @@
 
 #include "backend/cpu/scratch.h"
 #include "backend/cpu/simd_targets.h"
+#include "core/immortal.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/convolution_loops.cpp"
@@ -215,8 +216,7 @@ HWY_EXPORT(AllConvolutionLoops);
 
 template <typename T>
 const ConvolutionLoops<T>& BestConvolutionLoops() {
-    static const auto kLoops = std::get<ConvolutionLoops<T>>(HWY_DYNAMIC_DISPATCH(AllConvolutionLoops)());
-    return kLoops;
+    return detail::Immortal([] { return std::get<ConvolutionLoops<T>>(HWY_DYNAMIC_DISPATCH(AllConvolutionLoops)()); });
 }
 
 template const ConvolutionLoops<float>& BestConvolutionLoops();

@@ -1,5 +1,6 @@
 #include "backend/cpu/kernels.h"
 #include "core/error.h"
+#include "core/immortal.h"
 
 namespace CNTK::backend {
 namespace {
@@ -25,8 +26,7 @@ public:
 }  // namespace
 
 const Backend& CpuBackend() {
-    static const auto& backEnd = *new Cpu;
-    return backEnd;
+    return detail::Immortal([] { return Cpu(); });
 }
 
 }  // namespace CNTK::backend

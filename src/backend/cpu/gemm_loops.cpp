@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backend/cpu/simd_targets.h"
+#include "core/immortal.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/gemm_loops.cpp"
@@ -144,8 +145,7 @@ HWY_EXPORT(AllGemmLoops);
 
 template <typename T>
 const GemmLoops<T>& BestGemmLoops() {
-    static const auto kLoops = std::get<GemmLoops<T>>(HWY_DYNAMIC_DISPATCH(AllGemmLoops)());
-    return kLoops;
+    return detail::Immortal([] { return std::get<GemmLoops<T>>(HWY_DYNAMIC_DISPATCH(AllGemmLoops)()); });
 }
 
 template const GemmLoops<float>& BestGemmLoops();

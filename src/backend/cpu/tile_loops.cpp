@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "backend/cpu/simd_targets.h"
+#include "core/immortal.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/tile_loops.cpp"
@@ -155,8 +156,7 @@ HWY_EXPORT(AllTileLoops);
 
 template <typename T>
 const TileLoops<T>& BestTileLoops() {
-    static const auto kLoops = std::get<TileLoops<T>>(HWY_DYNAMIC_DISPATCH(AllTileLoops)());
-    return kLoops;
+    return detail::Immortal([] { return std::get<TileLoops<T>>(HWY_DYNAMIC_DISPATCH(AllTileLoops)()); });
 }
 
 template const TileLoops<float>& BestTileLoops();

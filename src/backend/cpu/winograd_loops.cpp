@@ -4,6 +4,7 @@
 #include "backend/cpu/winograd_loops.h"
 
 #include "backend/cpu/simd_targets.h"
+#include "core/immortal.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/winograd_loops.cpp"
@@ -165,8 +166,7 @@ namespace CNTK::backend::cpu {
 HWY_EXPORT(AllWinogradLoops);
 
 const WinogradLoops& BestWinogradLoops() {
-    static const WinogradLoops kLoops = HWY_DYNAMIC_DISPATCH(AllWinogradLoops)();
-    return kLoops;
+    return detail::Immortal([] { return HWY_DYNAMIC_DISPATCH(AllWinogradLoops)(); });
 }
 
 }  // namespace CNTK::backend::cpu

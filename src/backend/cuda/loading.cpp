@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "backend/cuda/cuda_gpu.h"
+#include "core/immortal.h"
 #include "core/mutex.h"
 #include "core/platform/module.h"
 
@@ -10,28 +11,26 @@ namespace CNTK::backend {
 namespace {
 
 const cuda::Module& TheModule() {
-    static const cuda::Module& module =
-        *reinterpret_cast<const cuda::Module* (*)()>(detail::LoadModule("cuda", "CntkCudaModule"))();
-    return module;
+    return *detail::Immortal(
+        [] { return reinterpret_cast<const cuda::Module* (*)()>(detail::LoadModule("cuda", "CntkCudaModule"))(); });
 }
 
 }  // namespace
 
 const GpuList& ListGpus() {
-    static const GpuList& list = *new GpuList([]() -> GpuList {
+    return detail::Immortal([]() -> GpuList {
         try {
             return {TheModule().list(), "the driver lists none"};
         } catch (const std::runtime_error& error) {
             return {{}, error.what()};
         }
-    }());
-    return list;
+    });
 }
 
 Gpu* GpuOf(const DeviceDescriptor& device) {
     if (device.Type() == DeviceKind::CPU) return nullptr;
     // Never destroyed: arrays in the user's static variables may outlive ours, and CUDA may shut down before either.
-    static auto& gpus = *new std::map<unsigned, std::unique_ptr<Gpu>>;
+    auto& gpus = detail::Immortal([] { return std::map<unsigned, std::unique_ptr<Gpu>>(); });
     static detail::Mutex mutex;
     const std::scoped_lock lock(mutex);
     std::unique_ptr<Gpu>& gpu = gpus[device.Id()];

@@ -1,5 +1,6 @@
 #include "backend/reference/kernels.h"
 #include "core/error.h"
+#include "core/immortal.h"
 
 namespace CNTK::backend {
 namespace {
@@ -34,8 +35,7 @@ public:
 }  // namespace
 
 const Backend& ReferenceBackend() {
-    static const auto& backEnd = *new Reference;
-    return backEnd;
+    return detail::Immortal([] { return Reference(); });
 }
 
 }  // namespace CNTK::backend

@@ -27,13 +27,13 @@ SweepOrder::SweepOrder(std::span<const ChunkSize> sizes, Window window, std::uin
     }
     m_reaches = window.chunks > 0 ? ReachesInChunks(sizes.size(), window.chunks)
                                   : ReachesInSamples(sampleStarts, window.samples);
-    Settle();
+    ShuffleToCursor();
 }
 
 bool SweepOrder::Advance() {
     m_places.pop_front();
     ++m_cursor;
-    Settle();
+    ShuffleToCursor();
     return !m_places.empty();
 }
 
@@ -66,13 +66,13 @@ size_t SweepOrder::TurnAround(size_t position) const {
 }
 
 // The place at the cursor is final once every turn that reaches back to it has been shuffled.
-void SweepOrder::Settle() {
-    for (; m_settledTurns < m_chunks.size() && m_starts[m_reaches[m_settledTurns].begin] <= m_cursor;
-         ++m_settledTurns) {
-        for (; m_listedTurns < m_reaches[m_settledTurns].end; ++m_listedTurns)
+void SweepOrder::ShuffleToCursor() {
+    for (; m_shuffledTurns < m_chunks.size() && m_starts[m_reaches[m_shuffledTurns].begin] <= m_cursor;
+         ++m_shuffledTurns) {
+        for (; m_listedTurns < m_reaches[m_shuffledTurns].end; ++m_listedTurns)
             for (size_t i = 0; i < m_starts[m_listedTurns + 1] - m_starts[m_listedTurns]; ++i)
                 m_places.push_back({m_chunks[m_listedTurns], i});
-        if (m_shuffles) Shuffle(m_settledTurns);
+        if (m_shuffles) Shuffle(m_shuffledTurns);
     }
 }
 

@@ -47,7 +47,7 @@ private:
 
     size_t TurnAround(size_t position) const;
     Place& At(size_t position) { return m_places[position - m_cursor]; }
-    void Settle();
+    void ShuffleToCursor();
     void Shuffle(size_t turn);
 
     bool m_shuffles;
@@ -55,7 +55,7 @@ private:
     std::vector<size_t> m_chunks, m_turns, m_starts = {0};
     std::vector<Reach> m_reaches;
     std::deque<Place> m_places;  ///< From the cursor to the end of the listed turns.
-    size_t m_cursor = 0, m_listedTurns = 0, m_settledTurns = 0;
+    size_t m_cursor = 0, m_listedTurns = 0, m_shuffledTurns = 0;
 };
 
 }  // namespace CNTK::data

@@ -23,7 +23,7 @@ NDShape InferKernel(const InferContext& op, const NDShape& operand) {
     const size_t wanted = WantedImage(op)[op.Rank(1) - 1];
     fill(rank - 1, IsBound(wanted) ? wanted : channels, GroupCount(op));
     if (op.Get<bool>(L"transpose") && kernel.Rank() == rank + 1) fill(rank, channels, 1);
-    op.Settle(0, kernel);
+    op.InferShapeOf(0, kernel);
     return kernel;
 }
 

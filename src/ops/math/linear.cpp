@@ -26,7 +26,7 @@ NDShape Contract(const InferContext& op, NDShape& left, size_t outputRank) {
         if (left[outputRank + axis] == NDShape::InferredDimension) left[outputRank + axis] = size;
         if (right[axis] == NDShape::InferredDimension) right[axis] = size;
     }
-    op.Settle(1, right);
+    op.InferShapeOf(1, right);
     return left.SubShape(0, outputRank).AppendShape(right.SubShape(contracted));
 }
 
@@ -41,7 +41,7 @@ Shapes InferTimes(const InferContext& op) {
         while (left.Rank() - outputRank + RankToMap(op) < op.Rank(1))
             left = left.AppendShape({NDShape::InferredDimension});
     NDShape product = Contract(op, left, outputRank);
-    op.Settle(0, left);
+    op.InferShapeOf(0, left);
     return product;
 }
 
@@ -51,7 +51,7 @@ Shapes InferTransposeTimes(const InferContext& op) {
         op.Reject("it needs a vector or a matrix, and output rank 1, but has {}.", Describe(op.Operand(0)));
     NDShape transposed = {left.Rank() == 2 ? left[1] : 1, left[0]};
     NDShape product = Contract(op, transposed, 1);
-    op.Settle(0, NDShape{transposed[1], transposed[0]}.SubShape(0, left.Rank()));
+    op.InferShapeOf(0, NDShape{transposed[1], transposed[0]}.SubShape(0, left.Rank()));
     return product;
 }
 

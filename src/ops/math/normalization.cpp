@@ -35,7 +35,7 @@ Shapes InferBatchNormalization(const InferContext& op) {
 
     for (const size_t index : {kScale, kBias, kRunningMean, kRunningVariance}) {
         RequireDynamicAxes(op, index, 0);
-        if (op.Rank(index) == 1) op.Settle(index, {usual});
+        if (op.Rank(index) == 1) op.InferShapeOf(index, {usual});
         const size_t count = detail::SizeOrUnbound(op.Shape(index)), scales = detail::SizeOrUnbound(op.Shape(kScale));
         if (!IsBound(count) || !IsBound(scales)) continue;
         if (count != scales)

@@ -91,7 +91,7 @@ Shapes InferStack(const InferContext& op) {
         op.Reject("{} must be a vector of a definite size, at most {}.", Describe(op.Operand(0)), kMaxWidth);
     if (IsBound(input[0])) {
         const size_t total = stack.MatrixElements(input[0]) + stack.BiasElements();
-        op.Settle(1, weights.Rank() == 1 ? NDShape{total} : NDShape{stack.hidden, total / stack.hidden});
+        op.InferShapeOf(1, weights.Rank() == 1 ? NDShape{total} : NDShape{stack.hidden, total / stack.hidden});
         if (!weights.HasUnboundDimension() && weights.TotalSize() != total)
             op.Reject("{} must have {} elements.", Describe(op.Operand(1)), total);
     }

@@ -38,7 +38,7 @@ Shapes InferAssign(const InferContext& op) {
         const size_t common = op.Unify(size(0), size(1), complaint);
         if (axis < shape.Rank()) shape[axis] = common;
     }
-    op.Settle(0, shape);
+    op.InferShapeOf(0, shape);
     return shape;
 }
 

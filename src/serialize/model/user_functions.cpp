@@ -5,6 +5,7 @@
 
 #include "cntk/bindings.h"
 #include "cntk/ops/structure.h"
+#include "core/immortal.h"
 #include "core/mutex.h"
 #include "core/platform/shared_library.h"
 #include "graph/function_state.h"
@@ -53,8 +54,7 @@ struct NativeFactory {
 // A program may register things from its own static initializers, and load models while it exits.
 template <typename T>
 Registry<T>& Registered() {
-    static auto& registry = *new Registry<T>;
-    return registry;
+    return detail::Immortal([] { return Registry<T>(); });
 }
 
 NativeFactory FactoryToRecord(const Function& function) {
