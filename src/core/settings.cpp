@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "cntk/switches.h"
+#include "core/immortal.h"
 #include "core/mutex.h"
 #include "core/platform/threads.h"
 
@@ -89,8 +90,8 @@ unsigned long GetRandomSeed() { return g_nextSeed; }
 size_t GenerateRandomSeed(bool perWorker) {
     if (g_seedIsFixed) return g_nextSeed;
     // Graphs are often built before MPI is opened, so the worker's place comes from what mpirun tells its processes.
-    static const size_t workers = FromEnvironment("OMPI_COMM_WORLD_SIZE", 1);
-    static const size_t rank = FromEnvironment("OMPI_COMM_WORLD_RANK", 0);
+    const size_t workers = detail::Immortal([] { return FromEnvironment("OMPI_COMM_WORLD_SIZE", 1); });
+    const size_t rank = detail::Immortal([] { return FromEnvironment("OMPI_COMM_WORLD_RANK", 0); });
     return perWorker ? g_nextSeed++ * workers + rank : g_nextSeed++;
 }
 

@@ -7,8 +7,7 @@
 namespace CNTK::ops {
 
 const detail::OpDef* FindOp(size_t fileCode) {
-    // Never destroyed, since a model may be loaded in an exit handler.
-    const auto& byCode = detail::Immortal([] {
+    const auto& known = detail::Immortal([] {
         std::unordered_map<size_t, const detail::OpDef*> byCode;
         for (const Family& family : {
                  AlignmentOps(), ConvolutionOps(), CropOps(),       DynamicAxisOps(),   ElementwiseOps(),
@@ -20,8 +19,8 @@ const detail::OpDef* FindOp(size_t fileCode) {
             for (const detail::OpDef* def : family) detail::Assert(byCode.emplace(def->fileCode, def).second);
         return byCode;
     });
-    const auto found = byCode.find(fileCode);
-    return found == byCode.end() ? nullptr : found->second;
+    const auto found = known.find(fileCode);
+    return found == known.end() ? nullptr : found->second;
 }
 
 }  // namespace CNTK::ops

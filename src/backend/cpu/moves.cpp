@@ -77,16 +77,10 @@ void Scatter(const ScatterOp& op, const Launch& launch) {
 
 template <typename To, typename From>
 To Converted(From value) {
-    const auto number = static_cast<double>(value);
-    if constexpr (std::is_same_v<To, Index>) {
-        return std::abs(number) < 0x1p62 ? static_cast<Index>(number) : -1;
-    } else if constexpr (std::is_integral_v<To>) {
-        To saturated = 0;
-        detail::ConvertElements(DataType::Double, &number, AsDataType<To>(), &saturated, 1);
-        return saturated;
-    } else {
-        return static_cast<To>(number);
-    }
+    if constexpr (std::is_same_v<To, Index>)
+        return std::abs(static_cast<double>(value)) < 0x1p62 ? static_cast<Index>(static_cast<double>(value)) : -1;
+    else
+        return detail::ConvertElement<To>(value);
 }
 
 void ConvertAll(const Launch& launch) {

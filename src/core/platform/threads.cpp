@@ -16,6 +16,8 @@
 #include <system_error>
 #include <thread>
 
+#include "core/immortal.h"
+
 namespace CNTK::platform {
 namespace {
 
@@ -104,13 +106,14 @@ void Wake(const std::atomic<std::uint32_t>& word, int sleepers) {
 }
 
 void AtThreadExit(void (*destroy)(void*), void* object) {
-    static const pthread_key_t kKey = [] {
+    const pthread_key_t handlers = detail::Immortal([] {
         pthread_key_t key{};
         if (const int error = pthread_key_create(&key, RunExitHandlers))
             throw std::system_error(error, std::generic_category(), "pthread_key_create");
         return key;
-    }();
-    pthread_setspecific(kKey, new ExitHandler{destroy, object, static_cast<ExitHandler*>(pthread_getspecific(kKey))});
+    });
+    pthread_setspecific(handlers,
+                        new ExitHandler{destroy, object, static_cast<ExitHandler*>(pthread_getspecific(handlers))});
 }
 
 void AtFork(void (*before)(), void (*inParent)(), void (*inChild)()) { pthread_atfork(before, inParent, inChild); }
