@@ -1,7 +1,7 @@
 #include "compiler/folds.h"
 
 #include "compiler/passes/passes.h"
-#include "compiler/programs.h"
+#include "programs.h"
 
 namespace CNTK::ir::test {
 namespace {
