@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/platform/floating_point.h"
 #include "ops/random/random_state.h"
 #include "ops/random/sampling.h"
 #include "ops/structure/storage.h"
@@ -126,6 +127,7 @@ const Distribution& DistributionOf(const OpContext& op) {
 }
 
 Shapes InferDistribution(const InferContext& op) {
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     const Distribution& distribution = DistributionOf(op);
     const Arguments arguments = op.List<double>(L"randomDistributionArgs");
     if (arguments.size() != distribution.argumentCount ||
