@@ -3,59 +3,38 @@
 #include <algorithm>
 #include <iterator>
 
-#include "core/error.h"
+#include "ir/dim_terms.h"
 
 namespace CNTK::ir {
 namespace {
 
-constexpr Index kTypicalSymbol = 64;
-
-Index Add(Index a, Index b) {
-    Index sum = 0;
-    if (__builtin_add_overflow(a, b, &sum)) detail::Reject("A tensor is too large: {} plus {} overflows.", a, b);
-    return sum;
-}
-
-Index Multiply(Index a, Index b) {
-    Index product = 0;
-    if (__builtin_mul_overflow(a, b, &product)) detail::Reject("A tensor is too large: {} times {} overflows.", a, b);
-    return product;
-}
-
-Index Quotient(Index a, Index b) { return b == 0 ? 0 : a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
+// Walks over a size recurse. It gains a level with each strided layer over a free dimension.
+constexpr size_t kMaxCompoundDepth = 2000;
 
 }  // namespace
 
-struct Dim::Factor {
-    enum class Kind { Symbol, Quotient, Stretch };
+Dim Dim::Symbol(size_t number) { return FromTerms({Term{{Factor{number}}}}); }
 
-    Kind kind;
-    size_t symbol;
-    Dim a, b;
-
-    auto operator<=>(const Factor&) const = default;
-
-    Index Evaluate(std::span<const Index> symbols) const {
-        if (kind == Kind::Symbol) return symbols.empty() ? kTypicalSymbol : symbols[symbol];
-        const Index left = a.Evaluate(symbols), right = b.Evaluate(symbols);
-        if (kind == Kind::Quotient) return Quotient(left, right);
-        return left == 1 ? right : left;
+Dim Dim::FromCompound(Compound compound) {
+    size_t parts = 0;
+    for (const Dim* operand : {&compound.a, &compound.b}) {
+        operand->AppendSymbols(compound.symbols);
+        for (const Term& term : operand->Terms()) {
+            for (const Factor& factor : term.factors) {
+                if (!factor.compound) continue;
+                ++parts;
+                compound.depth = std::max(compound.depth, factor.compound->depth + 1);
+            }
+        }
     }
-
-    std::string Text() const {
-        if (kind == Kind::Symbol) return fmt::format("n{}", symbol);
-        return fmt::format("{}({}, {})", kind == Kind::Quotient ? "div" : "stretch", a.Text(), b.Text());
-    }
-};
-
-struct Dim::Term {
-    std::vector<Factor> factors;  // Sorted.
-    Index coefficient = 1;
-
-    auto operator<=>(const Term&) const = default;
-};
-
-Dim Dim::Symbol(size_t number) { return FromTerms({Term{{Factor{Factor::Kind::Symbol, number}}}}); }
+    if (compound.depth > kMaxCompoundDepth)
+        detail::Reject("A size may pass through only {} divisions and broadcasts of free dimensions.",
+                       kMaxCompoundDepth);
+    compound.forks = parts > 1;
+    std::ranges::sort(compound.symbols);
+    compound.symbols.erase(std::unique(compound.symbols.begin(), compound.symbols.end()), compound.symbols.end());
+    return FromTerms({Term{{Factor{.compound = std::make_shared<const Compound>(std::move(compound))}}}});
+}
 
 Dim Dim::FromTerms(std::vector<Term> terms) {
     std::sort(terms.begin(), terms.end());
@@ -63,9 +42,9 @@ Dim Dim::FromTerms(std::vector<Term> terms) {
     std::vector<Term> merged;
     for (Term& term : terms) {
         if (term.factors.empty())
-            sum.m_constant = Add(sum.m_constant, term.coefficient);
+            sum.m_constant = CheckedSum(sum.m_constant, term.coefficient);
         else if (!merged.empty() && merged.back().factors == term.factors)
-            merged.back().coefficient = Add(merged.back().coefficient, term.coefficient);
+            merged.back().coefficient = CheckedSum(merged.back().coefficient, term.coefficient);
         else
             merged.push_back(std::move(term));
     }
@@ -85,43 +64,36 @@ Index Dim::Constant() const {
     return m_constant;
 }
 
-std::optional<size_t> Dim::AsSymbol() const {
-    if (!m_terms || m_terms->size() != 1 || m_constant != 0) return std::nullopt;
+const Dim::Factor* Dim::OnlyFactor() const {
+    if (!m_terms || m_terms->size() != 1 || m_constant != 0) return nullptr;
     const Term& term = m_terms->front();
-    if (term.coefficient != 1 || term.factors.size() != 1 || term.factors[0].kind != Factor::Kind::Symbol)
-        return std::nullopt;
-    return term.factors[0].symbol;
+    return term.coefficient == 1 && term.factors.size() == 1 ? term.factors.data() : nullptr;
 }
 
-Index Dim::EvaluateTerms(std::span<const Index> symbols) const {
-    Index sum = m_constant;
-    for (const Term& term : *m_terms) {
-        Index product = term.coefficient;
-        for (const Factor& factor : term.factors) product = Multiply(product, factor.Evaluate(symbols));
-        sum = Add(sum, product);
-    }
-    return sum;
+std::optional<size_t> Dim::AsSymbol() const {
+    const Factor* factor = OnlyFactor();
+    if (factor == nullptr || factor->compound) return std::nullopt;
+    return factor->symbol;
+}
+
+std::vector<Dim> Dim::Stretched() const {
+    const Factor* factor = OnlyFactor();
+    if (factor == nullptr || !factor->compound || factor->compound->kind != Formula::Kind::Stretch) return {*this};
+    std::vector<Dim> sizes = factor->compound->a.Stretched();
+    sizes.push_back(factor->compound->b);
+    return sizes;
 }
 
 void Dim::AppendSymbols(std::vector<size_t>& symbols) const {
     if (!m_terms) return;
     for (const Term& term : *m_terms) {
         for (const Factor& factor : term.factors) {
-            if (factor.kind == Factor::Kind::Symbol) symbols.push_back(factor.symbol);
-            factor.a.AppendSymbols(symbols);
-            factor.b.AppendSymbols(symbols);
+            if (factor.compound)
+                std::ranges::copy(factor.compound->symbols, std::back_inserter(symbols));
+            else
+                symbols.push_back(factor.symbol);
         }
     }
-}
-
-std::string Dim::Text() const {
-    std::string sum;
-    for (const Term& term : Terms()) {
-        std::string product = term.coefficient == 1 && !term.factors.empty() ? "" : std::to_string(term.coefficient);
-        for (const Factor& factor : term.factors) product += (product.empty() ? "" : "*") + factor.Text();
-        sum += (sum.empty() ? "" : "+") + product;
-    }
-    return sum.empty() ? "0" : sum;
 }
 
 Dim::Formula Dim::Split() const {
@@ -132,23 +104,23 @@ Dim::Formula Dim::Split() const {
     first.factors.pop_back();
     if (const Dim rest = FromTerms({first}); rest != 1)
         return {Formula::Kind::Product, rest, FromTerms({Term{{last}}})};
-    return {last.kind == Factor::Kind::Quotient ? Formula::Kind::Quotient : Formula::Kind::Stretch, last.a, last.b};
+    return {last.compound->kind, last.compound->a, last.compound->b};
 }
 
 Dim operator+(const Dim& a, const Dim& b) {
-    if (a.IsConstant() && b.IsConstant()) return Add(a.m_constant, b.m_constant);
+    if (a.IsConstant() && b.IsConstant()) return CheckedSum(a.m_constant, b.m_constant);
     std::vector<Dim::Term> terms = a.Terms();
     std::ranges::move(b.Terms(), std::back_inserter(terms));
     return Dim::FromTerms(std::move(terms));
 }
 
 Dim operator*(const Dim& a, const Dim& b) {
-    if (a.IsConstant() && b.IsConstant()) return Multiply(a.m_constant, b.m_constant);
+    if (a.IsConstant() && b.IsConstant()) return CheckedProduct(a.m_constant, b.m_constant);
     if (a == 1 || b == 1) return a == 1 ? b : a;
     std::vector<Dim::Term> terms;
     for (const Dim::Term& left : a.Terms()) {
         for (const Dim::Term& right : b.Terms()) {
-            terms.push_back({{}, Multiply(left.coefficient, right.coefficient)});
+            terms.push_back({{}, CheckedProduct(left.coefficient, right.coefficient)});
             std::merge(left.factors.begin(), left.factors.end(), right.factors.begin(), right.factors.end(),
                        std::back_inserter(terms.back().factors));
         }
@@ -156,14 +128,8 @@ Dim operator*(const Dim& a, const Dim& b) {
     return Dim::FromTerms(std::move(terms));
 }
 
-std::strong_ordering operator<=>(const Dim& a, const Dim& b) {
-    if (a.m_constant != b.m_constant || a.m_terms == b.m_terms) return a.m_constant <=> b.m_constant;
-    if (!a.m_terms || !b.m_terms) return b.IsConstant() <=> a.IsConstant();
-    return *a.m_terms <=> *b.m_terms;
-}
-
 Dim FloorDivide(const Dim& a, const Dim& b) {
-    if (a.IsConstant() && b.IsConstant()) return Quotient(a.m_constant, b.m_constant);
+    if (a.IsConstant() && b.IsConstant()) return FloorQuotient(a.m_constant, b.m_constant);
     const std::vector<Dim::Term> divisor = b.Terms();
     const auto divideExactly = [&](Dim::Term& term) {
         if (divisor.size() != 1 || term.coefficient % divisor[0].coefficient != 0) return false;
@@ -177,14 +143,25 @@ Dim FloorDivide(const Dim& a, const Dim& b) {
     };
     if (std::vector<Dim::Term> terms = a.Terms(); std::all_of(terms.begin(), terms.end(), divideExactly))
         return Dim::FromTerms(std::move(terms));
-    return Dim::FromTerms({Dim::Term{{Dim::Factor{Dim::Factor::Kind::Quotient, 0, a, b}}}});
+    return Dim::FromCompound({{Dim::Formula::Kind::Quotient, a, b}});
 }
 
 Dim Stretch(const Dim& a, const Dim& b) {
     if (a == 1) return b;
     if (a == b || b == 1 || a.IsConstant()) return a;
     if (b.IsConstant()) return b;
-    return Dim::FromTerms({Dim::Term{{Dim::Factor{Dim::Factor::Kind::Stretch, 0, a, b}}}});
+
+    // Each size enters once, so layers that meet the same free dimensions again have provably equal sizes.
+    const std::vector<Dim> left = a.Stretched(), right = b.Stretched();
+    const auto isIn = [](const std::vector<Dim>& sizes) {
+        return [&sizes](const Dim& size) { return std::ranges::find(sizes, size) != sizes.end(); };
+    };
+    if (std::ranges::all_of(right, isIn(left))) return a;
+    if (std::ranges::all_of(left, isIn(right))) return b;
+    Dim all = a;
+    for (const Dim& size : right)
+        if (!isIn(left)(size)) all = Dim::FromCompound({{Dim::Formula::Kind::Stretch, all, size}});
+    return all;
 }
 
 Dim Product(std::span<const Dim> dims) {

@@ -16,6 +16,7 @@ using Index = std::int64_t;
 
 /// A constant, or a polynomial in run-time symbols: free dimensions, and the row, step and sequence counts of layouts.
 /// Polynomials are kept in a normal form, so `==` means "provably equal". There is no solver beyond that.
+/// A deep model's sizes mention earlier ones many times over. They share those parts, and no member visits one twice.
 class Dim {
 public:
     Dim() = default;
@@ -32,6 +33,7 @@ public:
     /// The value if every symbol were large. It serves to compare strides and sizes while compiling.
     Index Typical() const { return Evaluate({}); }
     void AppendSymbols(std::vector<size_t>& symbols) const;
+    /// A part that may recur is written `#1=...` at first, and then `#1`.
     std::string Text() const;
 
     struct Formula;
@@ -45,14 +47,23 @@ public:
 
     /// Rounds down. Division by zero gives zero.
     friend Dim FloorDivide(const Dim& a, const Dim& b);
-    /// The size that two sizes broadcast to: `b` if `a` is 1, else `a`.
+    /// The size that two sizes broadcast to: whichever is not 1. The caller must require that they do broadcast.
     friend Dim Stretch(const Dim& a, const Dim& b);
 
 private:
+    struct Compound;
     struct Factor;
     struct Term;
+    class Comparison;
+    class Evaluation;
+    class Printer;
 
     static Dim FromTerms(std::vector<Term> terms);
+    static Dim FromCompound(Compound compound);
+    /// Null unless this is one factor and nothing else.
+    const Factor* OnlyFactor() const;
+    /// The sizes that this one is the Stretch of, or else itself.
+    std::vector<Dim> Stretched() const;
     std::vector<Term> Terms() const;
     Index EvaluateTerms(std::span<const Index> symbols) const;
 

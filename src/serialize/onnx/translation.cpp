@@ -6,17 +6,24 @@
 namespace CNTK::onnx {
 namespace {
 
-Dim Substitute(const Dim& size, const std::map<Dim, Dim>& replacements) {
+// `done` remembers the formulas: a deep model's sizes mention earlier ones many times over.
+Dim Substitute(const Dim& size, const std::map<Dim, Dim>& replacements, std::map<Dim, Dim>& done) {
     if (const auto found = replacements.find(size); found != replacements.end()) return found->second;
     if (size.IsConstant() || size.AsSymbol()) return size;
+    if (const auto found = done.find(size); found != done.end()) return found->second;
 
     using enum Dim::Formula::Kind;
     const Dim::Formula formula = size.Split();
-    const Dim a = Substitute(formula.a, replacements), b = Substitute(formula.b, replacements);
-    return formula.kind == Sum        ? a + b
-           : formula.kind == Product  ? a * b
-           : formula.kind == Quotient ? FloorDivide(a, b)
-                                      : ir::Stretch(a, b);
+    const Dim a = Substitute(formula.a, replacements, done), b = Substitute(formula.b, replacements, done);
+    return done[size] = formula.kind == Sum        ? a + b
+                        : formula.kind == Product  ? a * b
+                        : formula.kind == Quotient ? FloorDivide(a, b)
+                                                   : ir::Stretch(a, b);
+}
+
+Dim Substitute(const Dim& size, const std::map<Dim, Dim>& replacements) {
+    std::map<Dim, Dim> done;
+    return Substitute(size, replacements, done);
 }
 
 }  // namespace
