@@ -46,10 +46,11 @@ using ValuePtr = std::shared_ptr<Value>;
 /// The type of row indices and column starts in sparse arrays.
 using SparseIndexType = int;
 
-/// Makes an object that a `...Ptr` owns.
+/// Makes an object that a `...Ptr` owns. A class may befriend this template, and keep its constructors private.
 template <typename T, typename... Arguments>
 std::shared_ptr<T> MakeSharedObject(Arguments&&... arguments) {
-    return std::make_shared<T>(std::forward<Arguments>(arguments)...);
+    // Friendship would not extend to std::make_shared, or to the default deleter.
+    return std::shared_ptr<T>(new T(std::forward<Arguments>(arguments)...), [](T* object) { delete object; });
 }
 
 namespace Internal {

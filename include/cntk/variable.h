@@ -48,6 +48,8 @@ public:
     /// The name under which files know the variable. Two loaded models may have the same ones.
     const std::wstring& Uid() const;
     std::wstring AsString() const;
+    /// What `std::hash` gives.
+    size_t GetHashValue() const { return std::hash<const void*>()(m_fields.get()); }
 
     bool IsInitialized() const { return m_fields != nullptr; }
     bool IsInput() const { return Kind() == VariableKind::Input; }
@@ -75,7 +77,7 @@ public:
 
 protected:
     NDArrayViewPtr Value() const { return GetValue(); }
-    /// Copies the numbers in.
+    /// Copies the numbers in. An initializer that has not run yet never will.
     void SetValue(const NDArrayViewPtr& value) const;
     /// Call this after writing through Value().
     void RecordValueUpdate() const;
@@ -204,7 +206,7 @@ inline Variable OutputVariable(const NDShape& shape, DataType type, const std::v
 namespace std {
 template <>
 struct hash<CNTK::Variable> {
-    size_t operator()(const CNTK::Variable& variable) const { return hash<const void*>()(variable.Identity().get()); }
+    size_t operator()(const CNTK::Variable& variable) const { return variable.GetHashValue(); }
 };
 template <>
 struct hash<CNTK::Parameter> : hash<CNTK::Variable> {};

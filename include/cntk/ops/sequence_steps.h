@@ -32,12 +32,8 @@ CNTK_API FunctionPtr ZeroesWithDynamicAxesLike(const Variable& operand);
 /// 1 at the first `count` steps of each sequence or, if that is negative, at the last.
 CNTK_API FunctionPtr IsWithin(const Variable& operand, int count, const std::wstring& name = L"");
 
-/// The same as CNTK::Slice.
-inline FunctionPtr Slice(const Variable& operand, const std::vector<Axis>& axes, const std::vector<int>& begins,
-                         const std::vector<int>& ends, const std::vector<int>& strides,
-                         const std::wstring& name = L"") {
-    return CNTK::Slice(operand, axes, begins, ends, strides, name);
-}
+/// Not a second function, since a call with a FunctionPtr would find both.
+using CNTK::Slice;
 
 }  // namespace Internal
 }  // namespace CNTK
