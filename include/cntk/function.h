@@ -69,6 +69,7 @@ public:
     // ---- Running ----
 
     /// Computes the variables in `outputs`, which may be anywhere in the graph, from the arguments they depend on.
+    /// If the graph does not compile, it stays as it was, and no inferred dimension is fixed.
     /// Naming outputs in `retainStateFor` selects training mode, and returns the state for Backward from them.
     BackPropStatePtr Forward(const std::unordered_map<Variable, ValuePtr>& arguments,
                              std::unordered_map<Variable, ValuePtr>& outputs,
@@ -144,7 +145,8 @@ public:
     void SetName(const std::wstring& name);
     /// Sets `dropoutRate` or `rngSeed`, with effect from the next Forward.
     void SetAttribute(const std::wstring& key, const DictionaryValue& value);
-    /// The user's own data, which is cloned and saved with a node.
+    /// The user's own data, which is cloned and saved with this Function. A composite has its own, apart from its
+    /// root node's.
     Dictionary& GetCustomAttributes();
     void ResetCustomAttributes();
 
@@ -155,6 +157,9 @@ public:
     FunctionPtr ReplacePlaceholder(const Variable& replacement);
 
     /// A copy of the graph. Inputs and placeholders are always new, unless replaced; replacing an output cuts there.
+    /// A replacement that is computed from what is being copied is itself copied, on top of those copies. So it can
+    /// close a loop, which turns a trained decoder into a greedy one. If that loop would have no delay, the replacement
+    /// is used as it is.
     FunctionPtr Clone(ParameterCloningMethod method = ParameterCloningMethod::Clone,
                       const std::unordered_map<Variable, Variable>& replacements = {}) const;
     /// A copy in which each block has given way to its body.
@@ -210,7 +215,9 @@ protected:
 
     /// Appends an OutputVariable for each output. It is called again whenever the operands' shapes change.
     virtual void InferOutputs(std::vector<Variable>& outputs) = 0;
-    /// Computes the outputs from the operands' values, which come in the order of Inputs().
+    /// Computes the outputs from the operands' values, which come in the order of Inputs(). A sparse operand comes
+    /// as SparseCSC. An output may have dynamic axes that no operand has, except inside a recurrence; its Value then
+    /// says how many sequences there are, and how long.
     virtual BackPropStatePtr Forward(const std::vector<ValuePtr>& operands,
                                      std::unordered_map<Variable, ValuePtr>& outputs,
                                      const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),

@@ -45,9 +45,10 @@ private:
     // Says whether any operand differs from when they were last bound.
     bool BindPlaceholders() {
         const std::vector<Variable>& operands = State().operands;
-        m_lastSeen.resize(operands.size());
+        std::vector<Signature>& lastSeen = State().block->lastSeen;
+        lastSeen.resize(operands.size());
         bool changed = false;
-        for (size_t i = 0; i < operands.size(); ++i) changed |= m_lastSeen[i].Learn(FieldsOf(operands[i]));
+        for (size_t i = 0; i < operands.size(); ++i) changed |= lastSeen[i].Learn(FieldsOf(operands[i]));
         for (const auto& [placeholder, operand] : BlockArgumentsMapping()) {
             VariableFields& inner = FieldsOf(placeholder);
             changed |= inner.Learn(FieldsOf(operand));
@@ -60,7 +61,6 @@ private:
         return changed;
     }
 
-    std::vector<Signature> m_lastSeen;
     // How often the operands have changed, and the last change that some thread has carried through the whole body.
     size_t m_bindings = 0, m_inferredBinding = 0;
 };
@@ -69,7 +69,7 @@ private:
 
 FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Variable>>& arguments,
                     Dictionary&& attributes, const std::wstring& opName, const std::wstring& name) {
-    Block block{AsComposite(FunctionPtr(std::move(body))), {}, opName};
+    Block block{AsComposite(body), {}, opName};
     const auto reject = [&](const Variable& variable, const char* reason) {
         Reject("Block {} '{}': {} {}.", Utf8(opName), Utf8(name), Describe(variable), reason);
     };

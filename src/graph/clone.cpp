@@ -1,5 +1,9 @@
+#include <algorithm>
+
 #include "cntk/ops/structure.h"
 #include "core/error.h"
+#include "graph/feedback.h"
+#include "graph/inference.h"
 #include "graph/op_def.h"
 #include "graph/ownership.h"
 #include "graph/walk.h"
@@ -32,9 +36,48 @@ public:
     }
 
     FunctionPtr Clone(const Function& function) {
+        VariableMap fedBack = FeedbackOf(RootOf(function)), cycles;
+        // A leaf can be copied at once. Anything else may need the copy of the graph, so a placeholder waits for it.
+        for (const auto& [original, source] : fedBack)
+            m_copies[original] = source.IsOutput() ? cycles.emplace(StandInForCopy(source), source).first->first
+                                                   : CopyOf(source, cycles);
+        const FunctionPtr copy = CloneOpen(function, cycles);
+
+        // Within a replacement, such as m -> Sin(m), what it replaces stands for itself.
+        std::erase_if(fedBack, [](const auto& entry) { return !entry.second.IsOutput(); });
+        for (const auto& [original, source] : fedBack) m_copies.erase(original);
+        for (const auto& [original, source] : fedBack)
+            if (!m_copies.contains(source)) CloneBeneath(*ProducerOf(source), cycles);
+        return Close(copy, cycles);
+    }
+
+private:
+    bool IsReplaced(const Function& root) const {
+        return root.Outputs().size() == 1 && m_replacements.contains(root.Output());
+    }
+
+    // The replacements that take effect beneath the root, and that must themselves be copied.
+    VariableMap FeedbackOf(Function& root) const {
+        if (m_replacements.empty() || IsReplaced(root)) return {};
+        VariableMap used;
+        std::unordered_set<Variable> copied;
+        for (Function* node : Pending(root)) {
+            for (const Variable& output : OutputsOf(*node))
+                if (output.IsOutput() && !m_replacements.contains(output)) copied.insert(output);
+            for (const Variable& operand : node->State().operands) {
+                if (const auto found = m_replacements.find(operand); found != m_replacements.end())
+                    used.insert(*found);
+                else if (!IsStored(operand) || m_method != ParameterCloningMethod::Share)
+                    copied.insert(operand);
+            }
+        }
+        return FedBack(used, copied);
+    }
+
+    // The copy, with its cycles still open.
+    FunctionPtr CloneOpen(const Function& function, VariableMap& cycles) {
         Function& root = RootOf(function);
-        VariableMap cycles;
-        FunctionPtr copy = CloneBeneath(root, cycles);
+        FunctionPtr copy = IsReplaced(root) ? nullptr : CloneBeneath(root, cycles);
         if (!copy) {
             std::vector<Variable> outputs;
             for (const Variable& output : OutputsOf(root)) outputs.push_back(m_copies.at(output));
@@ -43,11 +86,31 @@ public:
             copy = isWholeNode ? outputs[0].Owner() : Combine(outputs);
         }
         copy = AsComposite(copy->RootFunction(), function.Name());
-        for (auto& [placeholder, original] : cycles) original = m_copies.at(original);
-        return cycles.empty() ? copy : copy->ReplacePlaceholders(cycles);
+        if (function.IsComposite()) copy->State().attributes = function.Attributes();
+        return copy;
     }
 
-private:
+    FunctionPtr Close(const FunctionPtr& copy, const VariableMap& cycles) const {
+        if (cycles.empty()) return copy;
+        VariableMap closing;
+        for (const auto& [placeholder, original] : cycles) closing[placeholder] = m_copies.at(original);
+        copy->ReplacePlaceholders(closing);
+
+        // A cycle that reads no sequence has nothing to learn its axes from but the original.
+        const auto isComplete = [](const auto& entry) { return FieldsOf(entry.second).IsComplete(); };
+        if (std::ranges::all_of(closing, isComplete) || !std::ranges::all_of(copy->Inputs(), HasKnownAxes)) return copy;
+        for (const auto& [placeholder, original] : cycles) InheritUnknowns(m_copies.at(original), original);
+        InferGraph(*copy);
+        return copy;
+    }
+
+    // Replacements may bring other axes and another type; those then come from the cycle's other operands.
+    Variable StandInForCopy(const Variable& original) const {
+        const Signature signature =
+            m_replacements.empty() ? Signature(FieldsOf(original)) : Signature{original.Shape()};
+        return NewVariable(VariableKind::Placeholder, signature, original.Name());
+    }
+
     // The nodes that still need copying, operands first. What lies beneath a replaced output is left out.
     std::vector<Function*> Pending(Function& root) const {
         std::vector<Function*> order;
@@ -66,10 +129,9 @@ private:
         return order;
     }
 
-    // The copy of the root, unless it was dissolved or replaced. `cycles` gets a placeholder for each output that is
+    // The copy of the root, unless it was dissolved. `cycles` gets a placeholder for each output that is
     // needed before it is copied.
     FunctionPtr CloneBeneath(Function& root, VariableMap& cycles) {
-        if (root.Outputs().size() == 1 && m_replacements.contains(root.Output())) return nullptr;
         FunctionPtr last;
         for (Function* node : Pending(root)) {
             std::vector<Variable> operands;
@@ -85,13 +147,7 @@ private:
 
     Variable CopyOf(const Variable& original, VariableMap& cycles) {
         if (const auto found = m_copies.find(original); found != m_copies.end()) return found->second;
-        if (original.IsOutput()) {
-            // Replacements may bring other axes and another type; those then come from the cycle's other operands.
-            const Signature signature =
-                m_replacements.empty() ? Signature(FieldsOf(original)) : Signature{original.Shape()};
-            return cycles.emplace(NewVariable(VariableKind::Placeholder, signature, original.Name()), original)
-                .first->first;
-        }
+        if (original.IsOutput()) return cycles.emplace(StandInForCopy(original), original).first->first;
         Variable copy = original;
         if (!IsStored(original))
             copy = NewVariable(original.Kind(), FieldsOf(original), original.Name(), original.IsSparse());
@@ -121,11 +177,12 @@ private:
             if (i < storedCount && IsStored(operands[i])) continue;
             const Variable& inner = i < storedCount ? node.State().operands[i] : block.placeholders[i - storedCount];
             arguments.emplace_back(StandInFor(operands[i]), operands[i]);
-            InheritUnknowns(arguments.back().first, inner);
+            InheritUnknowns(arguments.back().first, StandInForCopy(inner));
             if (i < storedCount) outside[inner] = operands[i];
             m_copies[inner] = arguments.back().first;
         }
-        FunctionPtr body = Clone(*block.body);
+        VariableMap cycles;
+        FunctionPtr body = Close(CloneOpen(*block.body, cycles), cycles);
         for (const auto& [leaf, copy] : outside) m_copies[leaf] = copy;
         return AsBlock(std::move(body), arguments, Dictionary(node.Attributes()), block.opName, node.Name());
     }

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/immortal.h"
 #include "graph/inference.h"
+#include "graph/inference_transaction.h"
 #include "graph/op_def.h"
 #include "graph/ownership.h"
 #include "graph/user_code.h"
@@ -54,7 +55,9 @@ public:
                     m_changes.emplace_back(&operand, std::exchange(operand, Owning(found->second)));
                     if (IsUserDefined(*node)) m_userNodes.insert(node);
                 }
-                if (seen.insert(ProducerOf(operand)).second) pending.push_back(ProducerOf(operand));
+                if (Function* producer = ProducerOf(operand);
+                    seen.insert(producer).second && !producer->State().isSettled)
+                    pending.push_back(producer);
             }
         }
     }
@@ -76,25 +79,36 @@ private:
 
 // Carries what the replacements tell through the rewired graph. If that throws, it leaves no trace.
 void InferRewired(const Function& root, const std::unordered_map<Variable, Variable>& replacements) {
-    FlatGraph(root).Beneath(OutputsOf(RootOf(root)));  // Throws if a cycle has no delay.
-    const InferenceSnapshot snapshot(root);
-    try {
-        for (const auto& [placeholder, replacement] : replacements) InheritUnknowns(replacement, placeholder);
-        InferGraph(root);
-    } catch (...) {
-        snapshot.Restore();
-        throw;
-    }
+    FlatGraph(root, /*skipsSettled=*/true).Beneath(OutputsOf(RootOf(root)));  // Throws if a cycle has no delay.
+    InferenceTransaction transaction(root);
+    for (const auto& [placeholder, replacement] : replacements) InheritUnknowns(replacement, placeholder);
+    InferGraph(root);
+    transaction.Commit();
 }
 
-void MergeCycles(const Function& root) {
-    const std::vector<Function*> nodes = WalkGraph(root).postorder;
+// Marks a cycle or a single node as settled, if it is. That keeps a stack of recurrences from taking quadratic time.
+void Settle(const std::vector<Function*>& members) {
+    const std::unordered_set<const Function*> own(members.begin(), members.end());
+    const auto isFinal = [&](const Variable& variable) {
+        const Function* producer = ProducerOf(variable);
+        return FieldsOf(variable).IsComplete() && !variable.IsPlaceholder() &&
+               (producer == nullptr || producer->State().isSettled || own.contains(producer));
+    };
+    for (Function* node : members)
+        if (!std::ranges::all_of(node->State().operands, isFinal) || !std::ranges::all_of(OutputsOf(*node), isFinal))
+            return;
+    for (Function* node : members) node->State().isSettled = true;
+}
+
+void MergeCyclesAndSettle(const Function& root) {
+    if (RootOf(root).State().isSettled) return;
+    const std::vector<Function*> nodes = WalkGraph(root, {.skipsSettled = true}).postorder;
     const Edges edges = OperandEdges(nodes);
     for (const std::vector<size_t>& component : StronglyConnected(edges)) {
-        if (!IsCycle(component, edges)) continue;
         std::vector<Function*> members(component.size());
         std::ranges::transform(component, members.begin(), [&](size_t member) { return nodes[member]; });
-        MergeCycle(members);
+        if (IsCycle(component, edges)) MergeCycle(members);
+        Settle(members);
     }
 }
 
@@ -118,13 +132,15 @@ FunctionPtr Function::ReplacePlaceholders(const std::unordered_map<Variable, Var
             Reject("ReplacePlaceholders: {} is not in the graph of {}.", Describe(placeholder), Describe(*this));
     InferRewired(*this, replacements);
     rewiring.Keep();
-    MergeCycles(*this);
+    MergeCyclesAndSettle(*this);
     for (Function* node : rewiring.UserNodes()) CallUser([&] { node->OnPlaceholdersReplaced(replacements, replaced); });
     return IsComposite() ? shared_from_this() : Handle(*this);
 }
 
 FunctionPtr Function::ReplacePlaceholder(const Variable& replacement) {
-    const std::vector<Variable> placeholders = Placeholders();
+    std::vector<Variable> placeholders =
+        IsComposite() ? WalkGraph(*this, {.skipsSettled = true}).leaves : Placeholders();
+    std::erase_if(placeholders, std::not_fn(&Variable::IsPlaceholder));
     if (placeholders.size() != 1)
         Reject("ReplacePlaceholder: {} has {} placeholders, not one. Use ReplacePlaceholders.", Describe(*this),
                placeholders.size());

@@ -23,6 +23,8 @@ struct Block {
     std::vector<Variable> placeholders;
     std::wstring opName;
     size_t depth = 1;  ///< Of nesting, counting this block.
+    /// The operands, as they were when the body last had something to learn from them. Under g_inferenceMutex.
+    std::vector<Signature> lastSeen;
 };
 
 /// At most one of `def`, `block` and `root` is set. With none, the Function is the user's.
@@ -34,6 +36,8 @@ struct FunctionState {
     std::vector<Variable> operands;  ///< Those computed on the node's own cycle hold no cell.
     std::vector<Variable> outputs;   ///< They hold no cell. Read them through OutputsOf.
     std::atomic<bool> hasOutputs = false;
+    /// No placeholder lies beneath it, and nothing there is left to infer. So no replacement or inference need look.
+    std::atomic<bool> isSettled = false;
     /// No run reads or writes the entries that show `running`. They are brought up to date when someone looks.
     Dictionary attributes;
     std::wstring name, uid;

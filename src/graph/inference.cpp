@@ -39,12 +39,19 @@ void InferPrimitive(Function& node) {
     LearnAll(OutputsOf(node), fresh);
 }
 
+// Other threads may write the operands' signatures while the user's code reads them, so it gets the copies.
+std::vector<Variable> InferredFrom(const std::vector<Signature>& copies, Function& node) {
+    if (!IsUserDefined(node)) return InferredOutputs(node);
+    const SignatureOverlay overlay(node.State().operands, copies);
+    return InferredOutputs(node);
+}
+
 // A result is dropped if the operands have changed meanwhile: it could undo another thread's newer one.
 void InferWithoutLock(Function& node) {
     const std::vector<Variable>&operands = node.State().operands, &outputs = OutputsOf(node);
     while (true) {
         const std::vector<Signature> before = SignaturesOf(operands);
-        const std::vector<Variable> fresh = InferredOutputs(node);
+        const std::vector<Variable> fresh = InferredFrom(before, node);
         RequireSameCount(node, fresh);
         const std::scoped_lock lock(g_inferenceMutex);
         if (std::ranges::equal(before, operands, std::equal_to<Signature>(), {}, FieldsOf))
@@ -69,7 +76,7 @@ void InferCycle(std::vector<size_t> cycle, const std::vector<Function*>& postord
 }  // namespace
 
 void InferGraph(const Function& root) {
-    const Walk walk = WalkGraph(root);
+    const Walk walk = WalkGraph(root, {.skipsSettled = true});
     const Edges edges = OperandEdges(walk.postorder);
     const std::vector<std::vector<size_t>> components = StronglyConnected(edges);
     // A node may give a parameter its shape, which leaves the earlier nodes that use it out of date.
@@ -83,27 +90,6 @@ void InferGraph(const Function& root) {
         }
         before = std::exchange(after, SignaturesOf(walk.leaves));
     } while (before != after);
-}
-
-InferenceSnapshot::InferenceSnapshot(const Function& root) {
-    const Walk walk = WalkGraph(root, {.intoBlocks = true});
-    for (const Variable& leaf : walk.leaves) m_signatures.emplace_back(leaf, FieldsOf(leaf));
-    for (Function* node : walk.preorder) {
-        const std::vector<Variable>& outputs = OutputsOf(*node);
-        for (const Variable& output : outputs) m_signatures.emplace_back(output, FieldsOf(output));
-        // A primitive completes its attributes, such as a global pooling's window, once it knows its shapes.
-        if (node->State().def != nullptr && outputs[0].Shape().IsUnknown())
-            m_attributes.emplace_back(node, CopyOfAttributes(*node));
-    }
-}
-
-void InferenceSnapshot::Restore() const {
-    for (const auto& [variable, before] : m_signatures) {
-        // Other threads may be reading the parts that have not changed. A value, once made, fixes its variable.
-        VariableFields& fields = FieldsOf(variable);
-        if (Signature(before).Learn(fields) && !fields.value) static_cast<Signature&>(fields) = before;
-    }
-    for (const auto& [node, before] : m_attributes) node->State().attributes = before;
 }
 
 }  // namespace CNTK::detail

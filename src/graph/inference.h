@@ -4,9 +4,6 @@
 // They take turns a node at a time, and write only what has changed: once one of them is done, none writes again.
 #pragma once
 
-#include <utility>
-#include <vector>
-
 #include "cntk/function.h"
 #include "core/mutex.h"
 #include "graph/variable_fields.h"
@@ -18,17 +15,5 @@ inline Mutex g_inferenceMutex;
 
 /// Infers every node beneath the root again, until nothing changes.
 void InferGraph(const Function& root);
-
-/// What has been inferred beneath a root so far, so that an inference that fails halfway can be taken back.
-class InferenceSnapshot {
-public:
-    explicit InferenceSnapshot(const Function& root);
-
-    void Restore() const;
-
-private:
-    std::vector<std::pair<Variable, Signature>> m_signatures;
-    std::vector<std::pair<Function*, Dictionary>> m_attributes;
-};
 
 }  // namespace CNTK::detail

@@ -6,11 +6,11 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "cntk/function.h"
 #include "core/mutex.h"
+#include "graph/carried_steps.h"
 
 namespace CNTK::network {
 struct ComputationNetwork;
@@ -29,15 +29,6 @@ constexpr const wchar_t* kDropoutRate = L"dropoutRate";
 struct StreamPosition {
     std::uint64_t seed, offset;
 };
-
-/// The last steps that one PastValue saw at each place in the batch, oldest first.
-struct History {
-    std::int64_t bytesPerStep = 0;
-    std::vector<std::vector<std::byte>> tails;
-};
-
-/// All that one series of minibatches hands on to the next of them, by node.
-using CarriedSteps = std::unordered_map<const Function*, History>;
 
 /// Any number of threads may use it at once.
 class RunState {
@@ -58,8 +49,8 @@ public:
 
     // ---- Of a Function that is evaluated ----
 
-    /// Calls `use`, under the lock, with the steps that the caller's next minibatch continues. There is no other way to
-    /// them, and programs do not hold them.
+    /// Calls `use`, under the lock, with the carried steps. There is no other way to them, and programs do not hold
+    /// them.
     void WithCarriedSteps(const std::function<void(CarriedSteps&)>& use);
 
     using NetworkPtr = std::shared_ptr<const network::ComputationNetwork>;

@@ -75,14 +75,14 @@ Variable::operator FunctionPtr() const {
     return owner ? AsComposite(owner, owner->Name()) : Combine({*this});
 }
 
-const NDShape& Variable::Shape() const { return FieldsOf(*this).shape; }
-const std::vector<Axis>& Variable::DynamicAxes() const { return FieldsOf(*this).dynamicAxes; }
+const NDShape& Variable::Shape() const { return SignatureOverlay::Of(*this).shape; }
+const std::vector<Axis>& Variable::DynamicAxes() const { return SignatureOverlay::Of(*this).dynamicAxes; }
 VariableKind Variable::Kind() const { return FieldsOf(*this).kind; }
-DataType Variable::GetDataType() const { return FieldsOf(*this).type; }
+DataType Variable::GetDataType() const { return SignatureOverlay::Of(*this).type; }
 const std::wstring& Variable::Name() const { return FieldsOf(*this).name; }
 const std::wstring& Variable::Uid() const { return FieldsOf(*this).uid; }
 bool Variable::IsSparse() const { return FieldsOf(*this).isSparse; }
-bool Variable::NeedsGradient() const { return FieldsOf(*this).needsGradient; }
+bool Variable::NeedsGradient() const { return SignatureOverlay::Of(*this).needsGradient; }
 bool Variable::HasBatchAxis() const { return std::ranges::any_of(DynamicAxes(), &Axis::IsBatchAxis); }
 size_t Variable::CurrentValueTimeStamp() const { return FieldsOf(*this).timeStamp; }
 
@@ -132,6 +132,8 @@ void Variable::SetValue(const NDArrayViewPtr& value) const {
                value->GetDataType());
     if (Shape().HasInferredDimension()) fields.shape = value->Shape();
     fields.type = value->GetDataType();
+    if (const std::scoped_lock lock(fields.valueMutex); fields.pending)
+        fields.pending->initializer = ConstantInitializer(0);
     GetValue()->CopyFrom(*value);
     RecordValueUpdate();
 }

@@ -1,6 +1,7 @@
 #include "graph/variable_fields.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "cntk/settings.h"
 #include "core/error.h"
@@ -10,6 +11,8 @@ namespace CNTK::detail {
 namespace {
 
 constexpr size_t kMaxRank = 12;
+
+thread_local const SignatureOverlay* t_overlay = nullptr;
 
 void RequireUsableAxes(const std::vector<Axis>& axes) {
     if (axes == Axis::UnknownDynamicAxes()) return;
@@ -32,6 +35,23 @@ bool Signature::Learn(const Signature& other) {
     learn(dynamicAxes, other.dynamicAxes, Axis::UnknownDynamicAxes());
     learn(needsGradient, other.needsGradient, false);
     return changed;
+}
+
+bool Signature::IsComplete() const {
+    return !shape.IsUnknown() && !shape.HasInferredDimension() && type != DataType::Unknown &&
+           dynamicAxes != Axis::UnknownDynamicAxes();
+}
+
+SignatureOverlay::SignatureOverlay(std::span<const Variable> variables, std::span<const Signature> signatures)
+    : m_variables(variables), m_signatures(signatures), m_outer(std::exchange(t_overlay, this)) {}
+
+SignatureOverlay::~SignatureOverlay() { t_overlay = m_outer; }
+
+const Signature& SignatureOverlay::Of(const Variable& variable) {
+    if (const SignatureOverlay* overlay = t_overlay)
+        for (size_t i = 0; i < overlay->m_variables.size(); ++i)
+            if (overlay->m_variables[i] == variable) return overlay->m_signatures[i];
+    return FieldsOf(variable);
 }
 
 VariableFields& FieldsOf(const Variable& variable) {

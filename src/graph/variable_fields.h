@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "cntk/variable.h"
@@ -19,6 +20,8 @@ struct Signature {
 
     /// Takes over whatever `other` knows, and says whether that changed anything.
     bool Learn(const Signature& other);
+    /// Whether nothing in it is unknown or still to be inferred.
+    bool IsComplete() const;
     bool operator==(const Signature&) const = default;
 };
 
@@ -26,6 +29,13 @@ struct Signature {
 struct PendingValue {
     ParameterInitializer initializer;
     DeviceDescriptor device;
+};
+
+/// What the open InferenceTransactions over a variable would put back.
+struct UndoRecord {
+    size_t transactions = 0;
+    Signature signature;
+    std::optional<Dictionary> attributes;  ///< Of the primitive whose first output it is.
 };
 
 struct VariableFields : Signature {
@@ -45,6 +55,25 @@ struct VariableFields : Signature {
     std::atomic<bool> valueIsSet = false;  ///< Whoever sees this may read `value` without the lock.
     std::optional<PendingValue> pending;
     std::atomic<size_t> timeStamp = 1;
+
+    std::unique_ptr<UndoRecord> undo;  ///< Under g_inferenceMutex.
+};
+
+/// While it lives, the public members of some variables show this thread other signatures.
+class SignatureOverlay {
+public:
+    SignatureOverlay(std::span<const Variable> variables, std::span<const Signature> signatures);
+    SignatureOverlay(const SignatureOverlay&) = delete;
+    SignatureOverlay& operator=(const SignatureOverlay&) = delete;
+    ~SignatureOverlay();
+
+    /// What this thread is to see.
+    static const Signature& Of(const Variable& variable);
+
+private:
+    std::span<const Variable> m_variables;
+    std::span<const Signature> m_signatures;
+    const SignatureOverlay* m_outer;
 };
 
 /// Throws for a null handle.

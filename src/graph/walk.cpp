@@ -34,7 +34,7 @@ public:
                 path.pop_back();
             } else if (const Variable& operand = visit.operands[visit.next++];
                        Function* producer = ProducerOf(operand)) {
-                enter(*producer);
+                if (!m_options.skipsSettled || !producer->State().isSettled) enter(*producer);
             } else if (m_seen.insert(operand.Identity().get()).second) {
                 walk.leaves.push_back(operand);
             }
@@ -47,8 +47,6 @@ private:
     WalkOptions m_options;
     std::unordered_set<const void*> m_seen;
 };
-
-bool IsDelay(const Function& node) { return node.State().def != nullptr && node.State().def->isDelay; }
 
 // Orders a cycle's nodes for one step of it.
 std::vector<Function*> StepOrder(const std::vector<size_t>& cycle, const std::vector<Function*>& nodes,
@@ -87,6 +85,8 @@ std::vector<Variable> OperandsOf(const Function& node, bool pythonOrder) {
     return operands;
 }
 
+bool IsDelay(const Function& node) { return node.State().def != nullptr && node.State().def->isDelay; }
+
 Edges OperandEdges(const std::vector<Function*>& nodes) {
     std::unordered_map<const Function*, size_t> numbers;
     for (const Function* node : nodes) numbers.emplace(node, numbers.size());
@@ -98,8 +98,8 @@ Edges OperandEdges(const std::vector<Function*>& nodes) {
     return edges;
 }
 
-FlatGraph::FlatGraph(const Function& root) {
-    const Walk walk = WalkGraph(root, {.intoBlocks = true});
+FlatGraph::FlatGraph(const Function& root, bool skipsSettled) {
+    const Walk walk = WalkGraph(root, {.intoBlocks = true, .skipsSettled = skipsSettled});
     m_members.insert(walk.leaves.begin(), walk.leaves.end());
     for (Function* node : walk.preorder) {
         const std::vector<Variable>& outputs = OutputsOf(*node);
@@ -126,7 +126,7 @@ FlatGraph::Part FlatGraph::Beneath(const std::vector<Variable>& variables) const
     std::unordered_map<const void*, size_t> numbers;
     const auto reach = [&](const Variable& variable) {
         const Variable resolved = Resolve(variable);
-        Function* producer = ProducerOf(resolved);
+        Function* producer = Contains(resolved) ? ProducerOf(resolved) : nullptr;
         if (producer == nullptr && numbers.emplace(resolved.Identity().get(), 0).second)
             part.leaves.push_back(resolved);
         if (producer != nullptr && numbers.emplace(producer, nodes.size()).second) nodes.push_back(producer);
@@ -152,6 +152,19 @@ FlatGraph::Part FlatGraph::Beneath(const std::vector<Variable>& variables) const
             part.groups.push_back({{nodes[component[0]]}, false});
     }
     return part;
+}
+
+std::unordered_set<Variable> FlatGraph::UndelayedBeneath(std::vector<Variable> variables) const {
+    std::unordered_set<Variable> found;
+    while (!variables.empty()) {
+        const Variable variable = Resolve(variables.back());
+        variables.pop_back();
+        const Function* producer = ProducerOf(variable);
+        if (!found.insert(variable).second || producer == nullptr) continue;
+        const std::vector<Variable>& operands = producer->State().operands;
+        variables.insert(variables.end(), operands.begin() + (IsDelay(*producer) ? 1 : 0), operands.end());
+    }
+    return found;
 }
 
 }  // namespace CNTK::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "core/graph_algorithms.h"
@@ -12,6 +13,7 @@ namespace CNTK::detail {
 struct WalkOptions {
     bool intoBlocks = false;
     bool pythonOrder = false;
+    bool skipsSettled = false;  ///< Leaves out the settled nodes, the root excepted.
 };
 
 /// What lies beneath a root, each thing at first sight, depth first, with operands from left to right.
@@ -26,13 +28,17 @@ Walk WalkGraph(const Function& root, WalkOptions options = {});
 /// A node's operands, in the order of C++ or of Python.
 std::vector<Variable> OperandsOf(const Function& node, bool pythonOrder);
 
+/// Whether it is a PastValue or a FutureValue.
+bool IsDelay(const Function& node);
+
 /// From each of the nodes to those among them that compute its operands.
 Edges OperandEdges(const std::vector<Function*>& nodes);
 
 /// The graph as it computes: with every block replaced by its body.
 class FlatGraph {
 public:
-    explicit FlatGraph(const Function& root);
+    /// If it skips the settled nodes, their outputs count as leaves.
+    explicit FlatGraph(const Function& root, bool skipsSettled = false);
 
     bool Contains(const Variable& variable) const { return m_members.contains(variable); }
     /// The leaf, or the output of a node other than a block, that a variable comes to.
@@ -50,6 +56,8 @@ public:
     };
     /// Throws if a cycle has no delay.
     Part Beneath(const std::vector<Variable>& variables) const;
+    /// The variables, resolved, and all that they depend on at the same step.
+    std::unordered_set<Variable> UndelayedBeneath(std::vector<Variable> variables) const;
 
 private:
     std::unordered_set<Variable> m_members;

@@ -1,5 +1,7 @@
 #include "ir/sparse.h"
 
+#include <unordered_set>
+
 #include "ir/operands.h"
 
 namespace CNTK::ir {
@@ -12,12 +14,15 @@ Value Positions(const Sparse& x) {
 
 Value Zeros(const Value& like, Shape shape) { return Full(like.Owner(), {like.GetElement(), std::move(shape)}, 0); }
 
-// The sparse products that add up to `gradient`, or none if anything else contributes.
+// The sparse products that add up to `gradient`, or none if anything else contributes. One that counts twice is
+// left to the dense sum, since the paths to it may double with each layer.
 std::vector<Instruction> SparseTerms(const Value& gradient) {
     Program& program = gradient.Owner();
     std::vector<Instruction> terms;
     std::vector<ValueId> pending = {gradient.Id()};
+    std::unordered_set<ValueId> seen;
     while (!pending.empty()) {
+        if (!seen.insert(pending.back()).second) return {};
         const Instruction& producer = program.Producer(pending.back());
         pending.pop_back();
         const auto* map = std::get_if<MapOp>(&producer.op);

@@ -22,6 +22,11 @@ NDMaskPtr MaskOf(const ir::Tensor& tensor, const ir::SequenceLayout* layout);
 /// A Value that borrows the tensor's memory, which lies on the device.
 ValuePtr Borrowed(const ir::Tensor& tensor, const ir::SequenceLayout* layout, const DeviceDescriptor& device);
 
+/// A SparseCSC array on the CPU, shaped [sample x cells], from the three lists of an ir::Sparse. Each cell names the
+/// sample that it shows, or is negative for padding.
+NDArrayViewPtr SparseSamples(const ir::Tensor& weights, std::span<const ir::Index> rows,
+                             std::span<const ir::Index> columns, const NDShape& sample, const ir::Tensor& cells);
+
 /// Throws unless the Value can hold the tensor. Axes of size 1 do not count: old programs give every result a step
 /// axis.
 void RequireSameForm(const Value& value, const ir::Tensor& tensor);

@@ -5,6 +5,7 @@
 
 #include "core/platform/floating_point.h"
 #include "graph/inference.h"
+#include "graph/inference_transaction.h"
 #include "graph/user_code.h"
 #include "tensor/array_state.h"
 
@@ -23,7 +24,6 @@ bool IsFlattened(const NDShape& given, const NDShape& sample) {
 Feed ReadFeed(const Variable& argument, const CNTK::Value& value) {
     if (value.GetDataType() != argument.GetDataType())
         Reject("it holds {}, not {}.", value.GetDataType(), argument.GetDataType());
-    if (argument.IsSparse() && !value.IsSparse()) Reject("it is dense, but the input is sparse.");
     const bool isFlattened = IsFlattened(value.Shape(), argument.Shape());
     Batch batch =
         ReadBatch(value, isFlattened ? NDShape{value.Shape()[0]} : argument.Shape(), argument.DynamicAxes().size());
@@ -70,7 +70,7 @@ Assumptions AssumptionsOf(const std::vector<Feed>& feeds) {
     return assumptions;
 }
 
-// An input's inferred dimensions are fixed for good by the first data that it is given.
+// An input's inferred dimensions are fixed for good by the first data for which the graph compiles.
 void FixInferredDimensions(const std::vector<Variable>& arguments, const std::vector<ValuePtr>& values) {
     const std::scoped_lock lock(g_inferenceMutex);
     if (std::ranges::none_of(arguments, &NDShape::HasInferredDimension, &Variable::Shape)) return;
@@ -95,29 +95,38 @@ RunState::NetworkPtr Compile(const Function& function, const Request& request, c
         ComputationNetwork{request, arguments, device, assumptions, std::move(ports), std::move(executable)});
 }
 
-}  // namespace
-
-Job PrepareJob(const Function& function, const Request& request, const ValueMap& given,
-               const DeviceDescriptor& device) {
-    // Any network for the request knows its arguments, and the last one used is nearly always the right one.
-    RunState& state = function.State().running;
-    RunState::NetworkPtr network =
-        state.FindNetwork([&](const ComputationNetwork& known) { return known.request == request; });
-    const std::vector<Variable> found = network ? std::vector<Variable>() : ArgumentsFor(function, request);
-    const std::vector<Variable>& arguments = network ? network->arguments : found;
-
-    const std::vector<ValuePtr> values = ValuesFor(function, arguments, given);
-    if (!network) FixInferredDimensions(arguments, values);
+// `likely` is a network for the same request, or null.
+Job JobFor(const Function& function, const Request& request, const std::vector<Variable>& arguments,
+           const std::vector<ValuePtr>& values, const DeviceDescriptor& device, const RunState::NetworkPtr& likely) {
     std::vector<Feed> feeds = ReadFeeds(arguments, values);
     const Assumptions assumptions = AssumptionsOf(feeds);
     const auto fits = [&](const ComputationNetwork& known) {
         return known.device == device && known.assumptions == assumptions && known.request == request;
     };
-    if (network && fits(*network)) return {std::move(network), std::move(feeds)};
+    if (likely && fits(*likely)) return {likely, std::move(feeds)};
+    RunState& state = function.State().running;
     if (RunState::NetworkPtr other = state.FindNetwork(fits)) return {std::move(other), std::move(feeds)};
 
     // Compiling calls the user's InferOutputs, so no thread may wait for another's. All go on with the first result.
     return {state.FindOrAddNetwork(fits, Compile(function, request, arguments, assumptions, device)), std::move(feeds)};
+}
+
+}  // namespace
+
+Job PrepareJob(const Function& function, const Request& request, const ValueMap& given,
+               const DeviceDescriptor& device) {
+    // Any network for the request knows its arguments, and the last one used is nearly always the right one.
+    const auto serves = [&](const ComputationNetwork& known) { return known.request == request; };
+    if (const RunState::NetworkPtr last = function.State().running.FindNetwork(serves))
+        return JobFor(function, request, last->arguments, ValuesFor(function, last->arguments, given), device, last);
+
+    InferenceTransaction transaction(function);
+    const std::vector<Variable> arguments = ArgumentsFor(function, request);
+    const std::vector<ValuePtr> values = ValuesFor(function, arguments, given);
+    FixInferredDimensions(arguments, values);
+    Job job = JobFor(function, request, arguments, values, device, nullptr);
+    transaction.Commit();
+    return job;
 }
 
 }  // namespace CNTK::network

@@ -68,7 +68,10 @@ private:
         Label(Describe(leaf));
         if (!IsStored(leaf)) return AddArgument(leaf);
         m_ports.stored.push_back({leaf, m_program.inputs.size()});
-        AddDense(leaf, ops::DimsOf(leaf.GetValue()->Shape()), {});
+        // A value fixes its shape for good, so it waits until compiling has succeeded. Where inference has left a gap,
+        // asking for it gives a constant its type, or throws.
+        if (!FieldsOf(leaf).IsComplete()) leaf.GetValue();
+        AddDense(leaf, ops::DimsOf(leaf.Shape()), {});
     }
 
     void AddDense(const Variable& leaf, ir::Shape dims, const ir::Value& layout) {
@@ -125,9 +128,39 @@ private:
             for (const Variable& operand : node->State().operands)
                 if (m_lowering.lowered.contains(m_lowering.graph.Resolve(operand)))
                     m_lowering.cycleInputs.push_back(operand);
+        EnsureLengths(group.nodes);
         for (Function* node : group.nodes) AddNode(*node, true);
         for (const std::function<void()>& rest : std::exchange(m_lowering.afterCycle, {})) rest();
         m_lowering.cycleInputs.clear();
+    }
+
+    // If no sequence on its own axis enters a cycle, a stand-in does, so that the cycle's nodes find their layout.
+    void EnsureLengths(const std::vector<Function*>& cycle) {
+        Function& delay = **std::ranges::find_if(cycle, [](const Function* node) { return IsDelay(*node); });
+        const std::vector<Axis>& axes = OutputsOf(delay)[0].DynamicAxes();
+        std::vector<Variable>& inputs = m_lowering.cycleInputs;
+        if (axes.size() != 2 || std::ranges::find(inputs, axes, &Variable::DynamicAxes) != inputs.end()) return;
+        Label(Describe(delay));
+        const ir::Value layout = LayoutFor(cycle, axes);
+        if (!layout) return;
+        inputs.push_back(InputVariable({}, DataType::Float, axes));
+        m_lowering.lowered[inputs.back()] = {Full(m_program, {ir::Element::Float, {RowsOf(layout)}}, 0), layout};
+    }
+
+    // That of an argument on the axes or else, as in CNTK, of an initial state. One sample counts as one step.
+    ir::Value LayoutFor(const std::vector<Function*>& cycle, const std::vector<Axis>& axes) {
+        for (const ArgumentPort& port : m_ports.arguments)
+            if (port.variable.DynamicAxes() == axes) return m_program.Get(port.layout);
+        for (const Function* node : cycle) {
+            if (!IsDelay(*node)) continue;
+            const Variable initial = m_lowering.graph.Resolve(node->State().operands[1]);
+            if (initial.DynamicAxes().empty() || !m_lowering.lowered.contains(initial)) continue;
+            const ops::Operand& state = m_lowering.Of(initial);
+            if (state.layout) return state.layout;
+            return m_program.Emit(ir::table::LayOut{}, {}, {NewLayoutType(m_program, state.Rows())},
+                                  {1, state.Rows()})[0];
+        }
+        return {};
     }
 
     void AddNode(Function& node, bool inLoop) {

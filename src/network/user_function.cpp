@@ -22,18 +22,23 @@ public:
     ops::Lowered Run() && {
         std::vector<ir::Value> inputs(m_op.Operands().size());
         for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = Present(i);
+        m_call.givenLayouts = m_layouts.size();
         std::vector<ir::Type> types;
         for (const Variable& output : detail::OutputsOf(m_op.Node())) types.push_back(TypeOf(output));
         const size_t count = types.size();
         types.push_back({ir::Element::Index, m_loopLayout ? ir::Shape{RowsOf(m_loopLayout)} : ir::Shape{1}});
+        for (const UserCall::Output& output : m_call.outputs)
+            if (output.newAxes.size() == 2) types.push_back(NewLayoutType(m_program, output.newAxes.back()));
 
         const ir::HostOp forward{.name = "user-forward",
                                  .call = [call = m_call](ir::HostCall& host) { call.Forward(host); },
                                  .rowWise = true};
-        std::vector<ir::Value> results = m_program.Emit(forward, Joined(m_layouts, inputs), types);
-        const ir::Value tickets = results.back();
-        results.pop_back();
-        types.pop_back();
+        std::vector<ir::Value> results =
+            m_program.Emit(forward, Joined(Joined(m_layouts, inputs), m_lists), types, m_sizes);
+        const ir::Value tickets = results[count];
+        for (size_t i = count + 1; i < results.size(); ++i) m_layouts.push_back(results[i]);
+        results.resize(count);
+        types.resize(count);
         results = m_program.Emit(ir::CustomGradientOp{GradientRule(inputs, results, tickets)}, Joined(results, inputs),
                                  types);
 
@@ -52,52 +57,83 @@ private:
     ir::Value Present(size_t index) {
         const Variable& variable = m_op.Operand(index);
         ops::Operand operand = m_op.Matched(index);
-        m_call.operandLayouts.push_back(operand.layout && !m_loopLayout ? m_layouts.size() : ir::kNone);
-        if (operand.layout && !m_loopLayout) m_layouts.push_back(operand.layout);
-        if (!m_loopLayout || variable.DynamicAxes().empty()) return AsValueLaysItOut(operand, variable);
+        UserCall::Operand& port = m_call.operands.emplace_back();
+        // As the graph declares it, however an input was fed.
+        const Variable source = m_op.Whole().graph.Resolve(variable);
+        port.isSparse = source.IsOutput() ? operand.sparse.has_value() : source.IsSparse();
+        if (operand.layout && !m_loopLayout) {
+            port.layout = m_layouts.size();
+            m_layouts.push_back(operand.layout);
+        }
 
-        if (operand.layout) {
+        const bool isStepwise = m_loopLayout && !variable.DynamicAxes().empty(), isSequence = bool(operand.layout);
+        if (isStepwise && isSequence) {
             ir::RequireSameLayout(operand.layout, m_loopLayout);
-        } else {
+        } else if (isStepwise) {
             m_op.RequireEqual(operand.Rows(), SequencesOf(m_loopLayout),
                               "the number of samples of " + Describe(variable));
             operand = operand.Gathered(SequenceOfRow(m_loopLayout), {});
         }
+        if (port.isSparse && operand.sparse) return PresentSparse(variable, operand, port);
+        if (!isStepwise) return AsValueLaysItOut(operand, variable);
         const ir::Shape sample = ir::Leading(operand.Dims());
         return AsValueLaysItOut(
-            {Reshape(operand.Dense(), Append(operand.layout ? Append(sample, 1) : sample, RowsOf(m_loopLayout)))},
+            {Reshape(operand.Dense(), Append(isSequence ? Append(sample, 1) : sample, RowsOf(m_loopLayout)))},
             variable);
     }
 
-    ir::Type TypeOf(const Variable& output) {
-        const std::vector<Axis>& axes = output.DynamicAxes();
-        const auto source = std::ranges::find(m_op.Operands(), axes, &Variable::DynamicAxes);
-        const size_t index = source - m_op.Operands().begin();
-        if (!axes.empty() && source == m_op.Operands().end())
-            m_op.Reject("{} must have the dynamic axes of an operand, or none.", Describe(output));
-        if (m_loopLayout && (axes.size() != 2 || output.Shape().HasUnboundDimension()))
-            m_op.Reject("inside a recurrence, {} must be a sequence of a definite shape.", Describe(output));
-        m_call.outputLayouts.push_back(axes.empty() ? ir::kNone : m_call.operandLayouts[index]);
+    // Hands over the lists whole, and returns which sample each cell of the dynamic axes shows.
+    ir::Value PresentSparse(const Variable& variable, const ops::Operand& operand, UserCall::Operand& port) {
+        const ir::Sparse& sparse = operand.sparse.value();
+        port.firstList = m_lists.size();
+        port.firstSize = m_sizes.size();
+        m_lists.insert(m_lists.end(), {Convert(sparse.weights, ir::StoredElement(variable.GetDataType())), sparse.rows,
+                                       sparse.columns});
+        m_sizes = ir::Join(m_sizes, ir::Leading(sparse.shape));
 
-        ir::Shape dims;
-        for (const size_t size : output.Shape().Dimensions())
-            dims.push_back(detail::IsBound(size) ? size : m_program.NewSymbol());
-        m_call.outputSamples.push_back(dims);
-        if (m_loopLayout)
-            dims.insert(dims.end(), {1, RowsOf(m_loopLayout)});
-        else if (axes.size() == 2)
-            dims.insert(dims.end(), {StepsOf(m_op.Matched(index).layout), SequencesOf(m_op.Matched(index).layout)});
-        else if (axes.size() == 1)
-            dims.push_back(m_op.Matched(index).Rows());
-        return {ir::StoredElement(output.GetDataType()), dims};
+        if (variable.DynamicAxes().empty()) return Reshape(Iota(m_program, 1), {});
+        const ir::Value samples = Iota(m_program, m_loopLayout ? RowsOf(m_loopLayout) : operand.Rows());
+        if (!operand.layout) return samples;
+        return m_loopLayout ? Reshape(samples, {1, samples[0]}) : Unpack(samples, operand.layout, -1);
+    }
+
+    ir::Type TypeOf(const Variable& variable) {
+        const std::vector<Axis>& axes = variable.DynamicAxes();
+        const size_t source =
+            std::ranges::find(m_op.Operands(), axes, &Variable::DynamicAxes) - m_op.Operands().begin();
+        const bool hasSource = source < m_op.Operands().size();
+        if (m_loopLayout && (axes.size() != 2 || !hasSource || variable.Shape().HasUnboundDimension()))
+            m_op.Reject("inside a recurrence, {} must be a sequence on an operand's axis, of a definite shape.",
+                        Describe(variable));
+
+        UserCall::Output& output = m_call.outputs.emplace_back();
+        for (const size_t size : variable.Shape().Dimensions())
+            output.sample.push_back(detail::IsBound(size) ? size : m_program.NewSymbol());
+        if (hasSource) {
+            output.layout = m_call.operands[source].layout;
+        } else {
+            while (output.newAxes.size() < axes.size()) output.newAxes.push_back(m_program.NewSymbol());
+            if (axes.size() == 2) output.layout = m_call.givenLayouts + m_call.newLayouts++;
+        }
+        return {ir::StoredElement(variable.GetDataType()),
+                ir::Join(output.sample, hasSource ? DynamicSizesOf(source) : output.newAxes)};
+    }
+
+    ir::Shape DynamicSizesOf(size_t index) const {
+        if (m_loopLayout) return {1, RowsOf(m_loopLayout)};
+        if (m_op.Operand(index).DynamicAxes().empty()) return {};
+        const ops::Operand operand = m_op.Matched(index);
+        return operand.layout ? ir::Shape{StepsOf(operand.layout), SequencesOf(operand.layout)}
+                              : ir::Shape{operand.Rows()};
     }
 
     ops::Operand Receive(const ir::Value& result, size_t index) const {
+        const UserCall::Output& output = m_call.outputs[index];
         if (m_loopLayout)
-            return AsProgramLaysItOut(Reshape(result, Append(m_call.outputSamples[index], RowsOf(m_loopLayout))),
-                                      m_op.Output(index), {});
-        const size_t layout = m_call.outputLayouts[index];
-        return AsProgramLaysItOut(result, m_op.Output(index), layout == ir::kNone ? ir::Value() : m_layouts[layout]);
+            return AsProgramLaysItOut(Reshape(result, Append(output.sample, RowsOf(m_loopLayout))), m_op.Output(index),
+                                      {});
+        return AsProgramLaysItOut(result, m_op.Output(index),
+                                  output.layout == ir::kNone ? ir::Value() : m_layouts[output.layout]);
     }
 
     decltype(ir::CustomGradientOp::rule) GradientRule(const std::vector<ir::Value>& inputs,
@@ -127,7 +163,8 @@ private:
     ir::Program& m_program;
     UserCall m_call;
     ir::Value m_loopLayout;
-    std::vector<ir::Value> m_layouts;
+    std::vector<ir::Value> m_layouts, m_lists;
+    std::vector<ir::Dim> m_sizes;
 };
 
 }  // namespace

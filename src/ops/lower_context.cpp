@@ -54,7 +54,8 @@ ir::Value LowerContext::Layout() const {
     const ops::Operand* lead = Lead(Output().DynamicAxes());
     if (lead == nullptr || !lead->layout)
         Reject(
-            "nothing gives the lengths of its sequences. A recurrence must use a variable that has its sequence axis.");
+            "nothing gives the lengths of its sequences. A recurrence needs an input on its sequence axis, or an "
+            "initial state with a dynamic axis.");
     return lead->layout;
 }
 

@@ -4,6 +4,7 @@
 
 #include "cntk/ops/structure.h"
 #include "core/error.h"
+#include "train/checkpoint/carried_steps.h"
 #include "train/criterion.h"
 #include "train/learners/learner_group.h"
 
@@ -33,6 +34,7 @@ Trainer::Trainer(const FunctionPtr& model, const FunctionPtr& loss, const Functi
       m_loss(std::make_unique<Criterion>(Criterion::ForLoss(loss))) {
     m_graph = CombineAll(model, *m_loss, m_metric.get());
     m_trainingGraph = CombineAll(model, *m_loss, m_metric.get());
+    CarryStepsAcrossThreads(*m_trainingGraph);
     m_learners = std::make_unique<LearnerGroup>(learners, *m_graph);
     m_communicator = m_learners->Communicator();
     for (const LearnerPtr& learner : learners) learner->AddProgressWriters(writers);

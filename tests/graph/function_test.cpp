@@ -65,6 +65,48 @@ TEST_F(Graph, CustomAttributesAreCloned) {
     EXPECT_EQ(layer->Clone()->RootFunction()->GetCustomAttributes()[L"note"].Value<int>(), 7);
 }
 
+TEST_F(Graph, ACompositeKeepsItsOwnCustomAttributes) {
+    layer->GetCustomAttributes()[L"note"] = 1;
+    layer->RootFunction()->GetCustomAttributes()[L"note"] = 2;
+    std::vector<unsigned char> bytes;
+    layer->Save(bytes);
+    for (const FunctionPtr& copy :
+         {layer->Clone(), Function::Load(reinterpret_cast<const char*>(bytes.data()), bytes.size())}) {
+        EXPECT_EQ(copy->GetCustomAttributes()[L"note"].Value<int>(), 1);
+        EXPECT_EQ(copy->RootFunction()->GetCustomAttributes()[L"note"].Value<int>(), 2);
+    }
+}
+
+TEST_F(Graph, AVariablesHashValueIsItsStandardHash) {
+    EXPECT_EQ(x.GetHashValue(), std::hash<Variable>()(x));
+    EXPECT_NE(x.GetHashValue(), w.GetHashValue());
+}
+
+TEST_F(Graph, AsBlockLeavesTheCallersPointerSet) {
+    const Variable inner = PlaceholderVariable();
+    FunctionPtr body = Negate(inner);
+    const FunctionPtr& kept = body;
+    const FunctionPtr block = AsBlock(std::move(body), {{inner, x}}, L"Negation");
+    ASSERT_NE(kept, nullptr);
+    EXPECT_EQ(kept->RootFunction(), block->RootFunction()->BlockRoot());
+}
+
+class Private {
+public:
+    int number;
+
+private:
+    template <typename T, typename... Arguments>
+    friend std::shared_ptr<T> CNTK::MakeSharedObject(Arguments&&... arguments);
+
+    explicit Private(std::unique_ptr<int> given) : number(*given) {}
+    ~Private() = default;
+};
+
+TEST(MakeSharedObject, ServesAClassThatBefriendsIt) {
+    EXPECT_EQ(MakeSharedObject<Private>(std::make_unique<int>(3))->number, 3);
+}
+
 TEST_F(Graph, PlaceholdersPassOnWhatReplacesThem) {
     const Variable hole = PlaceholderVariable(L"hole");
     const Parameter weights({3, NDShape::InferredDimension}, type, 1.0);
@@ -150,6 +192,12 @@ TEST(Initializers, RepeatOnlyWithASeed) {
     ExpectNear(NumbersOf(Parameter({2, 2, 1, 1}, DataType::Float, BilinearInitializer(2, 2)).Value()),
                {0.25, 0.25, 0.25, 0.25});
     ExpectThrows([] { HeNormalInitializer(0); }, {"positive scale"});
+}
+
+TEST(Initializers, AreNotNeededIfAValueIsSet) {
+    const Parameter weights({2}, DataType::Double, Dictionary());
+    weights.SetValue(Array({2}, {3, 4}));
+    EXPECT_EQ(NumbersOf(weights.Value()), (Numbers{3, 4}));
 }
 
 TEST(Initializers, NameTheParameterThatTheyDoNotFit) {

@@ -77,6 +77,30 @@ TEST(Recurrence, RefusesWhatCannotRunStepByStep) {
     ExpectThrows([&] { bench.Evaluate(Loop(total, bench.Scalar(0))); }, {"all the steps"});
 }
 
+TEST(Recurrence, ACycleThatReadsNoSequenceFindsItsLengthsElsewhere) {
+    Bench bench;
+    const auto counter = [&](const Variable& initial) {
+        const Variable previous = PlaceholderVariable({1}, bench.type, L"", Axis::DefaultInputVariableDynamicAxes());
+        const FunctionPtr count = PastValue(previous, initial) + bench.Weights({1}, {1});
+        return count->ReplacePlaceholder(count);
+    };
+    const Variable x = bench.Steps({1}, {{0, 0, 10}, {0, 20}}), batch = bench.Batch({1}, {5, 7}),
+                   other = bench.Steps({1}, {{0, 10}, {20}}, Axis(L"other"));
+    const std::vector<std::pair<FunctionPtr, Numbers>> cases = {
+        {counter(x), {11, 12, 13, 21, 22}},
+        {counter(other), {11, 12, 21}},
+        {counter(batch), {6, 8}},
+        {counter(batch) + x, {6, 7, 18, 8, 29}},
+        {counter(bench.Scalar(0)) + x, {1, 2, 13, 1, 22}},
+        {counter(other)->Clone(ParameterCloningMethod::Share, {{other, other}}), {11, 12, 21}},
+    };
+    for (const auto& [y, expected] : cases) {
+        bench.ExpectValues(y, {1}, expected);
+        bench.ExpectGradientsMatchFiniteDifferences(y);
+    }
+    ExpectThrows([&] { bench.Evaluate(counter(bench.Scalar(0))); }, {"PastValue", "nothing gives the lengths"});
+}
+
 TEST(Recurrence, IsFreedWithItsLastHandle) {
     Bench bench;
     std::weak_ptr<NDArrayView> weights;

@@ -16,7 +16,7 @@ CNTK_API FunctionPtr StopGradient(const Variable& operand, const std::wstring& n
 CNTK_API FunctionPtr AsComposite(const FunctionPtr& root, const std::wstring& name = L"");
 
 /// Wraps a graph as one node. Each pair binds one of the body's placeholders, which are all its arguments, to a
-/// variable outside. Blocks may nest 100 deep, and cost nothing when the graph runs.
+/// variable outside. Blocks may nest 100 deep, and cost nothing when the graph runs. `body` is shared, not moved.
 CNTK_API FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Variable>>& arguments,
                              Dictionary&& attributes, const std::wstring& opName, const std::wstring& name);
 inline FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Variable>>& arguments,

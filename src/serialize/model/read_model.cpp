@@ -98,6 +98,7 @@ public:
 
         FunctionPtr composite = AsComposite(Built(root), record.Name());
         SetUid(*composite, record.Uid());
+        if (record.Has(key::kAttributes)) composite->State().attributes = record.Get<Dictionary>(key::kAttributes);
         std::unordered_map<Variable, Variable> replacements;
         for (const auto& [uid, placeholder] : references) replacements[placeholder] = OutputNamed(uid);
         if (!replacements.empty()) composite->ReplacePlaceholders(replacements);

@@ -118,6 +118,9 @@ private:
         const std::wstring uid = m_uids.Claim(function.IsComposite() ? function.Uid() : kCompositeRecord.name);
         Dictionary record = NewRecord(kCompositeRecord, uid, function.Name());
         record[key::kRoot] = m_nodeUids.at(&RootOf(function));
+        // CNTK has no such entry for a composite, and ignores it.
+        if (function.IsComposite() && function.Attributes().Size() > 0)
+            record[key::kAttributes] = function.Attributes();
         return record;
     }
 

@@ -49,10 +49,14 @@ History HistoryFrom(const Record& stored) {
 
 }  // namespace
 
+void CarryStepsAcrossThreads(const Function& graph) {
+    graph.State().running.WithCarriedSteps(&CarriedSteps::IgnoreThreads);
+}
+
 void SaveCarriedSteps(const Function& graph, Dictionary& state) {
     const std::vector<Function*> nodes = Nodes(graph);
-    CarriedSteps steps;
-    graph.State().running.WithCarriedSteps([&](const CarriedSteps& current) { steps = current; });
+    HistoryByNode steps;
+    graph.State().running.WithCarriedSteps([&](const CarriedSteps& current) { steps = current.Latest(); });
     Dictionary carried;
     for (size_t i = 0; i < nodes.size(); ++i)
         if (const auto found = steps.find(nodes[i]); found != steps.end())
@@ -63,11 +67,11 @@ void SaveCarriedSteps(const Function& graph, Dictionary& state) {
 void RestoreCarriedSteps(const Function& graph, const Dictionary& state) {
     const std::vector<Function*> nodes = Nodes(graph);
     const Dictionary carried = state.GetOrElse(kCarried, Dictionary());
-    CarriedSteps steps;
+    HistoryByNode steps;
     for (size_t i = 0; i < nodes.size(); ++i)
         if (const std::wstring key = std::to_wstring(i); carried.Contains(key))
             steps[nodes[i]] = HistoryFrom(Record(carried).Inner(key));
-    graph.State().running.WithCarriedSteps([&](CarriedSteps& current) { current.swap(steps); });
+    graph.State().running.WithCarriedSteps([&](CarriedSteps& current) { current.Restore(std::move(steps)); });
 }
 
 }  // namespace CNTK::train

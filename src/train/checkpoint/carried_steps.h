@@ -6,6 +6,9 @@
 
 namespace CNTK::train {
 
+/// Makes all of the graph's minibatches one stream, whichever threads run them.
+void CarryStepsAcrossThreads(const Function& graph);
+
 /// Adds them to a checkpoint's dictionary, under a key that CNTK ignores.
 void SaveCarriedSteps(const Function& graph, Dictionary& state);
 /// If the dictionary has none, the graph forgets its own.
