@@ -8,6 +8,7 @@ namespace {
 
 using Ctf = Reading;
 
+const std::string kMark = "\xEF\xBB\xBF";
 const Streams kOne = {{L"n", 1}}, kDense = {{L"n", 3}}, kSparse = {{L"n", 3, true}}, kTwo = {{L"n", 1}, {L"m", 1}};
 const Streams kCountedByM = {{L"n", 1}, {L"m", 1, false, L"", true}};
 
@@ -25,11 +26,23 @@ TEST_F(Ctf, ReadsEveryOrdinaryForm) {
         {"a recurring id starts anew", "7 |n 1\n4 |n 2\n7 |n 3\n", kOne, "1 | 2 | 3."},
         {"later ids are ignored", "|n 1\n5 |n 2\n5 |n 3\n", kOne, "1 | 2 | 3."},
         {"the largest id", "18446744073709551615|n 1\n", kOne, "1."},
-        {"byte order mark",
-         "\xEF\xBB\xBF"
-         "0 |n 1\n0 |n 2\n",
-         kOne, "1 2."},
+        {"byte order mark", kMark + "0 |n 1\n0 |n 2\n", kOne, "1 2."},
         {"CRLF", "0 |n 1\r\n0 |n 2\r\n", kOne, "1 2."},
+        {"CR", "0 |n 1\r |n 2\r\r1 |n 3\r", kOne, "1 2 | 3."},
+        {"CR, and a last LF", "0 |n 1\r |n 2\n", kOne, "1 2."},
+        {"mixed line ends", "|n 1\r|n 2\r\n|n 3\n|n 4\r\r\n", kOne, "1 | 2 | 3 | 4."},
+        {"pasted CRLF files", "|m 9\r\t|n 1\r\n|m 9\r\t|n 2\r\n", kTwo, "1 | 2."},
+        {"marks of joined files", kMark + "0 |n 1\n" + kMark + "1 |m 9\t" + kMark + "|n 2\n" + kMark, kOne, "1 | 2."},
+        {"comment rows with ids", "|# a\n# b |n 9\n0 |n 1\n|# c |# d\n0 |# e\n0 |n 2\n1 |# f\n|n 3\n#g", kOne,
+         "1 2 | 3."},
+        {"comment rows without ids", "|# a\n|n 1\n|# b\n|n 2\n|# c", kOne, "1 | 2."},
+        {"a spreadsheet's commas", "0,|n 1 2 3,|m 9,,\n,,,\n,|n 4, 5, 6,\n", kDense, "1 2 3 4 5 6."},
+        {"a spreadsheet's semicolons", "0;|n;1;2;3;\n;;\n1;|n 4 5 6\n", kDense, "1 2 3 | 4 5 6."},
+        {"a spreadsheet's quotes", "\"0\"\t\"|n 1\"\t\"|m 9\"\n", kOne, "1."},
+        {"spare bars", "|n 1 |\n||\n||n 2| \n", kOne, "1 | 2."},
+        {"ids as floats", "1.0 |n 1\n1 |n 2\n2e+00 |n 3\n", kOne, "1 2 | 3."},
+        {"indices as floats", "|n 2.0:5 0e+00:1\n", kSparse, "1 0 5."},
+        {"bare points", "|n .5 -.25 5.e3\n", kDense, "0.5 -0.25 5000."},
         {"blank lines with ids", "\n \n0 |n 1\n\r\n0 |n 2\n\t\n1 |n 3\n\n", kOne, "1 2 | 3."},
         {"blank lines without ids", "\n|n 1\n\n|n 2\n\n", kOne, "1 | 2."},
         {"no last newline", "|n 1\n|n 2", kOne, "1 | 2."},
@@ -51,10 +64,17 @@ TEST_F(Ctf, ReadsEveryOrdinaryForm) {
 
 TEST_F(Ctf, ErrorsNameTheFileTheLineAndTheCause) {
     const std::vector<TextCase> cases = {
-        {"a word", "|n 1\n|n x\n", kOne, "line 2: in the stream 'n', 'x' is not a number"},
+        {"a word", "|n 1\n|n x\n", kOne, "line 2: in the stream 'n', 'x' is not a finite number"},
         {"blank lines count", "\r\n|n 1\r\n\r\n|n 1x\r\n", kOne, "line 4: in the stream 'n', '1x' is not"},
-        {"no leading digit", "|n .5\n", kOne, "'.5' is not"},
-        {"a bare point", "|n 5.e3\n", kOne, "'5.e3' is not"},
+        {"CR lines count", "\r|n 1\r\r|n 1x\r", kOne, "line 4: in the stream 'n', '1x' is not"},
+        {"a decimal comma", "|n 1,5\n", kDense, "'1,5' is not a finite number. Write decimals with a point"},
+        {"a bare comma", "|n 1 ,5\n", kDense, "',5' is not"},
+        {"an empty cell", "|n 1;;3\n", kDense, "';3' is not"},
+        {"a fraction as the index", "|n 1.7:1\n", kSparse, "'1.7:1' is not of the form index:value"},
+        {"a comma in the index", "|n 1,2:1\n", kSparse, "'1,2:1' is not of the form index:value"},
+        {"a fraction as the id", "1 |n 1\n1.7 |n 2\n", kOne, "line 2: the sequence id '1.7' is not a whole number"},
+        {"a comma in the id", "1,5 |n 2\n", kOne, "line 1: the sequence id '1,5' is not a whole number"},
+        {"an error as the id", "0 |n 1\n#N/A |n 2\n", kOne, "line 2: '#N/A' stands where a bar should"},
         {"two signs", "|n +-1\n", kOne, "'+-1' is not"},
         {"nan", "|n nan\n", kOne, "'nan' is not"},
         {"beyond a double", "|n 1e999\n", kOne, "'1e999' is not"},
@@ -63,16 +83,19 @@ TEST_F(Ctf, ErrorsNameTheFileTheLineAndTheCause) {
         {"index", "|n 3:1\n", kSparse, "line 1: in the stream 'n', the index 3 is not below its dimension, 3"},
         {"negative index", "|n -1:1\n", kSparse, "'-1:1' is not of the form index:value"},
         {"no colon", "|n 1\n", kSparse, "'1' is not of the form"},
-        {"no value", "|n 1: 2\n", kSparse, "'' is not a number"},
+        {"no value", "|n 1: 2\n", kSparse, "'' is not a finite number"},
         {"no bar", "0 |n 1\n0 n 2\n", kOne, "line 2: 'n' stands where a bar should"},
         {"no name", "| n 1\n", kOne, "line 1: a bar must be followed directly"},
-        {"only a comment", "0 |n 1\n|# note\n", kOne, "line 2: the row has no sample of 'n'"},
+        {"only other streams", "0 |n 1\n|m 2\n", kOne, "line 2: the row has no sample of 'n'"},
         {"a missing stream", "0 |n 1 |m 1\n1 |n 1\n1 |n 1\n", kTwo, "line 2: the sequence has no sample of 'm'"},
         {"a repeated stream", "|n 1 |n 2\n", kOne, "line 1: the sequence has 1 rows"},
         {"no stream in every row", "0 |n 1\n0 |m 1\n", kTwo, "line 1: the sequence has 2 rows"},
         {"no id", "\nn,m\n", kOne, "line 2: a row begins with a sequence id or a bar"},
-        {"a huge id", "18446744073709551616 |n 1\n", kOne, "line 1: the sequence id does not fit"},
+        {"a huge id", "18446744073709551616 |n 1\n", kOne, "line 1: the sequence id '18446744073709551616' is not"},
         {"UTF-16", "\xFF\xFE|", kOne, "line 1: the file is UTF-16"},
+        {"UTF-16 without a mark", {"|\0n\0", 4}, kOne, "line 1: the file is UTF-16"},
+        {"gzip", "\x1F\x8B\x08", kOne, "is compressed with gzip"},
+        {"only comments", "|# note\n", kOne, "is empty"},
         {"empty", "", kOne, "is empty"},
         {"blank", "\xEF\xBB\xBF\r\n", kOne, "is empty"},
         {"nothing counted", "|n 1\n", kCountedByM, "has no sample of the stream 'm'"},
@@ -100,7 +123,7 @@ TEST_F(Ctf, ToleratedErrorsDropTheSampleAndCountOnce) {
 }
 
 TEST_F(Ctf, OptionsMayHaveAnyNumericTypeOrBeText) {
-    for (const DictionaryValue& yes : std::vector<DictionaryValue>{true, 1, size_t{1}, 1.0F, 1.0, L"true"}) {
+    for (const DictionaryValue& yes : std::vector<DictionaryValue>{true, 1, size_t{1}, 1.0F, 1.0, L"true", L"TRUE"}) {
         Deserializer file = Counting({2});
         file[L"skipSequenceIds"] = yes;
         EXPECT_EQ(Read(Open(file), {9}), Texts{"0 | 1."});
@@ -158,6 +181,15 @@ TEST_F(Ctf, RowsAndSequencesMayBeLongerThanABlock) {
     const std::string gap(300'000, ' ');
     EXPECT_EQ(Read(Open(File("0 |n 1\n1 |n" + gap + "2\n" + gap + "\n1 |n 3" + gap + "\n2 |n 4")), {9}),
               Texts{"1 | 2 3 | 4."});
+}
+
+TEST_F(Ctf, LineEndsAndMarksMayLieAcrossBlocks) {
+    constexpr size_t kBlockBytes = size_t{1} << 17;
+    for (size_t before = 0; before < 8; ++before) {
+        const std::string row = "|n 1" + std::string(kBlockBytes - 4 - before, ' ');
+        EXPECT_EQ(Read(Open(File(row + '\r' + kMark + "|n 2")), {9}), Texts{"1 | 2."}) << before;
+        ExpectThrows([&] { Read(Open(File(row + "\r\n|n x")), {9}); }, {"line 2:"});
+    }
 }
 
 TEST_F(Ctf, DamagedTextIsReadOrRefusedWithItsFile) {

@@ -17,12 +17,13 @@ void Diagnostics::Fatal(size_t line, std::string_view cause) const {
     detail::Fail("{}: {}", LocateLine(m_path, line), cause);
 }
 
-void Diagnostics::Error(size_t line, std::string_view cause) {
-    if (m_maxErrors == 0) Fatal(line, cause);
-    if (m_errors == m_maxErrors)
-        Fatal(line, fmt::format("{} That is more errors than maxErrors, {}.", cause, m_errors));
+void Diagnostics::Error(size_t line, std::string_view cause) { ErrorAt(LocateLine(m_path, line), cause); }
+
+void Diagnostics::ErrorAt(std::string_view place, std::string_view cause) {
+    if (m_maxErrors == 0) detail::Fail("{}: {}", place, cause);
+    if (m_errors == m_maxErrors) detail::Fail("{}: {} That is more errors than maxErrors, {}.", place, cause, m_errors);
     ++m_errors;
-    Warn(m_level, fmt::format("{}: {}", LocateLine(m_path, line), cause));
+    Warn(m_level, fmt::format("{}: {}", place, cause));
 }
 
 void Diagnostics::Remark(size_t line, std::string_view cause) {

@@ -22,6 +22,8 @@ public:
     [[noreturn]] void Fatal(size_t line, std::string_view cause) const;
     /// Warns while errors are tolerated, and is fatal after that.
     void Error(size_t line, std::string_view cause);
+    /// The same, for a place that is spelled out.
+    void ErrorAt(std::string_view place, std::string_view cause);
     /// Warns of something harmless. Once is enough.
     void Remark(size_t line, std::string_view cause);
     bool HasRemarked() const { return m_hasRemarked; }

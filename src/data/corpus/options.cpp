@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "data/io/words.h"
 
 namespace CNTK::data {
 namespace {
@@ -51,8 +52,9 @@ double ParseNumber(std::string_view text, const std::wstring& key, Range allowed
     return number;
 }
 
-// Unlike `std::tolower`, it ignores the host's locale.
-char LowerCase(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
+bool IsSameWord(std::string_view text, std::string_view word) {
+    return std::ranges::equal(text, word, {}, AsciiLowerCase, AsciiLowerCase);
+}
 
 }  // namespace
 
@@ -89,8 +91,8 @@ size_t CountOption(const Dictionary& options, const std::wstring& key, size_t fa
 bool FlagOption(const Dictionary& options, const std::wstring& key) {
     if (!options.Contains(key)) return false;
     const std::string text = Spelling(options[key]);
-    if (text == "1" || text == "true" || text == "True") return true;
-    if (text == "0" || text == "false" || text == "False") return false;
+    if (text == "1" || IsSameWord(text, "true")) return true;
+    if (text == "0" || IsSameWord(text, "false")) return false;
     Reject("'{}' must be true or false, not '{}'.", Utf8(key), text);
 }
 
@@ -110,7 +112,7 @@ size_t WordOption(const Dictionary& options, const std::wstring& key, const std:
     if (!options.Contains(key)) return 0;
     const std::string text = Utf8(TextOption(options, key));
     for (size_t i = 0; i < words.size(); ++i)
-        if (std::ranges::equal(text, words[i], {}, LowerCase, LowerCase)) return i;
+        if (IsSameWord(text, words[i])) return i;
     Reject("'{}' must be one of {}; not '{}'.", Utf8(key), fmt::join(words, ", "), text);
 }
 

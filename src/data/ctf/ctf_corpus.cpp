@@ -7,6 +7,7 @@
 #include "core/slow_mutex.h"
 #include "data/corpus/options.h"
 #include "data/ctf/ctf_parser.h"
+#include "data/io/pairing.h"
 
 namespace CNTK::data {
 namespace {
@@ -31,11 +32,12 @@ CtfStream ReadStream(const std::wstring& name, const Dictionary& options) {
 }
 
 /// Remembers only where its chunks lie, so that a larger file takes no more memory.
-class CtfCorpus final : public Corpus {
+class CtfCorpus final : public Corpus, public RowPositions {
 public:
     CtfCorpus(const Deserializer& options, const MinibatchSourceConfig& source)
         : m_file(Utf8(TextOption(options, L"file"))),
           m_diagnostics(m_file.Path(), CountOption(options, L"maxErrors", source.maxErrors), source.traceLevel) {
+        path = m_file.Path();
         DeclareStreams(NestedOptions(options, L"input"));
         m_grouping.ignoresIds = LacksIds(m_file) || FlagOption(options, L"skipSequenceIds");
         FindChunks(CountOption(options, L"chunkSizeInBytes", kDefaultChunkBytes));
@@ -44,8 +46,9 @@ public:
 
     std::vector<SequenceEntry> Entries(size_t chunk) const override {
         std::vector<SequenceEntry> entries;
+        const std::uint64_t offset = m_grouping.ignoresIds ? m_firstKeys[chunk] : 0;
         ScanCtf(m_file, m_extents[chunk], m_grouping,
-                [&](const SequenceEntry& entry, auto&&...) { entries.push_back(entry); });
+                [&](const SequenceEntry& entry, auto&&...) { entries.push_back({offset + entry.key, entry.length}); });
         CheckUnchanged(chunk, SizeOf(entries));
         return entries;
     }
@@ -96,8 +99,10 @@ private:
         const auto add = [&](const SequenceEntry& entry, const TextExtent& extent, std::string_view) {
             if (m_extents.empty() || extent.end - m_extents.back().begin > chunkBytes) {
                 m_extents.push_back(extent);
+                m_firstKeys.push_back(entry.key);
                 m_sizes.emplace_back();
             }
+            if (m_grouping.ignoresIds) NoteRow(entry.key, extent.line);
             m_extents.back().end = extent.end;
             m_sizes.back().Add(entry.length);
         };
@@ -114,6 +119,7 @@ private:
     std::vector<CtfStream> m_declared;
     CtfGrouping m_grouping;
     std::vector<TextExtent> m_extents;
+    std::vector<std::uint64_t> m_firstKeys;  ///< By chunk.
 
     detail::SlowMutex m_parsing;  ///< Guards the next two.
     Diagnostics m_diagnostics;

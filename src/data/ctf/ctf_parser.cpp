@@ -16,8 +16,11 @@ public:
     void AddSequence(std::string_view text, size_t length, size_t firstLine) {
         m_end = text.end();
         for (m_next = text.begin(), m_line = firstLine; m_next < m_end; ++m_next, ++m_line) {
-            Skip<IsBlankInRow>(m_next);
-            if (*m_next != '\n') AddRow();
+            TakeId(m_next);
+            if (HasOnlyComments(m_next))
+                m_next = std::find(m_next, m_end, '\n');
+            else
+                AddRow();
         }
         CheckLengths(length, firstLine);
         for (Column& column : m_columns) column.CloseSequence();
@@ -28,10 +31,10 @@ public:
 
 private:
     void AddRow() {
-        Skip<IsDigit>(m_next);
         bool hasSample = false;
         while (TakeBar()) {
-            if (!IsInWord(*m_next)) m_diagnostics.Error(m_line, "a bar must be followed directly by a stream's name.");
+            if (!IsInWord(*m_next) && !IsEmptyField(m_next))
+                m_diagnostics.Error(m_line, "a bar must be followed directly by a stream's name.");
             size_t stream = 0;
             while (stream < m_streams.size() && !BeginsWithWord(m_next, m_streams[stream].name)) ++stream;
             if (stream < m_streams.size() && AddSample(m_streams[stream], m_columns[stream]))
@@ -44,7 +47,7 @@ private:
 
     /// Returns false at the end of the row.
     bool TakeBar() {
-        Skip<IsBlankInRow>(m_next);
+        Skip<IsPadding>(m_next);
         if (IsInField(*m_next)) SkipStrayText();
         if (*m_next == '\n') return false;
         ++m_next;

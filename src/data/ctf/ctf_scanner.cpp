@@ -1,22 +1,18 @@
 #include "data/ctf/ctf_scanner.h"
 
-#include <charconv>
-
 #include "core/error.h"
 #include "data/ctf/ctf_syntax.h"
+#include "data/io/numbers.h"
 
 namespace CNTK::data {
 namespace {
 
-/// The id at the start of the row, or `previous` if it has none.
-std::uint64_t IdOf(const Row& row, std::uint64_t previous, const DataFile& file) {
-    const char* next = row.text.data();
-    Skip<IsBlankInRow>(next);
-    std::uint64_t id = 0;
-    const std::string_view digits = TakeDigits(next, id);
-    if (digits.size() > kSafeDigits && std::from_chars(digits.begin(), digits.end(), id).ec != std::errc())
-        detail::Fail("{}: the sequence id does not fit in 64 bits.", LocateLine(file.Path(), row.extent.line));
-    return digits.empty() ? previous : id;
+std::uint64_t ParseId(std::string_view id, const Row& row, const DataFile& file) {
+    const std::optional<std::uint64_t> number = ParseWholeNumber(id);
+    if (!number)
+        detail::Fail("{}: the sequence id {} is not a whole number that fits in 64 bits.",
+                     LocateLine(file.Path(), row.extent.line), Quote(id));
+    return *number;
 }
 
 bool Counts(const char* row, const std::string& countedStream) {
@@ -30,12 +26,15 @@ bool Counts(const char* row, const std::string& countedStream) {
 
 bool LacksIds(const DataFile& file) {
     RowReader rows(file, WholeText(file));
-    const std::optional<Row> first = rows.Next();
-    if (!first) detail::Fail("'{}' is empty.", file.Path());
-    const char start = *std::ranges::find_if_not(first->text, IsBlank);
-    if (start != '|' && !IsDigit(start))
-        detail::Fail("{}: a row begins with a sequence id or a bar.", LocateLine(file.Path(), first->extent.line));
-    return start == '|';
+    while (const std::optional<Row> row = rows.Next()) {
+        const char* next = row->text.data();
+        if (!TakeId(next).empty()) return false;
+        if (HasOnlyComments(next)) continue;
+        if (*next == '|') return true;
+        detail::Fail("{}: a row begins with a sequence id or a bar, not {}. If it is a title, put '|#' before it.",
+                     LocateLine(file.Path(), row->extent.line), QuoteWord(next));
+    }
+    detail::Fail("'{}' is empty.", file.Path());
 }
 
 void ScanCtf(const DataFile& file, const TextExtent& extent, const CtfGrouping& grouping,
@@ -46,8 +45,16 @@ void ScanCtf(const DataFile& file, const TextExtent& extent, const CtfGrouping& 
     const auto close = [&] {
         if (entry.length > 0) visit(entry, open, rows.Kept(open));
     };
-    while (const std::optional<Row> row = rows.Next()) {
-        const std::uint64_t key = grouping.ignoresIds ? row->extent.line - 1 : IdOf(*row, entry.key, file);
+    for (std::uint64_t position = 0; const std::optional<Row> row = rows.Next();) {
+        const char* next = row->text.data();
+        const std::string_view id = TakeId(next);
+        const bool hasData = !HasOnlyComments(next);
+        if (!hasData && (grouping.ignoresIds || id.empty())) continue;
+        std::uint64_t key = entry.key;
+        if (grouping.ignoresIds)
+            key = position++;
+        else if (!id.empty())
+            key = ParseId(id, *row, file);
         if (open.end == 0 || key != entry.key) {
             close();
             entry = {key, 0};
@@ -55,7 +62,7 @@ void ScanCtf(const DataFile& file, const TextExtent& extent, const CtfGrouping& 
             rows.KeepFrom(open.begin);
         }
         open.end = row->extent.end;
-        entry.length += Counts(row->text.data(), grouping.countedStream) ? 1 : 0;
+        entry.length += hasData && Counts(next, grouping.countedStream) ? 1 : 0;
     }
     close();
 }

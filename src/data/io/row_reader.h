@@ -1,4 +1,5 @@
-// Reads a text file row by row, through a buffer that stays in the processor's cache.
+// Reads a text file row by row, through a buffer that stays in the processor's cache. A row ends with LF, CRLF or CR.
+// Byte order marks, which stay behind where files were joined, are read as blanks.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +26,7 @@ struct Row {
 /// Such as "'train.ctf', line 12".
 std::string LocateLine(const std::string& path, size_t line);
 
-/// All of the file but a byte order mark. Throws `std::runtime_error` if it is UTF-16.
+/// All of the file but a byte order mark. Throws `std::runtime_error` if it is UTF-16 or compressed.
 TextExtent WholeText(const DataFile& file);
 
 class RowReader {
@@ -55,11 +56,14 @@ public:
 private:
     std::string_view Unread() const { return {&m_buffer[m_next - m_bufferBegin], m_buffer.data() + m_buffer.size()}; }
     void Refill();
+    void Normalize(size_t from);
+    bool HasLineFeeds();
 
     const DataFile& m_file;
     size_t m_end, m_bufferBegin, m_next, m_line;
     size_t m_keptFrom = SIZE_MAX;
     std::string m_buffer;
+    std::optional<bool> m_hasLineFeeds;
 };
 
 }  // namespace CNTK::data

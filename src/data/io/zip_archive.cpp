@@ -85,12 +85,14 @@ ZipArchive::ZipArchive(const std::string& path) : m_archive(OpenArchive(path), u
         if (status != UNZ_OK || unzGetFilePos64(m_archive.get(), &position) != UNZ_OK ||
             unzGetCurrentFileInfo64(m_archive.get(), &info, name.data(), name.size(), nullptr, 0, nullptr, 0) != UNZ_OK)
             Fail("the directory of '{}' is damaged.", path);
-        m_members[name.substr(0, info.size_filename)] = {position.pos_in_zip_directory, position.num_of_file};
+        const std::string member = name.substr(0, info.size_filename);
+        if (m_members.insert_or_assign(member, Position{position.pos_in_zip_directory, position.num_of_file}).second)
+            m_names.Add(member);
     }
 }
 
 std::string ZipArchive::Read(const std::string& name, size_t maxBytes) {
-    const auto member = m_members.find(name);
+    const auto member = m_members.find(m_names.Find(name));
     if (member == m_members.end()) Fail("the archive has no member '{}'.", name);
     const std::lock_guard lock(m_reading);
     const unz64_file_pos position{member->second.offset, member->second.number};

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/mutex.h"
+#include "data/io/path_finder.h"
 
 namespace CNTK::data {
 
@@ -15,7 +16,7 @@ class ZipArchive {
 public:
     explicit ZipArchive(const std::string& path);
 
-    /// Memory is taken as the data arrives, whatever size the archive claims.
+    /// The name is matched as by `LooseNames`. Memory is taken as the data arrives, whatever size the archive claims.
     std::string Read(const std::string& name, size_t maxBytes);
 
 private:
@@ -26,6 +27,7 @@ private:
     detail::Mutex m_reading;
     std::unique_ptr<void, int (*)(void*)> m_archive;
     std::unordered_map<std::string, Position> m_members;  ///< The library's own search takes linear time.
+    LooseNames m_names;
 };
 
 }  // namespace CNTK::data
