@@ -17,7 +17,8 @@ namespace {
 using namespace std::string_literals;
 using Samples = std::vector<unsigned char>;
 
-constexpr std::array kEncodings = {Encoding::Png, Encoding::Bmp, Encoding::Jpeg, Encoding::Tiff, Encoding::Webp};
+constexpr std::array kEncodings = {Encoding::Png,  Encoding::Bmp,  Encoding::Jpeg,
+                                   Encoding::Tiff, Encoding::Webp, Encoding::Jpeg2000};
 
 class ImageFormats : public Pictures {
 protected:
@@ -77,11 +78,11 @@ std::string PngPair(Samples row, int bits, int type) {
 }
 
 TEST_F(ImageFormats, AgreeOnRowsGreyAndOpacity) {
-    for (const Encoding encoding : {Encoding::Png, Encoding::Bmp, Encoding::Tiff, Encoding::Webp}) {
+    for (const Encoding encoding : {Encoding::Png, Encoding::Bmp, Encoding::Tiff, Encoding::Webp, Encoding::Jpeg2000}) {
         SCOPED_TRACE(static_cast<int>(encoding));
         EXPECT_EQ(Greys(Ramp(3, 2, encoding)), "0 1 2 3 4 5.");
         EXPECT_EQ(Colours(Ramp(1, 2, encoding)), "0 1 0 1 0 1.");
-        EXPECT_EQ(Greys(Encode(3, 1, {200, 0, 0, 0, 200, 0, 0, 0, 200}, encoding)), "60 117 22.");
+        EXPECT_EQ(Greys(Encode(3, 1, {200, 0, 0, 0, 200, 0, 0, 0, 200}, encoding)), "60 117 23.");
         EXPECT_EQ(Colours(Encode(1, 1, {10, 20, 30, 128}, encoding)), "30 20 10.");
     }
 }
@@ -97,15 +98,110 @@ TEST_F(ImageFormats, JpegOfEveryKind) {
     EXPECT_EQ(Greys(std::string(plain).insert(plain.find(startOfScan), "stray")), "80 80.");
     EXPECT_EQ(Greys(plain.substr(0, plain.size() - 2)), "80 80.") << "only the end marker is missing";
     const size_t lastScan = progressive.rfind(startOfScan), end = progressive.size() - 2;
+    EXPECT_EQ(Greys(progressive.substr(0, end)), "80 80.") << "only the end marker is missing";
     ExpectRefused(progressive.substr(0, lastScan), "cut short");
+    ExpectRefused(progressive.substr(0, end - 1), "cut short");
     std::string endless = progressive;
     for (int i = 0; i < 500; ++i) endless.insert(lastScan, progressive, lastScan, end - lastScan);
     ExpectRefused(endless, "too many scans");
 }
 
+TEST_F(ImageFormats, AreTurnedUpright) {
+    // The stored rows are 0 1 2 and 3 4 5.
+    const Texts upright = {"0 1 2 3 4 5.", "2 1 0 5 4 3.", "5 4 3 2 1 0.", "3 4 5 0 1 2.",
+                           "0 3 1 4 2 5.", "3 0 4 1 5 2.", "5 2 4 1 3 0.", "2 5 1 4 0 3."};
+    for (int orientation = 1; orientation <= 8; ++orientation) {
+        const auto tag = [=](TIFF* tiff) { TIFFSetField(tiff, TIFFTAG_ORIENTATION, orientation); };
+        EXPECT_EQ(Greys(EncodeTiff(3, 2, 1, {0, 1, 2, 3, 4, 5}, "w", tag)), upright[orientation - 1]);
+    }
+
+    Samples halves(16, 40);
+    std::fill_n(halves.begin(), 8, 200);
+    const auto corner = [&](const std::string& exif) {
+        const std::string marker = "\xFF\xE1\0"s + static_cast<char>(8 + exif.size()) + "Exif\0\0"s + exif;
+        const MinibatchSourcePtr source = Open(Single(JpegRow(halves, JCS_GRAYSCALE, 1, false).insert(2, marker)));
+        return std::pair(source->StreamInfo(L"n").m_sampleLayout[0], Read(source, {1}).at(0).substr(0, 3));
+    };
+    const std::string mirrored = "II*\0\x08\0\0\0\2\0"s + std::string(12, '\1') + "\x12\1\3\0\1\0\0\0\2\0\0\0"s;
+    EXPECT_EQ(corner(mirrored), std::pair(size_t{16}, "40 "s));
+    EXPECT_EQ(corner("MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\6\0\0"s), std::pair(size_t{1}, "200"s));
+    EXPECT_EQ(corner(mirrored.substr(0, 25)), std::pair(size_t{16}, "200"s)) << "damaged EXIF data are ignored";
+}
+
+TEST_F(ImageFormats, SixteenBitsKeepTheirFractions) {
+    // 257 is one level, and the machine's low byte comes first.
+    const auto tiff = [](int width, int channels, const Samples& bytes, ttag_t tag, int value) {
+        return EncodeTiff(width, 1, channels, bytes, "w", [=](TIFF* file) {
+            TIFFSetField(file, TIFFTAG_BITSPERSAMPLE, 16);
+            TIFFSetField(file, tag, value);
+            if (tag == TIFFTAG_TILEWIDTH) TIFFSetField(file, TIFFTAG_TILELENGTH, value);
+        });
+    };
+    const Samples six = {128, 0, 1, 1, 2, 2, 3, 3, 4, 4, 255, 255};
+    EXPECT_EQ(Colours(tiff(2, 3, six, TIFFTAG_COMPRESSION, COMPRESSION_LZW)), "2 255 1 4 0.498054 3.");
+    EXPECT_EQ(Colours(tiff(2, 3, six, TIFFTAG_PLANARCONFIG, PLANARCONFIG_SEPARATE)), "4 255 2 3 0.498054 1.");
+    EXPECT_EQ(Greys(tiff(1, 1, {128, 0}, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISWHITE)), "254.502.");
+    Samples tiles(size_t{2} * 16 * 16 * 2, 7);
+    tiles[tiles.size() / 2] = 128;
+    tiles[tiles.size() / 2 + 1] = 0;
+    EXPECT_THAT(Greys(tiff(18, 1, tiles, TIFFTAG_TILEWIDTH, 16)), testing::EndsWith("7 7 0.498054 7."));
+
+    const std::string pgm = "P5 2 1 65535\n\0\x80\1\1"s;
+    EXPECT_EQ(Greys(pgm), "0.498054 1.");
+    EXPECT_EQ(Read(Open(Single(pgm, {ReaderScale(1, 1, 1)})), {1}), Texts{"0.749027."});
+    EXPECT_EQ(Greys(EncodeJpeg2000(2, 1, {128, 65535}, 16)), "0.498054 255.");
+    EXPECT_EQ(Greys(EncodeJpeg2000(2, 1, {819, 4095}, 12, /*isBare=*/true)), "51 255.");
+}
+
+TEST_F(ImageFormats, BmpWithRuns) {
+    // 4 x 2 pixels, from the bottom row up. The palette's greys are 10, 20, 30 and 40.
+    const auto bmp = [](bool hasNibbles, const std::string& runs) {
+        const std::array<int, 13> header = {0, 0, 70, 40, 4, 2, (hasNibbles ? 4 : 8) << 16 | 1, hasNibbles ? 2 : 1};
+        return "BM" + std::string(reinterpret_cast<const char*>(&header), sizeof(header)) +
+               "\x0A\x0A\x0A\0\x14\x14\x14\0\x1E\x1E\x1E\0\x28\x28\x28\0"s + runs;
+    };
+    EXPECT_EQ(Greys(bmp(false, "\4\1\0\0\0\3\1\2\3\0\1\1\0\1"s)), "20 30 40 20 20 20 20 20.");
+    EXPECT_EQ(Greys(bmp(true, "\5\x12\0\0\0\3\x32\x10\0\1"s)), "40 30 20 10 20 30 20 30.");
+    EXPECT_EQ(Greys(bmp(false, "\1\1\0\2\2\1\1\3\0\1"s)), "10 10 10 40 20 10 10 10.");
+    ExpectRefused(bmp(false, "\4\1\0\0"s), "cut short");
+    ExpectRefused(bmp(false, "\4\4\0\1"s), "not in its palette");
+}
+
+TEST_F(ImageFormats, SunRasterOfEveryKind) {
+    const auto raster = [](char width, char depth, char type, const std::string& palette, const std::string& data) {
+        std::string file = "\x59\xA6\x6A\x95";
+        for (const int field :
+             std::array<int, 7>{width, 1, depth, 0, type, !palette.empty(), static_cast<int>(palette.size())})
+            file += "\0\0\0"s + static_cast<char>(field);
+        return file + palette + data;
+    };
+    EXPECT_EQ(Greys(raster(3, 1, 1, "", "\xA0\0"s)), "0 255 0.");
+    EXPECT_EQ(Greys(raster(4, 8, 2, "", "\x80\2\7\x80\0"s)), "7 7 7 128.");
+    EXPECT_EQ(Colours(raster(1, 8, 1, "\1\2\3\4\5\6", "\1\0"s)), "6 4 2.");
+    EXPECT_EQ(Colours(raster(1, 24, 1, "", "\1\2\3\0"s)), "1 2 3.");
+    EXPECT_EQ(Colours(raster(1, 32, 3, "", "\7\1\2\3")), "3 2 1.");
+    ExpectRefused(raster(4, 8, 1, "", "\1\2\3"), "cut short");
+    ExpectRefused(raster(1, 8, 1, "\1\2\3", "\1\0"s), "not in its palette");
+    ExpectRefused(raster(1, 7, 1, "", "\1\0"s), "depth or type");
+}
+
+TEST_F(ImageFormats, Radiance) {
+    // With the exponent 129, a byte counts 128ths.
+    const std::string header = "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X ";
+    EXPECT_EQ(Colours(header + "1\n\xFF\x60\x20\x81"), "64 191 255.");
+    const std::string runs = header + "8\n\2\2\0\x08\x88\x20\x88\x20\x88\x20\x88\x81"s;
+    EXPECT_EQ(Greys(runs), "64 64 64 64 64 64 64 64.");
+    for (size_t missing = 1; missing < 12; ++missing) ExpectRefused(runs.substr(0, runs.size() - missing), "cut short");
+}
+
+TEST_F(ImageFormats, OthersAreNamed) {
+    ExpectRefused("GIF89a", "it is a GIF file");
+    ExpectRefused("v/1\1", "it is an OpenEXR file");
+}
+
 TEST_F(ImageFormats, PngOfEveryKind) {
     EXPECT_EQ(Greys(PngPair({0b01'11'0000}, 2, PNG_COLOR_TYPE_GRAY)), "85 255.");
-    EXPECT_EQ(Greys(PngPair({70, 1, 90, 2}, 16, PNG_COLOR_TYPE_GRAY)), "70 90.");
+    EXPECT_EQ(Greys(PngPair({70, 70, 0, 128}, 16, PNG_COLOR_TYPE_GRAY)), "70 0.498054.");
     EXPECT_EQ(Greys(PngPair({70, 0, 90, 9}, 8, PNG_COLOR_TYPE_GRAY_ALPHA)), "70 90.");
     EXPECT_EQ(Colours(PngPair({1, 0}, 8, PNG_COLOR_TYPE_PALETTE)), "6 3 5 2 4 1.");
 }
@@ -119,7 +215,7 @@ TEST_F(ImageFormats, TiffOfEveryKind) {
               "255 200.");
     EXPECT_EQ(Greys(EncodeTiff(2, 1, 1, {0b0100'0000}, "w", tagged(TIFFTAG_BITSPERSAMPLE, 1))), "0 255.");
     EXPECT_EQ(Greys(EncodeTiff(2, 1, 1, {7, 7, 9, 9}, "w", tagged(TIFFTAG_BITSPERSAMPLE, 16))), "7 9.");
-    EXPECT_EQ(Greys(EncodeTiff(1, 2, 1, {1, 2}, "w", tagged(TIFFTAG_ORIENTATION, ORIENTATION_BOTLEFT))), "1 2.");
+    EXPECT_EQ(Greys(EncodeTiff(1, 2, 1, {1, 2}, "w", tagged(TIFFTAG_ORIENTATION, ORIENTATION_BOTLEFT))), "2 1.");
     ExpectRefused(EncodeTiff(1, 1, 1, {0, 0, 0, 0}, "w", tagged(TIFFTAG_BITSPERSAMPLE, 32)), "32-bit samples");
 }
 
@@ -175,9 +271,10 @@ TEST_F(ImageFormats, RefuseAbsurdSizesFromTheHeader) {
 TEST_F(ImageFormats, RefuseFilesThatAreCutShort) {
     for (const Encoding encoding : kEncodings) {
         const std::string file = Ramp(16, 16, encoding);
-        const size_t endMarker = encoding == Encoding::Jpeg ? 2 : 0;
+        const size_t endMarker = encoding == Encoding::Jpeg || encoding == Encoding::Jpeg2000 ? 2 : 0;
         for (size_t size = 0; size < file.size() - endMarker; size += 7) ExpectRefused(file.substr(0, size), "");
-        ExpectRefused(file.substr(0, file.size() - endMarker - 2), "cut short");
+        ExpectRefused(file.substr(0, file.size() - endMarker - 2),
+                      encoding == Encoding::Jpeg2000 ? "damaged" : "cut short");
     }
 }
 

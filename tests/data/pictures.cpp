@@ -1,5 +1,6 @@
 #include "data/pictures.h"
 
+#include <openjpeg-2.5/openjpeg.h>
 #include <stb/stb_image_write.h>
 #include <webp/encode.h>
 
@@ -37,13 +38,50 @@ std::string EncodeTiff(int width, int height, int channels, std::vector<unsigned
     const std::uint16_t opacity = EXTRASAMPLE_UNASSALPHA;
     if (channels == 4) TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &opacity);
     setTags(tiff);
-    TIFFWriteEncodedStrip(tiff, 0, samples.data(), std::ssize(samples));
+    // The samples are in the file's order, so each strip or tile takes the next part of them.
+    const bool isTiled = TIFFIsTiled(tiff) != 0;
+    const size_t parts = isTiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff), size = samples.size() / parts;
+    for (size_t i = 0; i < parts; ++i)
+        (isTiled ? TIFFWriteEncodedTile : TIFFWriteEncodedStrip)(tiff, i, &samples[i * size],
+                                                                 static_cast<tmsize_t>(size));
     TIFFClose(tiff);
     std::ifstream file(folder.path / "tiff", std::ios::binary);
     return {std::istreambuf_iterator<char>(file), {}};
 }
 
+std::string EncodeJpeg2000(int width, int height, const Numbers& samples, int bits, bool isBare) {
+    const size_t channels = samples.size() / (static_cast<size_t>(width) * height);
+    std::vector<opj_image_cmptparm_t> components(channels);
+    for (opj_image_cmptparm_t& component : components) {
+        component.dx = component.dy = 1;
+        component.w = width;
+        component.h = height;
+        component.prec = bits;
+    }
+    opj_image_t* image =
+        opj_image_create(channels, components.data(), channels == 1 ? OPJ_CLRSPC_GRAY : OPJ_CLRSPC_SRGB);
+    image->x1 = width;
+    image->y1 = height;
+    for (size_t i = 0; i < samples.size(); ++i)
+        image->comps[i % channels].data[i / channels] = static_cast<int>(samples[i]);
+
+    opj_cparameters_t parameters;
+    opj_set_default_encoder_parameters(&parameters);
+    parameters.numresolution = 1;
+    const ScratchFolder folder;
+    opj_codec_t* codec = opj_create_compress(isBare ? OPJ_CODEC_J2K : OPJ_CODEC_JP2);
+    opj_stream_t* stream = opj_stream_create_default_file_stream((folder.path / "jp2").c_str(), OPJ_FALSE);
+    EXPECT_TRUE(opj_setup_encoder(codec, &parameters, image) && opj_start_compress(codec, image, stream) &&
+                opj_encode(codec, stream) && opj_end_compress(codec, stream));
+    opj_stream_destroy(stream);
+    opj_destroy_codec(codec);
+    opj_image_destroy(image);
+    std::ifstream file(folder.path / "jp2", std::ios::binary);
+    return {std::istreambuf_iterator<char>(file), {}};
+}
+
 std::string Encode(int width, int height, const Numbers& levels, Encoding encoding) {
+    if (encoding == Encoding::Jpeg2000) return EncodeJpeg2000(width, height, levels);
     const std::vector<unsigned char> pixels(levels.begin(), levels.end());
     const int channels = static_cast<int>(levels.size()) / (width * height);
     if (encoding == Encoding::Tiff) return EncodeTiff(width, height, channels, pixels);

@@ -9,7 +9,7 @@
 
 namespace CNTK::test {
 
-enum class Encoding { Png, Bmp, Jpeg, Tiff, Webp };
+enum class Encoding { Png, Bmp, Jpeg, Tiff, Webp, Jpeg2000 };
 
 /// Rows from the top. A pixel is one level of grey, or red, green, blue and perhaps opacity. All but JPEG are lossless.
 std::string Encode(int width, int height, const Numbers& levels, Encoding encoding = Encoding::Png);
@@ -18,6 +18,9 @@ std::string Encode(int width, int height, const Numbers& levels, Encoding encodi
 std::string EncodeTiff(
     int width, int height, int channels, std::vector<unsigned char> samples, const char* mode = "w",
     const std::function<void(TIFF*)>& setTags = [](TIFF*) {});
+
+/// A JPEG 2000 file or bare codestream, with samples of so many bits.
+std::string EncodeJpeg2000(int width, int height, const Numbers& samples, int bits = 8, bool isBare = false);
 
 /// Grey levels that count from 0.
 std::string Ramp(int width, int height, Encoding encoding = Encoding::Png);

@@ -1,4 +1,4 @@
-// Cropping, scaling, means and colours.
+// Cropping, scaling, means, colours and lighting.
 #include <set>
 
 #include "data/pictures.h"
@@ -32,6 +32,7 @@ TEST_F(Transforms, CropAndScale) {
         {"an area that cannot fit", Ramp(9, 1), ReaderCrop(L"center", {0, 0}, {0, 0}, {1, 1}), "4"},
         {"nearest", ramp, ReaderScale(3, 2, 1, L"nearest"), "0 2 4 12 14 16"},
         {"linear", step, ReaderScale(4, 1, 1), "0 25 75 100"},
+        {"in capitals", step, ReaderScale(4, 1, 1, L"LINEAR", L"FILL"), "0 25 75 100"},
         {"cubic", step, ReaderScale(4, 1, 1, L"cubic"), "0 23 77 111"},
         {"lanczos", step, ReaderScale(4, 1, 1, L"lanczos"), "0 22 78 111"},
         {"cropping to fit", Ramp(4, 2), ReaderScale(2, 2, 1, L"linear", L"crop"), "1 2 5 6"},
@@ -90,6 +91,44 @@ TEST_F(Transforms, ColoursVaryWithinTheirRadius) {
             EXPECT_NEAR(high[channel], highest[channel], 5);
         }
     }
+}
+
+TEST_F(Transforms, IntensityShiftsAlongThePrincipalComponents) {
+    const auto intensity = [&](const std::string& values, double deviation) {
+        ImageTransform transform;
+        transform.Add(L"type", L"Intensity", L"intensityStdDev", deviation, L"intensityFile",
+                      Write("light.xml", "<opencv_storage><EigVal><data>" + values +
+                                             "</data></EigVal><EigVec><data>"
+                                             "1 0 0\n2 0 0\n4 1 0</data></EigVec></opencv_storage>"));
+        return transform;
+    };
+    // Red moves by the first weight, green by twice that, and blue by four times that and the second.
+    const std::string pixel = Encode(1, 1, {100, 100, 100});
+    double first = 0, second = 0;
+    for (const Numbers& levels : Repeat(pixel, intensity("2 6 9", 0.5), false)) {
+        const double red = levels[2] - 100;
+        EXPECT_NEAR(levels[1] - 100, 2 * red, 1e-4);
+        first += red * red / 200;
+        second += std::pow(levels[0] - 100 - 4 * red, 2) / 200;
+    }
+    // The deviation of 200 draws is itself uncertain by a twentieth.
+    EXPECT_NEAR(std::sqrt(first), 1, 0.15);
+    EXPECT_NEAR(std::sqrt(second), 3, 0.45);
+
+    const auto [low, high] = std::ranges::minmax(Repeat(pixel, intensity("999 0 0", 1)));
+    EXPECT_EQ(low, Numbers{0});
+    EXPECT_EQ(high, Numbers{255});
+    EXPECT_EQ(Read(Open(Single(pixel, {intensity("2 6 9", 0)})), {1}), Texts{"100."});
+    ExpectThrows([&] { Open(Single(pixel, {intensity("2 6", 1)})); }, {"light.xml'", "<EigVal> has 2 numbers"});
+    ExpectThrows([&] { Open(Single(pixel, {intensity("2 6 0,5", 1)})); }, {"'0,5', which is not a number"});
+}
+
+TEST_F(Transforms, CastEndsTheRounding) {
+    ImageTransform cast;
+    cast[L"type"] = L"Cast";
+    const std::string step = Encode(2, 1, {0, 3});
+    EXPECT_EQ(Read(Open(Single(step, {ReaderScale(4, 1, 1), cast})), {1}), Texts{"0 1 2 3."});
+    EXPECT_EQ(Read(Open(Single(step, {cast, ReaderScale(4, 1, 1)})), {1}), Texts{"0 0.75 2.25 3."});
 }
 
 TEST_F(Transforms, RefusesBadOptions) {

@@ -22,13 +22,13 @@ struct Image {
 
     size_t width, height, channels;
     std::vector<float> levels;
-    bool isEightBit = true;  ///< Until a transform makes fractions, scaling rounds the levels, as OpenCV's does.
+    bool isEightBit = true;  ///< Until there are fractions, scaling rounds the levels, as OpenCV's does.
 };
 
 /// Throws `std::runtime_error` if a file of this size is too large to be read as an image.
 void CheckImageFileSize(size_t bytes);
 
-/// Decodes an image file to 1 or 3 channels. Throws `std::runtime_error` with the cause.
+/// Decodes an image file to 1 or 3 channels, and turns it upright. Throws `std::runtime_error` with the cause.
 Image DecodeImage(std::string_view file, size_t channels);
 
 }  // namespace CNTK::data

@@ -1,13 +1,16 @@
 #include "data/image/image_corpus.h"
 
 #include <array>
+#include <set>
 
 #include "core/error.h"
 #include "data/corpus/column_chunk.h"
+#include "data/corpus/diagnostics.h"
 #include "data/corpus/options.h"
 #include "data/formats.h"
 #include "data/image/image_map.h"
 #include "data/image/image_transforms.h"
+#include "data/io/pairing.h"
 
 namespace CNTK::data {
 namespace {
@@ -35,19 +38,38 @@ std::vector<float> Interleaved(const Image& image) {
     return levels;
 }
 
-/// Each view of each image is a chunk.
-class ImageCorpus final : public Corpus {
+/// Stands for an image that cannot be read. It is an error only once it is due, so reading ahead changes nothing.
+class UnreadableImage final : public Chunk {
 public:
-    ImageCorpus(const Deserializer& options, const Dictionary& inputs)
+    explicit UnreadableImage(std::function<void()> report) : Chunk({1}), m_report(std::move(report)) {}
+
+    Sequence Get(size_t) const override {
+        m_report();
+        return {};
+    }
+
+private:
+    std::function<void()> m_report;
+};
+
+/// Each view of each image is a chunk.
+class ImageCorpus final : public Corpus, public RowPositions {
+public:
+    ImageCorpus(const Deserializer& options, const Dictionary& inputs, const MinibatchSourceConfig& source)
         : m_map(Utf8(TextOption(options, L"file")), ClassCount(inputs),
                 TextOption(options, L"type") == kBase64ImageType),
           m_channels(FlagOption(options, L"grayscale") ? 1 : 3),
-          m_views(FlagOption(options, L"multiViewCrop") ? kViews : 1) {
+          m_views(FlagOption(options, L"multiViewCrop") ? kViews : 1),
+          m_diagnostics(Utf8(TextOption(options, L"file")), CountOption(options, L"maxErrors", source.maxErrors),
+                        source.traceLevel) {
+        path = Utf8(TextOption(options, L"file"));
+        if (!m_map.HasKeys())
+            for (const ImageMap::Entry& entry : m_map.Entries()) NoteRow(entry.key, entry.image.line);
         const std::wstring imageName = StreamWith(inputs, L"transforms");
         for (const Dictionary& transform : ListOption(NestedOptions(inputs, imageName), L"transforms"))
             AddTransform(transform);
         m_sizes.resize(m_map.Entries().size() * m_views, {1, 1});
-        AddStream({.m_name = imageName, .m_elementType = DataType::Float, .m_sampleLayout = ShapeOf(Prepare(0, 0))});
+        AddStream({.m_name = imageName, .m_elementType = DataType::Float, .m_sampleLayout = FirstShape()});
         AddStream({.m_name = StreamWith(inputs, L"labelDim"),
                    .m_storageFormat = StorageFormat::SparseCSC,
                    .m_elementType = DataType::Float,
@@ -59,7 +81,10 @@ public:
     std::string Locate(Place place) const override { return m_map.Locate(EntryOf(place.chunk)); }
 
     std::shared_ptr<const Chunk> Load(size_t chunk, std::uint64_t seed) override {
-        Image image = Prepare(chunk, seed);
+        Decoded decoded = Decode(chunk);
+        if (!decoded.image)
+            return std::make_shared<UnreadableImage>([this, chunk, fault = decoded.fault] { Report(chunk, fault); });
+        Image image = Prepare(std::move(*decoded.image), chunk, seed);
         if (const NDShape& first = m_streams.front().m_sampleLayout; ShapeOf(image) != first)
             detail::Fail("{}: it is {}, but the first image is {}. End the transforms with ReaderScale.",
                          Locate({chunk, 0}), ShapeOf(image), first);
@@ -75,6 +100,11 @@ public:
     }
 
 private:
+    struct Decoded {
+        std::optional<Image> image;
+        std::string fault;
+    };
+
     const ImageMap::Entry& EntryOf(size_t chunk) const { return m_map.Entries()[chunk / m_views]; }
 
     NDShape ShapeOf(const Image& image) const {
@@ -88,7 +118,9 @@ private:
                                                                               {"Crop", MakeCrop},
                                                                               {"Scale", MakeScale},
                                                                               {"Mean", MakeMean},
-                                                                              {"Color", MakeColor}});
+                                                                              {"Color", MakeColor},
+                                                                              {"Intensity", MakeIntensity},
+                                                                              {"Cast", MakeCast}});
         const std::string type = Utf8(TextOption(options, L"type"));
         if (make)
             m_transforms.push_back(
@@ -97,28 +129,52 @@ private:
             m_isPlanar = true;
     }
 
+    Decoded Decode(size_t chunk) try {
+        return {.image = DecodeImage(m_map.Fetch(EntryOf(chunk)), m_channels)};
+    } catch (const std::runtime_error& error) {
+        return {.fault = error.what()};
+    }
+
+    /// A tolerated image counts once, however many views and sweeps it is in.
+    void Report(size_t chunk, const std::string& fault) {
+        if (m_unreadable.contains(chunk / m_views)) return;
+        m_diagnostics.ErrorAt(Locate({chunk, 0}), fault);
+        m_unreadable.insert(chunk / m_views);
+    }
+
+    NDShape FirstShape() {
+        for (size_t chunk = 0; chunk < m_sizes.size(); chunk += m_views) {
+            Decoded decoded = Decode(chunk);
+            if (decoded.image) return ShapeOf(Prepare(std::move(*decoded.image), chunk, 0));
+            Report(chunk, decoded.fault);
+        }
+        detail::Fail("none of the images in '{}' can be read.", path);
+    }
+
     /// What is random depends on the sweep and the image alone, not on the thread or on what was read before.
-    Image Prepare(size_t chunk, std::uint64_t seed) {
+    Image Prepare(Image image, size_t chunk, std::uint64_t seed) const {
         constexpr std::uint64_t kSweepStride = 0x9E3779B97F4A7C15;
         const auto prepare = [&] {
             Variation variation{detail::RandomStream(seed * kSweepStride + chunk), chunk % m_views};
-            Image image = DecodeImage(m_map.Fetch(EntryOf(chunk)), m_channels);
             for (const Transform& transform : m_transforms) image = transform(std::move(image), variation);
-            return image;
         };
-        return detail::WithContext(prepare, [&] { return Locate({chunk, 0}); });
+        detail::WithContext(prepare, [&] { return Locate({chunk, 0}); });
+        return image;
     }
 
     ImageMap m_map;
     size_t m_channels, m_views;
     std::vector<Transform> m_transforms;
     bool m_isPlanar = false;
+    // Only the source's own thread uses these.
+    Diagnostics m_diagnostics;
+    std::set<size_t> m_unreadable;
 };
 
 }  // namespace
 
-std::unique_ptr<Corpus> OpenImages(const Deserializer& options, const MinibatchSourceConfig&) {
-    return std::make_unique<ImageCorpus>(options, NestedOptions(options, L"input"));
+std::unique_ptr<Corpus> OpenImages(const Deserializer& options, const MinibatchSourceConfig& source) {
+    return std::make_unique<ImageCorpus>(options, NestedOptions(options, L"input"), source);
 }
 
 }  // namespace CNTK::data

@@ -28,5 +28,7 @@ Transform MakeCrop(const ImageTransform& options);
 Transform MakeScale(const ImageTransform& options);
 Transform MakeMean(const ImageTransform& options);
 Transform MakeColor(const ImageTransform& options);
+Transform MakeIntensity(const ImageTransform& options);
+Transform MakeCast(const ImageTransform& options);
 
 }  // namespace CNTK::data

@@ -1,62 +1,87 @@
-#include <algorithm>
-#include <cstdlib>
-#include <memory>
-
-#include "core/error.h"
+// BMP. stb does not read the kinds with runs, RLE4 and RLE8, and Debian has no small library that does.
+#include "data/image/decoders/byte_reader.h"
 #include "data/image/decoders/decoders.h"
-
-// A copy of our own, with its own settings: hosts often flip theirs, as OpenGL wants.
-#define STB_IMAGE_IMPLEMENTATION
-#define STB_IMAGE_STATIC
-#define STBI_ONLY_BMP
-#define STBI_NO_LINEAR
-#define STBI_NO_STDIO
-#define STBI_ASSERT CNTK::detail::Assert
-#include <stb/stb_image.h>
+#include "data/image/image.h"
 
 namespace CNTK::data {
 namespace {
 
-constexpr size_t kBmpPixelsPerByte = 8;
+constexpr size_t kBmpFileHeaderBytes = 14, kBmpInfoBytes = 40, kBmpCompressionOffset = 30;
+constexpr std::uint32_t kBmpRle8 = 1, kBmpRle4 = 2;
 
-/// Feeds the library, which would make up zeros for what a short file lacks.
-struct BmpFeed {
-    std::string_view rest;
-    bool ranOut = false;
-
-    static int Read(void* feed, char* bytes, int size) {
-        auto& [rest, ranOut] = *static_cast<BmpFeed*>(feed);
-        ranOut |= rest.empty();
-        const size_t count = rest.copy(bytes, size);
-        rest.remove_prefix(count);
-        return static_cast<int>(count);
+/// Paints indices into the palette, from the bottom row up. What the file skips has the first colour.
+class BmpRuns {
+public:
+    BmpRuns(Pixels& pixels, std::string_view palette, bool hasNibbles)
+        : m_pixels(pixels), m_palette(palette), m_hasNibbles(hasNibbles) {
+        for (size_t pixel = 0; pixel < pixels.width * pixels.height; ++pixel) Paint(pixel, 0);
     }
 
-    static void Skip(void* feed, int size) {
-        std::string_view& rest = static_cast<BmpFeed*>(feed)->rest;
-        rest.remove_prefix(std::min<size_t>(size, rest.size()));
+    void Read(ByteReader& bytes) {
+        constexpr unsigned kEndOfRow = 0, kEndOfImage = 1, kJump = 2;
+        while (m_y < m_pixels.height) {
+            const unsigned count = bytes.Take(1), code = bytes.Take(1);
+            if (count > 0) {
+                for (size_t i = 0; i < count; ++i) Put(code, i);
+            } else if (code == kEndOfRow) {
+                m_x = 0;
+                ++m_y;
+            } else if (code == kEndOfImage) {
+                return;
+            } else if (code == kJump) {
+                m_x += bytes.Take(1);
+                m_y += bytes.Take(1);
+            } else {
+                ReadLiteral(bytes, code);
+            }
+        }
     }
 
-    static int AtEnd(void* feed) { return static_cast<BmpFeed*>(feed)->rest.empty() ? 1 : 0; }
+private:
+    /// It is padded to an even number of bytes.
+    void ReadLiteral(ByteReader& bytes, size_t count) {
+        const size_t perByte = m_hasNibbles ? 2 : 1;
+        const std::string_view indices = bytes.Bytes((count + 2 * perByte - 1) / (2 * perByte) * 2);
+        for (size_t i = 0; i < count; ++i) Put(indices[i / perByte], i);
+    }
+
+    /// Encoders run on into a row's padding, which is dropped.
+    void Put(std::uint8_t byte, size_t place) {
+        if (m_hasNibbles) byte = place % 2 == 0 ? byte >> 4 : byte & 0xF;
+        if (m_x < m_pixels.width) Paint((m_pixels.height - 1 - m_y) * m_pixels.width + m_x++, byte);
+    }
+
+    /// A colour is blue, green, red and a spare byte.
+    void Paint(size_t pixel, size_t index) {
+        if (index >= m_palette.size() / 4) FailAsDamaged("a colour is not in its palette");
+        for (size_t channel = 0; channel < 3; ++channel)
+            m_pixels.levels[3 * pixel + channel] = m_palette[4 * index + 2 - channel];
+    }
+
+    Pixels& m_pixels;
+    std::string_view m_palette;
+    bool m_hasNibbles;
+    size_t m_x = 0, m_y = 0;
 };
 
 }  // namespace
 
 Pixels DecodeBmp(std::string_view file) {
-    int width = 0, height = 0;
-    if (!stbi_info_from_memory(reinterpret_cast<const stbi_uc*>(file.data()), static_cast<int>(file.size()), &width,
-                               &height, nullptr))
-        detail::Fail("its header is damaged, or is that of a compressed BMP.");
-    // The height is negative if the top row comes first.
-    Pixels pixels(static_cast<unsigned>(width), std::abs(std::int64_t{height}), 3, file, kBmpPixelsPerByte);
+    ByteReader bytes(file, std::endian::little);
+    bytes.Seek(kBmpFileHeaderBytes - 4);
+    const size_t dataOffset = bytes.Take(4), infoBytes = bytes.Take(4);
+    if (infoBytes < kBmpInfoBytes) return DecodePlainBmp(file);
+    const size_t width = bytes.Take(4), height = bytes.Take(4), paletteOffset = kBmpFileHeaderBytes + infoBytes;
+    bytes.Seek(kBmpCompressionOffset);
+    const std::uint32_t compression = bytes.Take(4);
+    if (compression != kBmpRle8 && compression != kBmpRle4) return DecodePlainBmp(file);
 
-    constexpr stbi_io_callbacks kCallbacks{BmpFeed::Read, BmpFeed::Skip, BmpFeed::AtEnd};
-    BmpFeed feed{file};
-    const std::unique_ptr<stbi_uc, void (*)(void*)> levels(
-        stbi_load_from_callbacks(&kCallbacks, &feed, &width, &height, nullptr, 3), stbi_image_free);
-    if (feed.ranOut) FailAsCutShort();
-    if (!levels) FailAsDamaged(stbi_failure_reason());
-    std::copy_n(levels.get(), pixels.levels.size(), pixels.levels.begin());
+    if (dataOffset < paletteOffset) FailAsDamaged("its pixels begin within its header");
+    bytes.Seek(paletteOffset);
+    const std::string_view palette = bytes.Bytes(dataOffset - paletteOffset);
+    // Two bytes may skip all the rest.
+    Pixels pixels(width, height, 3, file, kMaxImagePixels);
+    BmpRuns(pixels, palette, compression == kBmpRle4).Read(bytes);
     return pixels;
 }
 

@@ -13,12 +13,25 @@ struct Pixels {
     /// format that packs `maxPixelsPerByte` at best.
     Pixels(size_t columns, size_t rows, size_t levelsPerPixel, std::string_view file, size_t maxPixelsPerByte);
 
-    std::uint8_t* Row(size_t y) { return &levels[y * width * channels]; }
+    /// Gives each level two bytes, the high one first.
+    void Deepen();
+
+    std::uint8_t* Row(size_t y) { return &levels[y * width * channels * (isDeep ? 2 : 1)]; }
+    /// Stores a sample that counts from 0 to `white`.
+    void SetLevel(size_t index, std::uint64_t sample, std::uint64_t white);
+    /// From 0 to 255.
+    float DeepLevel(size_t index) const {
+        return static_cast<float>(levels[2 * index] << 8 | levels[2 * index + 1]) / 257;
+    }
 
     size_t width, height, channels;
     std::vector<std::uint8_t> levels;
+    bool isDeep = false;
+    unsigned orientation = 1;  ///< As TIFF and EXIF number them.
 };
 
+/// Throws if the size is beyond the limits.
+void CheckImageSize(size_t columns, size_t rows);
 [[noreturn]] void FailAsCutShort();
 [[noreturn]] void FailAsDamaged(std::string_view cause);
 
@@ -26,8 +39,12 @@ struct Pixels {
 Pixels DecodeJpeg(std::string_view file, size_t wantedChannels);
 Pixels DecodePng(std::string_view file);
 Pixels DecodeBmp(std::string_view file);
+Pixels DecodePlainBmp(std::string_view file);
 Pixels DecodeTiff(std::string_view file);
 Pixels DecodeWebp(std::string_view file);
 Pixels DecodePnm(std::string_view file);
+Pixels DecodeJpeg2000(std::string_view file);
+Pixels DecodeSunRaster(std::string_view file);
+Pixels DecodeRadiance(std::string_view file);
 
 }  // namespace CNTK::data

@@ -51,9 +51,9 @@ Pixels DecodePng(std::string_view file) {
 
     const size_t channels = (png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1;
     Pixels pixels(png_get_image_width(png, info), png_get_image_height(png, info), channels, file, kPngPixelsPerByte);
+    if (png_get_bit_depth(png, info) == 16) pixels.Deepen();
     reader.jump.Guard([&] {
         png_set_expand(png);
-        png_set_strip_16(png);
         png_set_strip_alpha(png);
         const int passes = png_set_interlace_handling(png);
         png_read_update_info(png, info);

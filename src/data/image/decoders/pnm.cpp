@@ -59,11 +59,12 @@ void ReadPnmBits(PnmScanner& scanner, bool isText, Pixels& pixels) {
 }
 
 void ReadPnmLevels(PnmScanner& scanner, bool isText, size_t white, Pixels& pixels) {
-    for (std::uint8_t& level : pixels.levels) {
+    if (white > UINT8_MAX) pixels.Deepen();
+    for (size_t i = 0; i < pixels.width * pixels.height * pixels.channels; ++i) {
         size_t sample = isText ? scanner.Number() : scanner.Byte();
         if (!isText && white > UINT8_MAX) sample = sample << 8 | scanner.Byte();
         if (sample > white) FailAsDamaged("a sample is above the maximum");
-        level = (sample * 255 + white / 2) / white;
+        pixels.SetLevel(i, sample, white);
     }
 }
 

@@ -78,6 +78,80 @@ void IgnoreTiffOpacity(TIFF* tiff) {
     if (TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds) != 0 && count > 0) kinds[0] = EXTRASAMPLE_ASSOCALPHA;
 }
 
+std::uint16_t TiffTag(TIFF* tiff, ttag_t tag) {
+    std::uint16_t value = 0;
+    TIFFGetFieldDefaulted(tiff, tag, &value);
+    return value;
+}
+
+/// The library's conversion to RGBA would drop the low bytes of these.
+bool IsDeepTiff(TIFF* tiff) {
+    const std::uint16_t colours = TiffTag(tiff, TIFFTAG_PHOTOMETRIC);
+    return TiffTag(tiff, TIFFTAG_BITSPERSAMPLE) == 16 && TiffTag(tiff, TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_UINT &&
+           (colours == PHOTOMETRIC_MINISWHITE || colours == PHOTOMETRIC_MINISBLACK ||
+            (colours == PHOTOMETRIC_RGB && TiffTag(tiff, TIFFTAG_SAMPLESPERPIXEL) >= 3));
+}
+
+/// Reads samples of 16 bits in blocks: the file's tiles, or else its rows.
+class DeepTiffReader {
+public:
+    DeepTiffReader(TIFF* tiff, const TiffSource& source, Pixels& pixels)
+        : m_tiff(tiff), m_source(source), m_pixels(pixels), m_blockWidth(pixels.width) {
+        if (m_isTiled) {
+            TIFFGetField(tiff, TIFFTAG_TILEWIDTH, &m_blockWidth);
+            TIFFGetField(tiff, TIFFTAG_TILELENGTH, &m_blockHeight);
+        }
+        const tmsize_t bytes = m_isTiled ? TIFFTileSize(tiff) : TIFFScanlineSize(tiff);
+        source.Check(bytes > 0 && bytes <= kMaxTiffAllocation);
+        m_block.resize(bytes / 2);
+    }
+
+    void Read() {
+        for (std::uint16_t plane = 0; plane < (m_isPlanar ? m_pixels.channels : 1); ++plane)
+            for (size_t top = 0; top < m_pixels.height; top += m_blockHeight)
+                for (size_t left = 0; left < m_pixels.width; left += m_blockWidth) ReadBlock(left, top, plane);
+    }
+
+private:
+    void ReadBlock(size_t left, size_t top, std::uint16_t plane) {
+        m_source.Check(m_isTiled ? TIFFReadTile(m_tiff, m_block.data(), left, top, 0, plane) >= 0
+                                 : TIFFReadScanline(m_tiff, m_block.data(), top, plane) >= 0);
+        const size_t stride = m_isPlanar ? 1 : TiffTag(m_tiff, TIFFTAG_SAMPLESPERPIXEL);
+        const size_t channels = m_isPlanar ? 1 : m_pixels.channels;
+        const unsigned inversion = TiffTag(m_tiff, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_MINISWHITE ? UINT16_MAX : 0;
+        for (size_t y = top; y < std::min(top + m_blockHeight, m_pixels.height); ++y) {
+            for (size_t x = left; x < std::min(left + m_blockWidth, m_pixels.width); ++x) {
+                const size_t from = ((y - top) * m_blockWidth + x - left) * stride;
+                const size_t to = (y * m_pixels.width + x) * m_pixels.channels + plane;
+                for (size_t i = 0; i < channels; ++i)
+                    m_pixels.SetLevel(to + i, m_block[from + i] ^ inversion, UINT16_MAX);
+            }
+        }
+    }
+
+    TIFF* m_tiff;
+    const TiffSource& m_source;
+    Pixels& m_pixels;
+    bool m_isTiled = TIFFIsTiled(m_tiff) != 0;
+    bool m_isPlanar = TiffTag(m_tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+    std::uint32_t m_blockWidth, m_blockHeight = 1;
+    std::vector<std::uint16_t> m_block;
+};
+
+void ReadTiffAsRgba(TIFF* tiff, const TiffSource& source, Pixels& pixels) {
+    IgnoreTiffOpacity(tiff);
+    std::vector<std::uint32_t> raster(pixels.width * pixels.height);
+    // Asking for the file's own orientation gives the rows as they are stored. The 1 stops it at an error.
+    source.Check(TIFFReadRGBAImageOriented(tiff, pixels.width, pixels.height, raster.data(),
+                                           static_cast<int>(pixels.orientation), 1) != 0);
+    std::uint8_t* level = pixels.Row(0);
+    for (const std::uint32_t pixel : raster) {
+        *level++ = TIFFGetR(pixel);
+        *level++ = TIFFGetG(pixel);
+        *level++ = TIFFGetB(pixel);
+    }
+}
+
 }  // namespace
 
 Pixels DecodeTiff(std::string_view file) {
@@ -86,22 +160,18 @@ Pixels DecodeTiff(std::string_view file) {
     source.Check(tiff != nullptr);
 
     std::uint32_t width = 0, height = 0;
-    std::uint16_t orientation = 0;
     TIFFGetField(tiff.get(), TIFFTAG_IMAGEWIDTH, &width);
     TIFFGetField(tiff.get(), TIFFTAG_IMAGELENGTH, &height);
-    TIFFGetFieldDefaulted(tiff.get(), TIFFTAG_ORIENTATION, &orientation);
+    const bool isDeep = IsDeepTiff(tiff.get());
+    const bool isGrey = isDeep && TiffTag(tiff.get(), TIFFTAG_PHOTOMETRIC) != PHOTOMETRIC_RGB;
     // Some of its compressions pack a plain image into a few bytes.
-    Pixels pixels(width, height, 3, file, kMaxImagePixels);
-
-    IgnoreTiffOpacity(tiff.get());
-    std::vector<std::uint32_t> raster(pixels.width * pixels.height);
-    // Asking for the file's own orientation gives the rows as they are stored. The 1 stops it at an error.
-    source.Check(TIFFReadRGBAImageOriented(tiff.get(), width, height, raster.data(), orientation, 1) != 0);
-    std::uint8_t* level = pixels.Row(0);
-    for (const std::uint32_t pixel : raster) {
-        *level++ = TIFFGetR(pixel);
-        *level++ = TIFFGetG(pixel);
-        *level++ = TIFFGetB(pixel);
+    Pixels pixels(width, height, isGrey ? 1 : 3, file, kMaxImagePixels);
+    pixels.orientation = TiffTag(tiff.get(), TIFFTAG_ORIENTATION);
+    if (isDeep) {
+        pixels.Deepen();
+        DeepTiffReader(tiff.get(), source, pixels).Read();
+    } else {
+        ReadTiffAsRgba(tiff.get(), source, pixels);
     }
     return pixels;
 }
