@@ -5,7 +5,6 @@
 #include <random>
 
 #include "core/error.h"
-#include "core/platform/files.h"
 
 namespace CNTK::detail {
 namespace {
@@ -18,7 +17,12 @@ std::string SystemPath(const std::wstring& path) {
     return Utf8(path);
 }
 
-[[noreturn]] void FailWithSystemError(std::error_code error = platform::LastError()) { Fail("{}.", error.message()); }
+void RequireSuccess(std::error_code error) {
+    if (error) Fail("{}.", error.message());
+}
+
+// Some file systems cannot do this for a folder, and the file is whole either way.
+void SynchronizeFolderOf(const fs::path& file) { platform::Synchronize(file.parent_path()); }
 
 }  // namespace
 
@@ -44,6 +48,23 @@ void ReadFile(const std::wstring& path, const Reading& read) {
     ReadStream(file, "'" + name + "'", read);
 }
 
+std::string TemporaryNames::New() const {
+    std::random_device random;
+    return fs::path(folder) / fmt::format("{}{:08x}{:08x}{}", prefix, random(), random(), suffix);
+}
+
+void TemporaryNames::RemoveAbandoned() const {
+    constexpr size_t kDigits = 16;
+    std::error_code error;  // Tidying up is no reason for a save to fail.
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+        const std::string name = entry->path().filename();
+        if (name.size() == prefix.size() + kDigits + suffix.size() && name.starts_with(prefix) &&
+            name.ends_with(suffix) &&
+            name.find_first_not_of("0123456789abcdef", prefix.size()) >= prefix.size() + kDigits)
+            platform::RemoveUnlessLocked(entry->path());
+    }
+}
+
 // Delegating makes the destructor run if staging throws.
 StagedFile::StagedFile(const std::wstring& path, const Writing& write) : StagedFile() {
     m_given = SystemPath(path);
@@ -60,17 +81,21 @@ void StagedFile::Stage(const Writing& write) {
     const fs::file_status old = fs::status(target);
     if (!target.has_filename() || (fs::exists(old) && !fs::is_regular_file(old))) Fail("it is not an ordinary file.");
     fs::create_directories(target.parent_path());
-
-    std::random_device random;
     m_target = target;
-    m_temporary = target.parent_path() / fmt::format(".cntk-{:08x}{:08x}.tmp", random(), random());
-    std::ofstream file(m_temporary, std::ios::binary);
-    if (!file) FailWithSystemError();
+
+    const TemporaryNames names = {target.parent_path(), ".cntk-", ".tmp"};
+    names.RemoveAbandoned();
+    // Until it is locked, another save may take the file for an abandoned one.
+    do {
+        m_file.Close();
+        RequireSuccess(m_file.Create(m_temporary = names.New()));
+    } while (!m_file.Lock() || !fs::exists(m_temporary));
     if (fs::exists(old)) fs::permissions(m_temporary, old.permissions() | fs::perms::owner_read);
-    write(file);
-    if (file) file.close();
-    if (!file) FailWithSystemError();
-    if (const std::error_code error = platform::Synchronize(m_temporary)) FailWithSystemError(error);
+
+    std::ostream stream(&m_file);
+    write(stream);
+    RequireSuccess(m_file.Synchronize());
+    if (!stream) Fail("its contents could not be written.");
 }
 
 void StagedFile::Commit() {
@@ -78,8 +103,14 @@ void StagedFile::Commit() {
     fs::rename(m_temporary, m_target, error);
     if (error) Fail("{}: {}.", Context(), error.message());
     m_temporary.clear();
-    // Some file systems cannot do this for a folder, and the file is whole either way.
-    platform::Synchronize(fs::path(m_target).parent_path());
+    SynchronizeFolderOf(m_target);
+}
+
+bool StagedFile::Link(const std::string& path) const {
+    std::error_code error;
+    fs::create_hard_link(m_temporary, path, error);
+    SynchronizeFolderOf(path);
+    return !error;
 }
 
 std::string StagedFile::Context() const { return "Cannot save '" + m_given + "'"; }

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "fixtures.h"
 
@@ -150,6 +151,27 @@ TEST(Files, SavingKeepsLinksAndPermissions) {
     EXPECT_TRUE(fs::is_symlink(folder.path / "link"));
     EXPECT_TRUE(Dictionary::Load(folder.Path("real")) == Holding(1));
     EXPECT_EQ(fs::status(folder.path / "real").permissions(), secret);
+}
+
+TEST(Files, ASaveRemovesWhatKilledSavesLeftAndNothingElse) {
+    const Folder folder;
+    folder.Write(".cntk-0123456789abcdef.tmp", "half");
+    for (const char* name : {".cntk-notes.tmp", ".cntk-0123456789abcdeg.tmp", "model.tmp"}) folder.Write(name, "mine");
+    Holding(1).Save(folder.Path("model"));
+    EXPECT_FALSE(fs::exists(folder.path / ".cntk-0123456789abcdef.tmp"));
+    EXPECT_EQ(folder.FileCount(), 4);
+}
+
+TEST(Files, SavesInOneFolderLeaveEachOtherAlone) {
+    const Folder folder;
+    const auto saveOften = [&](const std::string& name) {
+        const Dictionary large = Holding(Filled(DataType::Float, 1, {20000}));
+        for (int i = 0; i < 40; ++i) EXPECT_NO_THROW(large.Save(folder.Path(name)));
+    };
+    std::vector<std::jthread> threads;
+    for (const char* name : {"a", "b", "c"}) threads.emplace_back(saveOften, name);
+    threads.clear();
+    EXPECT_EQ(folder.FileCount(), 3);
 }
 
 // Makes writes fail past a size, as on a disk that has filled up.

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <pty.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <cstring>
@@ -77,6 +78,28 @@ TEST(TensorBoard, RecordsMeansAndTheGraph) {
                     HasSubstr(Point("minibatch/avg_loss", 1.25)), HasSubstr(Point("minibatch/avg_metric", 0.25)),
                     HasSubstr(Point("summary/avg_loss", 1.25)), HasSubstr(Point("summary/avg_metric", 0.25)),
                     HasSubstr(Point("minibatch/test_avg_metric", 0.75))));
+}
+
+[[noreturn]] void ReportWithStandardStreamsClosed(const std::filesystem::path& folder) {
+    for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(descriptor);
+    std::vector<ProgressWriterPtr> writers = {CreateTerminalProgressWriter(), CreateTerminalProgressWriter(0, stderr)};
+    for (const char* name : {"a", "b", "c"})
+        writers.push_back(CreateTensorBoardProgressWriter((folder / name).wstring()));
+    for (const ProgressWriterPtr& writer : writers) ReportAnEpoch(*writer);
+    writers.clear();
+    std::_Exit(0);
+}
+
+TEST(TensorBoard, GetsNothingThatIsPrintedToAClosedStream) {
+    const ScratchFolder folder;
+    const pid_t child = fork();
+    if (child == 0) ReportWithStandardStreamsClosed(folder.path);
+    ASSERT_EQ(waitpid(child, nullptr, 0), child);
+    for (const char* name : {"a", "b", "c"}) {
+        EXPECT_THAT(Records(folder.path / name), testing::Contains(HasSubstr(Point("summary/avg_loss", 1.25))));
+        EXPECT_THAT(Contents(std::filesystem::directory_iterator(folder.path / name)->path()),
+                    Not(HasSubstr("epoch 1")));
+    }
 }
 
 TEST(TensorBoard, NamesTheCauseOfAnEarlierFailure) {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <utility>
 
 namespace CNTK::platform {
 
@@ -27,6 +28,59 @@ size_t ReadOnlyFile::ReadAt(std::span<char> bytes, size_t offset, std::error_cod
         if (count < 0 && errno != EINTR) error = LastError();
     }
     return done;
+}
+
+std::error_code OutputFile::Create(const std::string& path) {
+    constexpr size_t kBufferBytes = size_t{1} << 16;
+    m_buffer.resize(kBufferBytes);
+    setp(m_buffer.data(), m_buffer.data() + m_buffer.size());
+    m_descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    m_error = IsOpen() ? std::error_code() : LastError();
+    if (m_error || m_descriptor > STDERR_FILENO) return m_error;
+
+    const int standard = std::exchange(m_descriptor, fcntl(m_descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    if (!IsOpen()) m_error = LastError();
+    close(standard);
+    // Another thread may have printed meanwhile.
+    if (IsOpen() && (lseek(m_descriptor, 0, SEEK_SET) != 0 || ftruncate(m_descriptor, 0) != 0)) m_error = LastError();
+    return m_error;
+}
+
+// Where the file system has no locks, nothing is removed either.
+bool OutputFile::Lock() const { return flock(m_descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
+
+std::error_code OutputFile::Flush() {
+    for (const char* next = pbase(); next != pptr() && !m_error;) {
+        const ssize_t count = write(m_descriptor, next, pptr() - next);
+        if (count > 0) next += count;
+        if (count < 0 && errno != EINTR) m_error = LastError();
+    }
+    setp(pbase(), epptr());
+    return m_error;
+}
+
+std::error_code OutputFile::Synchronize() {
+    if (!Flush() && fsync(m_descriptor) != 0) m_error = LastError();
+    return m_error;
+}
+
+std::error_code OutputFile::Close() {
+    Flush();
+    if (IsOpen() && close(std::exchange(m_descriptor, -1)) != 0 && !m_error) m_error = LastError();
+    return m_error;
+}
+
+OutputFile::int_type OutputFile::overflow(int_type byte) {
+    if (!IsOpen() || Flush()) return traits_type::eof();
+    return byte == traits_type::eof() ? traits_type::not_eof(byte) : sputc(traits_type::to_char_type(byte));
+}
+
+// These locks belong to an opening of the file, so they also hold between the threads of one process.
+void RemoveUnlessLocked(const std::string& path) {
+    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (descriptor < 0) return;
+    if (flock(descriptor, LOCK_SH | LOCK_NB) == 0) unlink(path.c_str());
+    close(descriptor);
 }
 
 MachineLock::MachineLock(const std::string& name)

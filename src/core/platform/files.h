@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <span>
+#include <streambuf>
 #include <string>
 #include <system_error>
+#include <vector>
 
 namespace CNTK::platform {
 
@@ -24,6 +26,40 @@ public:
 private:
     int m_descriptor = -1;
 };
+
+/// A new file, for a stream to write to. Unlike a `std::filebuf`, it never takes the descriptor of a standard stream
+/// that the process has closed, and with it all that is printed.
+class OutputFile final : public std::streambuf {
+public:
+    OutputFile() = default;
+    OutputFile(const OutputFile&) = delete;
+    OutputFile& operator=(const OutputFile&) = delete;
+    ~OutputFile() override { Close(); }
+
+    /// It must be closed, and nothing may be at the path.
+    std::error_code Create(const std::string& path);
+    bool IsOpen() const { return m_descriptor >= 0; }
+    /// Keeps RemoveUnlessLocked away until the file is closed, or the process ends. False if it is at work on it.
+    bool Lock() const;
+
+    /// The first failure since Create. After one, nothing more is written.
+    std::error_code Error() const { return m_error; }
+    /// These write what is buffered, and return Error. Synchronize also waits until the contents are on the disk.
+    std::error_code Flush();
+    std::error_code Synchronize();
+    std::error_code Close();
+
+private:
+    int_type overflow(int_type byte) override;
+    int sync() override { return Flush() ? -1 : 0; }
+
+    int m_descriptor = -1;
+    std::vector<char> m_buffer;
+    std::error_code m_error;
+};
+
+/// Removes an ordinary file, if it is sure that no OutputFile of any process has locked it.
+void RemoveUnlessLocked(const std::string& path);
 
 /// A name that one process of the machine holds at a time. The hold ends with the object, or with the process.
 class MachineLock {

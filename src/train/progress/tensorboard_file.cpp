@@ -6,12 +6,13 @@
 #include <chrono>
 #include <cmath>
 #include <filesystem>
-#include <fstream>
+#include <ostream>
 
 #include "cntk/function.h"
 #include "cntk/progress_output.h"
 #include "cntk/settings.h"
 #include "core/error.h"
+#include "core/platform/files.h"
 #include "core/platform/process.h"
 #include "events.pb.h"
 #include "tensor/array_state.h"
@@ -100,36 +101,21 @@ public:
     }
 
     void Write(events::Event& event, std::uint64_t step) {
-        if (!m_stream.is_open()) Open();
+        if (!m_file.IsOpen()) Open();
         event.set_step(step);
         Append(event);
     }
 
-    bool Flush() {
-        if (!m_stream.is_open()) return false;
-        m_stream.flush();
-        return IsSound();
-    }
-
-    bool Close() {
-        m_stream.close();
-        return !m_stream.fail();
-    }
+    bool Flush() { return m_file.IsOpen() && !m_file.Flush(); }
+    bool Close() { return m_file.IsOpen() && !m_file.Close(); }
 
 private:
-    // A stream that has failed makes no more system calls, so the cause must be noted at once.
-    bool IsSound() {
-        if (!m_stream && !m_failure) m_failure.assign(errno, std::generic_category());
-        return !m_stream.fail();
-    }
-
     void Open() {
-        m_failure.clear();
         std::filesystem::create_directories(m_folder);
         // TensorBoard reads the files whose names have "tfevents", in the order of their names.
         m_path = m_folder / fmt::format("events.out.tfevents.{:.6f}.{}.{}", SecondsSince1970(), platform::ProcessId(),
                                         NewUniqueId());
-        m_stream.open(m_path, std::ios::binary);
+        m_file.Create(m_path);
         events::Event first;
         first.set_file_version("brain.Event:2");
         Append(first);
@@ -138,14 +124,14 @@ private:
     void Append(events::Event& event) {
         event.set_wall_time(SecondsSince1970());
         const std::string message = event.SerializeAsString();
+        std::ostream stream(&m_file);
         for (const std::string& part : {LittleEndian<std::uint64_t>(message.size()), message})
-            m_stream << part << LittleEndian(Checksum(part));
-        if (!IsSound()) Fail("Cannot write '{}': {}.", m_path.string(), m_failure.message());
+            stream << part << LittleEndian(Checksum(part));
+        if (m_file.Error()) Fail("Cannot write '{}': {}.", m_path.string(), m_file.Error().message());
     }
 
     std::filesystem::path m_folder, m_path;
-    std::ofstream m_stream;
-    std::error_code m_failure;
+    platform::OutputFile m_file;
 };
 
 TensorBoardFileWriter::TensorBoardFileWriter(const std::wstring& folder, const FunctionPtr& model)
