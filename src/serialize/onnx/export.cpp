@@ -5,6 +5,7 @@
 
 #include "cntk/settings.h"
 #include "compiler/passes/passes.h"
+#include "graph/walk.h"
 #include "network/lowering.h"
 #include "serialize/onnx/rules.h"
 #include "tensor/array_state.h"
@@ -42,6 +43,17 @@ network::Ports Prepare(const Function& function, ir::Program& program) {
     compiler::FindLoops(program);
     compiler::Schedule(program);
     return ports;
+}
+
+// Of the parameters and constants, whose values need not have been made yet. A type that is still open counts as Float.
+size_t StoredBytes(const Function& function) {
+    size_t bytes = 0;
+    for (const Variable& leaf : detail::WalkGraph(function).leaves) {
+        if (!detail::IsStored(leaf) || leaf.Shape().HasUnboundDimension()) continue;
+        const DataType type = leaf.GetDataType() == DataType::Unknown ? DataType::Float : leaf.GetDataType();
+        bytes += leaf.Shape().TotalSize() * DataTypeSize(type);
+    }
+    return bytes;
 }
 
 // ---- The graph ----
@@ -154,6 +166,7 @@ private:
 }  // namespace
 
 void Export(const Function& function, const std::wstring& path, bool externalData) {
+    if (!externalData) RequireRoomInOneFile(StoredBytes(function), path);
     ir::Program program;
     const network::Ports ports = Prepare(function, program);
     WriteFile(Exporter(program, ports).Run(function.Arguments()), path, externalData);

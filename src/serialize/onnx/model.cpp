@@ -1,7 +1,7 @@
 #include "serialize/onnx/model.h"
 
 #include <climits>
-#include <optional>
+#include <filesystem>
 #include <ostream>
 #include <ranges>
 #include <unordered_set>
@@ -13,6 +13,7 @@
 namespace CNTK::onnx {
 namespace {
 
+namespace fs = std::filesystem;
 namespace wire = ::onnx;
 
 constexpr int kIrVersion = 8, kOpset = 17;
@@ -94,35 +95,67 @@ void Fill(wire::GraphProto& message, const Graph& graph) {
     for (const Node& node : graph.nodes) Fill(*message.add_node(), node);
 }
 
+detail::StagedFile Staged(const wire::ModelProto& model, const std::wstring& path) {
+    return {path, [&](std::ostream& file) {
+                if (!model.SerializeToOstream(&file)) file.setstate(std::ios::failbit);
+            }};
+}
+
 // The file that takes the large initializers, end to end.
 class ExternalData {
 public:
-    explicit ExternalData(const std::wstring& modelPath) : m_path(modelPath + L".data") {}
+    explicit ExternalData(const std::wstring& modelPath) : m_modelPath(modelPath), m_path(modelPath + L".data") {}
 
     void Add(wire::TensorProto& message, const std::string& bytes) {
         const auto describe = [&](const char* key, const std::string& value) {
-            wire::StringStringEntryProto& entry = *message.add_external_data();
-            entry.set_key(key);
-            entry.set_value(value);
+            wire::StringStringEntryProto* entry = message.add_external_data();
+            entry->set_key(key);
+            entry->set_value(value);
+            return entry;
         };
         message.set_data_location(wire::TensorProto::EXTERNAL);
-        describe("location", detail::Utf8(m_path.substr(m_path.rfind(L'/') + 1)));
+        m_locations.push_back(describe("location", Path().filename()));
         describe("offset", std::to_string(m_size));
         describe("length", std::to_string(bytes.size()));
         m_size += bytes.size();
         m_parts.push_back(&bytes);
     }
 
-    void Save() const {
-        if (m_parts.empty()) return;
-        detail::StagedFile(m_path, [&](std::ostream& file) {
-            for (const std::string* part : m_parts) file << *part;
-        }).Commit();
+    /// Two files cannot be replaced in one step, and other programs read these. So while the data file is being
+    /// replaced, the model on the disk is already the new one, and finds its data under an interim name.
+    void SaveWith(const wire::ModelProto& model) {
+        detail::StagedFile newModel = Staged(model, m_modelPath);
+        const detail::TemporaryNames interimNames = {Path().parent_path(), Path().filename().string() + "-", ""};
+        if (!m_parts.empty())
+            ReplaceData(model, interimNames.New(), newModel);
+        else
+            newModel.Commit();
+        interimNames.RemoveAbandoned();
     }
 
 private:
-    std::wstring m_path;
+    fs::path Path() const { return fs::absolute(detail::Utf8(m_path)); }
+
+    void ReplaceData(const wire::ModelProto& model, const fs::path& interim, detail::StagedFile& newModel) {
+        const auto write = [&](std::ostream& file) {
+            for (const std::string* part : m_parts) file << *part;
+        };
+        detail::StagedFile newData(m_path, write);
+        if (fs::exists(Path())) {
+            for (wire::StringStringEntryProto* location : m_locations) location->set_value(interim.filename());
+            detail::StagedFile interimModel = Staged(model, m_modelPath);
+            if (!newData.Link(interim)) detail::StagedFile(detail::Wide(interim.string()), write).Commit();
+            interimModel.Commit();
+        }
+        newData.Commit();
+        newModel.Commit();
+        std::error_code ignored;
+        fs::remove(interim, ignored);
+    }
+
+    std::wstring m_modelPath, m_path;
     std::vector<const std::string*> m_parts;
+    std::vector<wire::StringStringEntryProto*> m_locations;
     size_t m_size = 0;
 };
 
@@ -133,6 +166,12 @@ void Prune(Graph& graph) {
     for (const Declaration& input : graph.inputs) needed.insert(input.name);
     KeepNeededNodes(graph, needed);
     std::erase_if(graph.initializers, [&](const auto& entry) { return !needed.contains(entry.first); });
+}
+
+void RequireRoomInOneFile(size_t bytes, const std::wstring& path) {
+    if (bytes >= INT_MAX)
+        detail::Reject("Cannot save '{}': an ONNX file holds less than 2 GB. Set externalParameterFiles.",
+                       detail::Utf8(path));
 }
 
 void WriteFile(const Graph& graph, const std::wstring& path, bool externalData) {
@@ -153,15 +192,8 @@ void WriteFile(const Graph& graph, const std::wstring& path, bool externalData) 
         else
             message.set_raw_data(*initializer.bytes);
     }
-    if (model.ByteSizeLong() >= INT_MAX)
-        detail::Reject("Cannot save '{}': an ONNX file holds less than 2 GB. Set externalParameterFiles.",
-                       detail::Utf8(path));
-
-    detail::StagedFile staged(path, [&](std::ostream& file) {
-        if (!model.SerializeToOstream(&file)) file.setstate(std::ios::failbit);
-    });
-    external.Save();
-    staged.Commit();
+    RequireRoomInOneFile(model.ByteSizeLong(), path);
+    external.SaveWith(model);
 }
 
 }  // namespace CNTK::onnx

@@ -51,7 +51,11 @@ struct Graph {
 /// Drops the nodes and initializers that no output needs.
 void Prune(Graph& graph);
 
-/// Replaces the file whole or not at all. With `externalData`, large initializers go to a second file beside it.
+/// Throws unless a file can hold so many bytes.
+void RequireRoomInOneFile(size_t bytes, const std::wstring& path);
+
+/// With `externalData`, large initializers go to a second file beside the first. If it throws or is killed, the path
+/// holds the old model with its data, or the new one with its own.
 void WriteFile(const Graph& graph, const std::wstring& path, bool externalData);
 
 }  // namespace CNTK::onnx
