@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "serialize/files.h"
 #include "serialize/model/wire.h"
+#include "serialize/other_formats.h"
 
 namespace CNTK {
 
@@ -17,10 +18,21 @@ void SaveTo(const std::wstring& path, const T& contents) {
     StagedFile(path, [&](std::ostream& file) { Encode(file, contents); }).Commit();
 }
 
+// Unknown fields are skipped, so another program's protobuf message may decode, to nothing.
+bool IsSomething(const Dictionary& dictionary) { return dictionary.Size() > (dictionary.Contains(L"") ? 1U : 0U); }
+bool IsSomething(const DictionaryValue& value) { return value.HasValue(); }
+
+template <typename T>
+T Decoded(std::istream& stream, T (*decode)(std::istream&)) {
+    T contents;
+    ReadOrNameFormat(stream, [&] { return IsSomething(contents = decode(stream)); });
+    return contents;
+}
+
 template <typename T>
 T LoadFrom(const std::wstring& path, T (*decode)(std::istream&)) {
     T contents;
-    ReadFile(path, [&](std::istream& file) { contents = decode(file); });
+    ReadFile(path, [&](std::istream& file) { contents = Decoded(file, decode); });
     return contents;
 }
 
@@ -32,7 +44,7 @@ std::ostream& Insert(std::ostream& stream, const T& contents) {
 
 template <typename T>
 std::istream& Extract(std::istream& stream, T& contents, T (*decode)(std::istream&)) {
-    ReadStream(stream, "from the stream", [&](std::istream& rest) { contents = decode(rest); });
+    ReadStream(stream, "from the stream", [&](std::istream& rest) { contents = Decoded(rest, decode); });
     return stream;
 }
 

@@ -13,6 +13,7 @@
 #include "serialize/model/records.h"
 #include "serialize/model/wire.h"
 #include "serialize/onnx/export.h"
+#include "serialize/other_formats.h"
 
 namespace CNTK {
 
@@ -30,7 +31,24 @@ struct MemoryBuffer : std::streambuf {
         char* first = const_cast<char*>(bytes);
         setg(first, first, first + count);
     }
+
+    pos_type seekoff(off_type offset, std::ios::seekdir from, std::ios::openmode /*which*/) override {
+        char* origin = from == std::ios::beg ? eback() : from == std::ios::cur ? gptr() : egptr();
+        if (offset < eback() - origin || offset > egptr() - origin) return -1;
+        setg(eback(), origin + offset, egptr());
+        return gptr() - eback();
+    }
+    pos_type seekpos(pos_type position, std::ios::openmode which) override {
+        return seekoff(position, std::ios::beg, which);
+    }
 };
+
+FunctionPtr ReadEitherVersion(std::istream& stream, const DeviceDescriptor& device) {
+    if (legacy::BeginsNetwork(stream)) return legacy::Convert(legacy::ReadNetwork(stream), device);
+    Dictionary stored = DecodeDictionary(stream);
+    if (stored.Contains(L"Learners")) Fail("it is a checkpoint's state. The model is in the file without '.ckp'.");
+    return ReadModel(std::move(stored), device);
+}
 
 // `open` reports whatever its Reading throws as damage, so an exception from the user's code is carried past it.
 FunctionPtr LoadModel(const DeviceDescriptor& device, const std::function<void(const Reading&)>& open) {
@@ -39,8 +57,7 @@ FunctionPtr LoadModel(const DeviceDescriptor& device, const std::function<void(c
     open([&](std::istream& stream) {
         const ExceptionOrigin origin;
         try {
-            model = legacy::BeginsNetwork(stream) ? legacy::Convert(legacy::ReadNetwork(stream), device)
-                                                  : ReadModel(DecodeDictionary(stream), device);
+            ReadOrNameFormat(stream, [&] { return (model = ReadEitherVersion(stream, device)) != nullptr; });
         } catch (const std::exception&) {
             if (!origin.IsUserCode()) throw;
             usersException = std::current_exception();

@@ -47,6 +47,34 @@ TEST(BadFiles, OtherFormatsAreRefused) {
     EXPECT_EQ(folder.FileCount(), 0);
 }
 
+TEST(BadFiles, AnotherFormatIsNamed) {
+    const Folder folder;
+    FeedForward()->Save(folder.Path("exported"), ModelFormat::ONNX);
+    const std::pair<std::string, const char*> rows[] = {
+        {folder.Read("exported"), "ONNX"},
+        {"\x08\x07\x3a\x00"s, "ONNX"},  // With no producer's name, it decodes as an empty dictionary.
+        {"\x80\x02\0\0\0\0\0\0{\"w\":{\"dtype\":\"F32\""s, "safetensors"},
+        {"PK\3\4\0\0\x08\x08"s, "PyTorch"},
+        {"\x80\x02\x8a\x0al\xfc\x9c", "pickle"},
+        {"\x89HDF\r\n\x1a\n", "HDF5"},
+        {"\x93NUMPY\1\0"s, "NumPy"},
+        {"GGUF\3\0\0\0"s, "GGUF"},
+        {"\x1f\x8b\x08\0"s, "gzip"},
+        {"BZh91AY&SY", "bzip2"},
+        {"version https://git-lfs.github.com/spec/v1\n", "Git LFS"},
+        {"\n\n<!DOCTYPE html>\n<html>", "HTML"},
+    };
+    for (const auto& row : rows) {
+        const std::wstring path = folder.Write("file", row.first);
+        std::istringstream stream(row.first);
+        ExpectThrows([&] { Function::Load(path); }, {"file", row.second});
+        ExpectThrows([&] { FeedForward()->Restore(path); }, {"file", row.second});
+        ExpectThrows([&] { Dictionary::Load(path); }, {"file", row.second});
+        ExpectThrows([&] { FromBytes(row.first); }, {"buffer", row.second});
+        ExpectThrows([&] { Function::Load(stream); }, {"stream", row.second});
+    }
+}
+
 TEST(BadFiles, FaultsInTheGraphAreNamed) {
     const struct {
         FunctionPtr (*build)();
