@@ -128,6 +128,11 @@ public:
     /// The same, with no loss or metric.
     bool Update(std::unordered_map<Parameter, NDArrayViewPtr>& gradients, size_t samples, bool sweepEnd) override;
 
+    /// Before the first step, the first after the warm-up and the first after a restore, gives every worker the main
+    /// one's parameters and counts, and the wrapped learner's state if that is a built-in one. Says whether it did.
+    /// All workers call it at every step: a Trainer does so before it computes the gradients.
+    bool AlignWorkers();
+
     /// These go to the wrapped learner.
     double LearningRate() const override { return m_learner->LearningRate(); }
     void ResetLearningRate(const LearningRateSchedule& schedule) override { m_learner->ResetLearningRate(schedule); }
@@ -141,7 +146,7 @@ public:
 
     /// What it exchanges data through.
     virtual DistributedCommunicatorPtr GetCommunicator() const { return m_communicator; }
-    /// How many samples each worker trains on alone, and on the same data, before any exchange.
+    /// How many samples each worker trains on alone, and on the same data, before they share the work.
     virtual size_t ParallelizationAfter() { return m_distributeAfterSamples; }
     /// What a TrainingSession multiplies its minibatch size by, after that.
     virtual size_t MinibatchSizeScaleFactor() { return 1; }
@@ -160,6 +165,13 @@ protected:
     const DistributedCommunicatorPtr m_communicator;
     const size_t m_distributeAfterSamples;
     bool m_metricAggregator = false;
+
+private:
+    enum class Stage : unsigned char { None, WarmUp, Distributed };
+
+    Stage CurrentStage() const { return m_sampleCount < m_distributeAfterSamples ? Stage::WarmUp : Stage::Distributed; }
+
+    Stage m_alignedIn = Stage::None;
 };
 
 namespace Internal {

@@ -44,12 +44,12 @@ public:
     virtual ~Learner();
 
     /// Updates once. The gradients are sums over `samples` samples. False means that learning has ended, as it does
-    /// when the rate is zero.
+    /// when the rate and every later one are zero. Before that, a rate of zero only advances the counts.
     virtual bool Update(std::unordered_map<Parameter, NDArrayViewPtr>& gradients, size_t samples, bool sweepEnd) = 0;
     /// Forgets the rule's state, such as momentum.
     virtual void ResetSmoothedGradients() = 0;
-    /// Makes the next update take its float copies of Float16 parameters afresh. Call it after setting such a
-    /// parameter. The base class throws `std::logic_error`.
+    /// Makes the next update take its float copies of Float16 parameters afresh. The built-in learners do so
+    /// anyway for a parameter that has been set. The base class throws `std::logic_error`.
     virtual void SetNeedToUpdateMasterParameter();
 
     /// The counts, the rate's schedule and the rule's state. The base class stores nothing.

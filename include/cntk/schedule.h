@@ -31,6 +31,8 @@ public:
 
     /// The value after `count` samples, or sweeps if the schedule counts those.
     const T& operator[](size_t count) const;
+    /// Whether that value is zero, and so is every later one.
+    bool IsZeroFrom(size_t count) const;
     bool IsSweepBased() const { return m_epochSize == FullDataSweep; }
     size_t GetMinibatchSize() const { return m_minibatchSize; }
     void SetMinibatchSize(size_t minibatchSize) { m_minibatchSize = minibatchSize; }

@@ -46,7 +46,8 @@ public:
     ///
     /// With distributed learners, every worker calls it, and the main one writes.
     void SaveCheckpoint(const std::wstring& path, Dictionary externalState = Dictionary());
-    /// Goes back to a checkpoint of a trainer that was built the same way, and returns the caller's state.
+    /// Goes back to a checkpoint of a trainer that was built the same way, and returns the caller's state. If the
+    /// files are damaged, are from two saves or do not fit, it throws and changes nothing.
     Dictionary RestoreFromCheckpoint(const std::wstring& path);
 
     /// The last minibatch's loss, or metric, per sample of the loss and before its update. They throw

@@ -19,9 +19,9 @@ struct CheckpointConfig {
         : path(file), every(period), unit(periodUnit), restoreIfPresent(restore), keepAll(preserveAll) {}
 
     const std::wstring path;
-    const size_t every;  ///< In units. A last checkpoint follows training.
+    const size_t every;  ///< In units, or 0 for never. A last checkpoint follows training.
     const DataUnit unit;
-    const bool restoreIfPresent;  ///< Whether training starts from the latest checkpoint.
+    const bool restoreIfPresent;  ///< Whether training starts from the session's latest checkpoint.
     const bool keepAll;           ///< Whether each gets its own file, with its number after the path.
 };
 
@@ -41,7 +41,7 @@ struct CrossValidationConfig {
 
     const MinibatchSourcePtr source;  ///< It is rewound after each use.
     const MinibatchSizeSchedule sizes;
-    const size_t every;  ///< In units. A last validation follows training.
+    const size_t every;  ///< In units, or 0 for never. A last validation follows training.
     const DataUnit unit;
     const size_t maxSamples;                                        ///< Per validation.
     const std::unordered_map<Variable, StreamInformation> streams;  ///< If empty, those of training.
@@ -54,7 +54,7 @@ struct TestConfig {
                const std::unordered_map<Variable, StreamInformation>& inputs = {})
         : source(data), sizes(minibatchSizes), streams(inputs) {}
 
-    const MinibatchSourcePtr source;
+    const MinibatchSourcePtr source;  ///< It is rewound afterwards.
     const MinibatchSizeSchedule sizes;
     const std::unordered_map<Variable, StreamInformation> streams;  ///< If empty, those of training.
 };
@@ -79,7 +79,7 @@ public:
 
     // ---- For subclasses ----
 
-    /// The size of the next minibatch. The base class follows the schedule.
+    /// The size of the next minibatch. The base class follows the schedule, by sweeps or by samples.
     virtual size_t GetMinibatchSize();
     /// Come before and after each minibatch, and the empty one that ends training. False stops training.
     virtual void OnMinibatchStart() {}

@@ -7,6 +7,7 @@
 #include "distributed/numbers.h"
 #include "distributed/tally.h"
 #include "graph/variable_fields.h"
+#include "train/learners/built_in.h"
 
 namespace CNTK {
 
@@ -41,7 +42,7 @@ double DefaultTimeConstant(size_t blockSize, size_t workers) {
     return -static_cast<double>(blockSize) / std::log(1 - 1 / static_cast<double>(workers));
 }
 
-class BlockMomentumLearner final : public DistributedLearner {
+class BlockMomentumLearner final : public DistributedLearner, public train::BuiltInLearner {
 public:
     BlockMomentumLearner(DistributedCommunicatorPtr communicator, LearnerPtr learner, size_t distributeAfterSamples,
                          const BlockOptions& options)
@@ -58,6 +59,7 @@ public:
     size_t MinibatchSizeScaleFactor() override { return m_workers; }
 
     bool Update(std::unordered_map<Parameter, NDArrayViewPtr>& gradients, MinibatchInfo& minibatch) override {
+        AlignWorkers();
         const bool warmingUp = IsWarmingUp();
         if (!warmingUp) StartBlock();
         const size_t samples = minibatch.numberOfSamples;

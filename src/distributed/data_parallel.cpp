@@ -5,6 +5,7 @@
 #include "distributed/numbers.h"
 #include "distributed/tally.h"
 #include "graph/variable_fields.h"
+#include "train/learners/built_in.h"
 
 namespace CNTK {
 
@@ -27,7 +28,7 @@ NDArrayViewPtr TermFor(const Parameter& parameter, const NDArrayViewPtr& gradien
     return term;
 }
 
-class DataParallelLearner : public DistributedLearner {
+class DataParallelLearner : public DistributedLearner, public train::BuiltInLearner {
 public:
     DataParallelLearner(DistributedCommunicatorPtr communicator, LearnerPtr learner, size_t distributeAfterSamples,
                         bool asynchronous)
@@ -36,6 +37,7 @@ public:
     }
 
     bool Update(Gradients& gradients, MinibatchInfo& minibatch) override {
+        AlignWorkers();
         Gradients sums;
         for (const Parameter& parameter : m_parameters) {
             const auto found = gradients.find(parameter);

@@ -71,6 +71,7 @@ bool Trainer::UpdateWithOtherWorkers(bool hasData, bool sweepEnd) {
 
 bool Trainer::TrainMinibatch(const ValueMap& arguments, bool sweepEnd, ValueMap& fetched,
                              const DeviceDescriptor& device) {
+    if (m_learners->AreDistributed()) m_learners->AlignWorkers(*m_trainingGraph);
     const bool hasData = HasData(arguments);
     m_previous = hasData ? ComputeGradients(arguments, fetched, device) : Sums();
     const bool updated = m_learners->AreDistributed() ? UpdateWithOtherWorkers(hasData, sweepEnd)
@@ -114,15 +115,7 @@ double Trainer::PreviousMinibatchEvaluationAverage() const {
     return PerPreviousSample(m_previous.metric);
 }
 
-size_t Trainer::TotalNumberOfUnitsSeen(DataUnit unit) const {
-    const Learner& first = *ParameterLearners()[0];
-    switch (unit) {
-        case DataUnit::Sweep: return first.TotalNumberOfSweepsSeen();
-        case DataUnit::Sample: return first.TotalNumberOfSamplesSeen();
-        case DataUnit::Minibatch: return first.TotalNumberOfMinibatchesSeen();
-    }
-    Reject("Trainer: {} is not a DataUnit.", static_cast<unsigned>(unit));
-}
+size_t Trainer::TotalNumberOfUnitsSeen(DataUnit unit) const { return UnitsSeen(*ParameterLearners()[0], unit); }
 
 void Trainer::SummarizeTrainingProgress() {
     NDArrayViewPtr loss = ScalarArray(std::exchange(m_lossSinceSummary, 0));

@@ -1,14 +1,13 @@
 #include "cntk/training_session.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <optional>
 
-#include "serialize/model/records.h"
-#include "train/checkpoint/checkpoint_files.h"
-#include "train/checkpoint/uids.h"
+#include "core/error.h"
+#include "train/checkpoint/session_checkpoints.h"
 #include "train/criterion.h"
 #include "train/feed.h"
+#include "train/learners/learner_group.h"
 
 namespace CNTK {
 
@@ -17,14 +16,12 @@ using namespace train;
 
 namespace {
 
-constexpr const wchar_t* kSourceState = L"TrainingMinibatchSource";
-
 // Something that is done whenever a period ends.
 struct PeriodicTask {
     size_t every;
     DataUnit unit;
     std::function<bool(size_t period, const DeviceDescriptor&)> run;  // False stops training.
-    size_t lastCount = 0;
+    size_t lastCount = 0, lastSamples = 0;
 };
 
 struct Measurement {
@@ -37,25 +34,6 @@ struct Measurement {
 size_t Positive(size_t minibatchSize) {
     if (minibatchSize == 0) Reject("TrainingSession: the minibatch size is 0.");
     return minibatchSize;
-}
-
-// The plain path, or else the one with the highest number after it.
-std::optional<std::wstring> LatestCheckpoint(const std::wstring& path) {
-    namespace fs = std::filesystem;
-    if (HasCheckpoint(path)) return path;
-    const fs::path plain = fs::absolute(Utf8(path));
-    if (!fs::exists(plain.parent_path())) return std::nullopt;
-
-    std::vector<std::wstring> numbers;
-    const std::string stem = plain.filename();
-    for (const fs::directory_entry& entry : fs::directory_iterator(plain.parent_path())) {
-        const std::string name = entry.path().filename();
-        if (!name.starts_with(stem) || name.find_first_not_of("0123456789", stem.size()) != std::string::npos) continue;
-        if (const std::wstring number = Wide(name.substr(stem.size())); HasCheckpoint(path + number))
-            numbers.push_back(number);
-    }
-    if (numbers.empty()) return std::nullopt;
-    return path + std::ranges::max(numbers, {}, CreationOrder);
 }
 
 }  // namespace
@@ -77,7 +55,7 @@ public:
         m_checkpoints.emplace(config);
         AddTask(config.every, config.unit, [this](size_t period, const DeviceDescriptor&) {
             m_session.OnCheckpointStart(period);
-            Save(m_checkpoints->path + (m_checkpoints->keepAll ? std::to_wstring(period) : L""));
+            Save(m_checkpoints->keepAll ? std::optional(period) : std::nullopt);
             m_session.OnCheckpointEnd(period);
             return true;
         });
@@ -95,9 +73,12 @@ public:
         const Feed feed = FeedForMeasuring(config, trainingStreams, config.maxSamples, "cross-validation");
         AddTask(config.every, config.unit, [this, config, feed](size_t period, const DeviceDescriptor& device) {
             m_session.OnCrossValidationStart(period);
-            const Dictionary start = feed.Source().GetCheckpointState();
             const Measurement found = Measure(feed, config.sizes, config.maxSamples, device);
-            feed.Source().RestoreFromCheckpoint(start);
+            // A mean of 0 would pass for a perfect result.
+            if (found.samples == 0 && config.maxSamples > 0)
+                Fail(
+                    "TrainingSession: the cross-validation's source is at its end. To be rewound, a source must "
+                    "override GetCheckpointState and RestoreFromCheckpoint.");
             return m_session.OnCrossValidationEnd(period, found.Mean(), found.samples, found.minibatches);
         });
     }
@@ -109,8 +90,11 @@ public:
     }
 
     void Train(const DeviceDescriptor& device) {
-        if (m_checkpoints && m_checkpoints->restoreIfPresent)
-            if (const auto latest = LatestCheckpoint(m_checkpoints->path)) Restore(*latest);
+        if (m_checkpoints && m_checkpoints->restoreIfPresent) {
+            const std::optional<std::wstring> latest = LatestCheckpoint(*m_checkpoints);
+            RequireAllResumedOrNone(latest.has_value());
+            if (latest) Restore(*latest);
+        }
         RestartPeriods();
 
         // Stopping goes through an empty minibatch, so that a worker keeps joining in until the others stop too.
@@ -122,36 +106,49 @@ public:
             stopping |= !RunDueTasks(/*evenIfPartial=*/false, device);
         }
         RunDueTasks(/*evenIfPartial=*/true, device);
-        if (m_checkpoints && m_checkpoints->every > 0 && m_checkpoints->keepAll) Save(m_checkpoints->path);
+        if (m_checkpoints && m_checkpoints->every > 0 && m_checkpoints->keepAll) Save(std::nullopt);
         if (m_test) m_test(device);
     }
 
     void Restore(const std::wstring& path) {
-        const Dictionary external = m_trainer->RestoreFromCheckpoint(path);
-        m_training.Source().RestoreFromCheckpoint(
-            WithContext([&] { return Record(external).Get<Dictionary>(kSourceState); },
-                        [&] { return fmt::format("Cannot restore the source's position from '{}.ckp'", Utf8(path)); }));
+        RestoreSession(*m_trainer, m_training.Source(), path);
         RestartPeriods();
     }
 
     const TrainerPtr& GetTrainer() const { return m_trainer; }
-    size_t ScheduledSize() const { return m_sizes[m_trainer->TotalNumberOfSamplesSeen()]; }
+    size_t ScheduledSize() const { return m_sizes[Seen(m_sizes.IsSweepBased() ? DataUnit::Sweep : DataUnit::Sample)]; }
 
 private:
     void AddTask(size_t every, DataUnit unit, decltype(PeriodicTask::run) run) {
         if (every > 0) m_tasks.push_back({every, unit, std::move(run)});
     }
 
+    // The first learner's count stands still once that learner has ended, though others may go on.
+    size_t Seen(DataUnit unit) const {
+        const std::vector<LearnerPtr>& learners = m_trainer->ParameterLearners();
+        size_t seen = UnitsSeen(*learners[0], unit);
+        if (learners[0]->LearningRate() == 0)
+            for (const LearnerPtr& learner : learners) seen = std::max(seen, UnitsSeen(*learner, unit));
+        return seen;
+    }
+
+    void RestartPeriod(PeriodicTask& task) const {
+        task.lastCount = Seen(task.unit);
+        task.lastSamples = Seen(DataUnit::Sample);
+    }
+
     void RestartPeriods() {
-        for (PeriodicTask& task : m_tasks) task.lastCount = m_trainer->TotalNumberOfUnitsSeen(task.unit);
+        for (PeriodicTask& task : m_tasks) RestartPeriod(task);
     }
 
     bool RunDueTasks(bool evenIfPartial, const DeviceDescriptor& device) {
         bool goOn = true;
         for (PeriodicTask& task : m_tasks) {
-            const size_t count = m_trainer->TotalNumberOfUnitsSeen(task.unit), period = task.lastCount / task.every;
-            if (evenIfPartial ? count == task.lastCount : count / task.every == period) continue;
-            task.lastCount = count;
+            const size_t count = Seen(task.unit), period = task.lastCount / task.every;
+            // Part of a sweep shows only in the samples.
+            const bool hasBegun = count != task.lastCount || Seen(DataUnit::Sample) != task.lastSamples;
+            if (evenIfPartial ? !hasBegun : count / task.every == period) continue;
+            RestartPeriod(task);
             goOn &= task.run(period, device);
         }
         return goOn;
@@ -164,17 +161,26 @@ private:
     }
 
     Minibatch NextMinibatch(const DeviceDescriptor& device) const {
-        const size_t seen = m_trainer->TotalNumberOfSamplesSeen();
+        const size_t seen = Seen(DataUnit::Sample);
         if (seen >= m_maxSamples) return {};
         const bool isShared = m_distributed && seen >= m_distributed->ParallelizationAfter();
         const size_t size = m_session.GetMinibatchSize() * (isShared ? m_distributed->MinibatchSizeScaleFactor() : 1);
         return m_training.Next(std::min(Positive(size), m_maxSamples - seen), isShared ? OwnShare() : Share(), device);
     }
 
-    void Save(const std::wstring& path) const {
-        Dictionary external;
-        external[kSourceState] = m_training.Source().GetCheckpointState();
-        m_trainer->SaveCheckpoint(path, std::move(external));
+    void Save(std::optional<size_t> number) const {
+        SaveSession(*m_trainer, m_training.Source(), m_checkpoints->path, number);
+    }
+
+    // A worker that cannot see the files would read the data from its start.
+    void RequireAllResumedOrNone(bool resumed) const {
+        const size_t workers = OwnShare().workers;
+        if (workers == 1) return;
+        const NDArrayViewPtr count = ScalarArray(resumed ? 1 : 0);
+        m_distributed->GetCommunicator()->AggregateInPlace({count}, m_distributed->GetCommunicator()->Workers());
+        if (const auto found = static_cast<size_t>(count->AsScalar<double>()); found != 0 && found != workers)
+            Fail("TrainingSession: only {} of {} workers find the checkpoint '{}'. Put it where all can read it.",
+                 found, workers, Utf8(m_checkpoints->path));
     }
 
     // These faults would otherwise show only after hours of training.
@@ -191,6 +197,7 @@ private:
     Measurement Measure(const Feed& feed, const MinibatchSizeSchedule& sizes, size_t maxSamples,
                         const DeviceDescriptor& device) const {
         const Share share = OwnShare();
+        const Dictionary start = feed.Source().GetCheckpointState();
         Measurement total;
         while (total.samples < maxSamples) {
             const size_t size = std::min(sizes[total.samples], maxSamples - total.samples);
@@ -203,6 +210,7 @@ private:
             total.samples += samples;
             ++total.minibatches;
         }
+        feed.Source().RestoreFromCheckpoint(start);
         m_trainer->SummarizeTestProgress();
         return total;
     }

@@ -113,6 +113,22 @@ TEST(LearnerCheckpoint, HoldsWhatAUniversalLearnerAssignsButNotItsSettings) {
     EXPECT_EQ(wider->TotalNumberOfMinibatchesSeen(), 0);
 }
 
+TEST(LearnerCheckpoint, HoldsAUniversalLearnersRandomState) {
+    const auto wandering = [](const Parameter& weights) {
+        return UniversalLearner({weights}, [](const Parameter& w, const Variable& gradient) {
+            return Assign(w, w - gradient + NormalRandomLike(w));
+        });
+    };
+    const Parameter weights(Array({2}, {0, 0}));
+    const LearnerPtr first = wandering(weights);
+    Update(first, {1, 2});
+    const Parameter copy(weights.Value()->DeepClone());
+    const LearnerPtr resumed = wandering(copy);
+    resumed->RestoreFromCheckpoint(first->CreateCheckpoint());
+    for (const LearnerPtr& learner : {first, resumed}) Update(learner, {3, 4});
+    EXPECT_EQ(NumbersOf(copy.Value()), NumbersOf(weights.Value()));
+}
+
 class Checkpoint : public testing::Test {
 protected:
     fs::path File(const std::string& name) const { return m_folder.path / name; }

@@ -49,6 +49,19 @@ TEST(Learner, EndsAtARateOfZero) {
     EXPECT_EQ(w.CurrentValueTimeStamp(), stamp + 1);
 }
 
+TEST(Learner, WaitsAtARateOfZeroIfALaterOneIsNot) {
+    for (const size_t epoch : {kSamples, LearningRateSchedule::FullDataSweep}) {
+        const Parameter w = One();
+        const LearnerPtr learner = SGDLearner({w}, LearningRateSchedule(Numbers{0, kRate, 0, 0, kRate, 0, 0}, epoch));
+        for (const double expected : {1.0, 0.9, 0.9, 0.9, 0.8}) {
+            EXPECT_TRUE(Update(learner, {1}, StorageFormat::Dense, /*sweepEnd=*/true));
+            ExpectNear(NumbersOf(w.Value()), {expected});
+        }
+        EXPECT_FALSE(Update(learner, {1}));
+        EXPECT_EQ(learner->TotalNumberOfMinibatchesSeen(), 5);
+    }
+}
+
 TEST(Learner, WorksOnMeansOnlyWhenTold) {
     const LearnerPtr learner = Sgd()({One()});
     EXPECT_EQ(learner->GetMinibatchSize(), 0);
@@ -82,6 +95,14 @@ TEST(Learner, AddsUpStepsTooSmallForAHalf) {
         learner->SetNeedToUpdateMasterParameter();
         Update(learner, {0x1p13}, format);
         EXPECT_EQ(NumbersOf(w.Value()), Numbers{2.5});
+
+        // Unannounced, a new value counts too, while the same value keeps the steps that are adding up.
+        w.Value()->CopyFrom(*Array({1}, {1}, DataType::Float16));
+        for (int i = 0; i < 16; ++i) {
+            Update(learner, {1}, format);
+            w.SetValue(w.Value()->DeepClone());
+        }
+        EXPECT_EQ(NumbersOf(w.Value()), Numbers{1 - 0x1p-10});
     }
 }
 

@@ -9,6 +9,9 @@ class LoggingSession final : public TrainingSession {
 public:
     using TrainingSession::TrainingSession;
 
+    void OnMinibatchStart() override {
+        if (Trainer()->TotalNumberOfSamplesSeen() >= crashAfter) throw std::domain_error("crash");
+    }
     bool OnMinibatchEnd() override { return Trainer()->TotalNumberOfSamplesSeen() < stopAt; }
     void OnCheckpointEnd(size_t index) override { Note("checkpoint", index); }
     bool OnCrossValidationEnd(size_t index, double mean, size_t samples, size_t minibatches) override {
@@ -17,7 +20,7 @@ public:
         return true;
     }
 
-    size_t stopAt = SIZE_MAX;
+    size_t stopAt = SIZE_MAX, crashAfter = SIZE_MAX;
     Log log;
     Numbers means;
 
@@ -46,12 +49,40 @@ protected:
 
     std::unique_ptr<LoggingSession> Make(const SmallRun& run, size_t maxSamples, const CheckpointConfig& checkpoints,
                                          const CrossValidationConfig& validation = {nullptr},
-                                         const TestConfig& test = {nullptr}, size_t size = 4) const {
+                                         const TestConfig& test = {nullptr},
+                                         const MinibatchSizeSchedule& size = 4) const {
         const MinibatchSourcePtr source = Source(3, /*shuffle=*/true);
         const std::unordered_map<Variable, StreamInformation> streams = {{run.x, source->StreamInfo(L"x")},
                                                                          {run.y, source->StreamInfo(L"y")}};
         return std::make_unique<LoggingSession>(run.trainer, source, size, streams, maxSamples, 0, DataUnit::Sample,
                                                 checkpoints, validation, test);
+    }
+
+    CheckpointConfig Kept(const std::string& name, bool restore = true) const {
+        return {Path(name), 4, DataUnit::Sample, restore, /*preserveAll=*/true};
+    }
+
+    // How far a new session has got before it trains.
+    size_t ResumesAt(const CheckpointConfig& config) const {
+        const SmallRun run;
+        Make(run, 0, {config.path, 0, config.unit, true, config.keepAll})->Train(TestedDevice());
+        return run.trainer->TotalNumberOfSamplesSeen();
+    }
+
+    // A session that dies before it ends.
+    void Crash(size_t samples, const CheckpointConfig& config) const {
+        const auto session = Make(SmallRun(), SIZE_MAX, config);
+        session->crashAfter = samples;
+        EXPECT_THROW(session->Train(TestedDevice()), std::domain_error);
+    }
+
+    // As CNTK's sessions do, with no note of whose it is.
+    void SaveUnmarked(const std::string& name, size_t steps) const {
+        const SmallRun run;
+        run.TrainUntil(steps);
+        Dictionary external;
+        external[L"TrainingMinibatchSource"] = Source(1)->GetCheckpointState();
+        run.trainer->SaveCheckpoint(Path(name), external);
     }
 
     ScratchFolder m_folder;
@@ -95,6 +126,72 @@ TEST_F(Session, ResumesFromItsLatestCheckpoint) {
     }
 }
 
+TEST_F(Session, InSweepsAttendsToTheLastPartOfOne) {
+    const std::pair<size_t, Log> rows[] = {
+        {8, {"checkpoint 0 at 8", "10 samples in 1, validation 0 at 8"}},
+        {10, {"checkpoint 0 at 10", "10 samples in 1, validation 0 at 10"}},
+        {16,
+         {"checkpoint 0 at 12", "10 samples in 1, validation 0 at 12", "checkpoint 1 at 16",
+          "10 samples in 1, validation 1 at 16"}},
+    };
+    for (const auto& [samples, log] : rows) {
+        const CheckpointConfig checkpoints(Path("run"), 1, DataUnit::Sweep, /*restore=*/false);
+        const auto session = Make(SmallRun(), samples, checkpoints, {Source(1), 10, 1, DataUnit::Sweep});
+        session->Train(TestedDevice());
+        EXPECT_EQ(session->log, log);
+        EXPECT_EQ(ResumesAt(checkpoints), samples);
+    }
+}
+
+TEST_F(Session, ChangesTheMinibatchSizeBySweeps) {
+    const SmallRun run;
+    Make(run, 20, {L""}, {nullptr}, {nullptr}, std::vector<size_t>{2, 5})->Train(TestedDevice());
+    EXPECT_EQ(run.Steps(), 5 + 2);
+}
+
+TEST_F(Session, GoesOnCountingAfterItsFirstLearnerHasEnded) {
+    const SmallRun run;
+    run.trainer->ParameterLearners()[0]->ResetLearningRate(0.0);
+    const auto session = Make(run, 8, {Path("run"), 4});
+    session->Train(TestedDevice());
+    EXPECT_EQ(session->log.size(), 2);
+    EXPECT_EQ(run.trainer->ParameterLearners()[1]->TotalNumberOfSamplesSeen(), 8);
+}
+
+TEST_F(Session, NeitherResumesNorOverwritesItsNeighbours) {
+    Make(SmallRun(), 28, {Path("run2")})->Train(TestedDevice());
+    Crash(24, Kept("run3"));  // run30 to run35
+    EXPECT_EQ(ResumesAt({Path("run")}), 0);
+    EXPECT_EQ(ResumesAt(Kept("run")), 0);
+
+    Crash(12, Kept("run"));
+    EXPECT_EQ(ResumesAt(Kept("run")), 12);
+    EXPECT_EQ(ResumesAt({Path("run")}), 12);
+    EXPECT_EQ(ResumesAt({Path("run2")}), 28);
+    EXPECT_EQ(ResumesAt(Kept("run3")), 24);
+}
+
+TEST_F(Session, ResumesFromTheCheckpointThatItSavedLast) {
+    Make(SmallRun(), 8, Kept("run"))->Train(TestedDevice());
+    Crash(20, Kept("run"));
+    EXPECT_EQ(ResumesAt(Kept("run")), 20);
+    Make(SmallRun(), 12, Kept("run", /*restore=*/false))->Train(TestedDevice());
+    EXPECT_EQ(ResumesAt(Kept("run")), 12);
+    Crash(4, Kept("run", /*restore=*/false));
+    EXPECT_EQ(ResumesAt(Kept("run")), 4);
+}
+
+TEST_F(Session, ResumesTheNumberedCheckpointsOfCntkIfItKeepsAll) {
+    SaveUnmarked("run9", 2);
+    SaveUnmarked("run57", 3);
+    EXPECT_EQ(ResumesAt({Path("run")}), 0);
+    EXPECT_EQ(ResumesAt(Kept("run")), 12);
+    SaveUnmarked("run", 1);
+    EXPECT_EQ(ResumesAt(Kept("run")), 12);
+    SaveUnmarked("run", 4);
+    EXPECT_EQ(ResumesAt(Kept("run")), 16);
+}
+
 TEST_F(Session, RefusesWhatCouldNotWork) {
     const SmallRun run;
     const MinibatchSourcePtr endless = Source(MinibatchSource::InfinitelyRepeat);
@@ -105,6 +202,14 @@ TEST_F(Session, RefusesWhatCouldNotWork) {
     ExpectThrows([&] { CreateTrainingSession(run.trainer, nullptr, 4, {}, 8, 0, DataUnit::Sample); }, {"null"});
     run.trainer->SaveCheckpoint(Path("bare"));
     ExpectThrows([&] { Make(run, 8, {Path("bare")})->Train(TestedDevice()); }, {"bare.ckp", "TrainingMinibatchSource"});
+    Dictionary noPosition;
+    noPosition[L"TrainingMinibatchSource"] = Dictionary();
+    run.trainer->SaveCheckpoint(Path("lost"), noPosition);
+    ExpectThrows([&] { ResumesAt({Path("lost")}); }, {"lost.ckp", "minibatchSourcePosition"});
+
+    const MinibatchSourcePtr spent = Source(1);
+    spent->GetNextMinibatch(10);
+    ExpectThrows([&] { Make(run, 8, {L""}, {spent})->Train(TestedDevice()); }, {"source is at its end"});
 }
 
 }  // namespace

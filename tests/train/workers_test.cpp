@@ -151,6 +151,50 @@ TEST_F(Workers, GetTheirOwnStateBackFromOneCheckpoint) {
     });
 }
 
+TEST_F(Workers, StartFromTheMainOnesWeightsAndStatistics) {
+    const std::vector<SmallRun> runs = Pair();
+    for (const Parameter& parameter : runs[1].model->Parameters()) parameter.Value()->SetValue(7.0F);
+    for (const Constant& statistic : runs[1].model->Constants()) statistic.Value()->SetValue(7.0F);
+    OnBoth([&](size_t rank) { runs[rank].trainer->TrainMinibatch(Values(), false, TestedDevice()); });
+    for (const SmallRun& run : runs) EXPECT_EQ(run.State(), StateAfter(0));
+}
+
+TEST_F(Workers, AgreeAgainAfterRestoringDifferentFiles) {
+    const std::vector<SmallRun> runs = Pair();
+    const auto path = [&](size_t number) { return (m_folder.path / std::to_string(number)).wstring(); };
+    OnBoth([&](size_t rank) {
+        for (const size_t number : {0, 1}) {
+            runs[rank].TrainUntil(number + 1);
+            runs[rank].trainer->SaveCheckpoint(path(number));
+        }
+        runs[rank].trainer->RestoreFromCheckpoint(path(rank));
+        runs[rank].TrainUntil(4);
+    });
+    EXPECT_EQ(runs[1].State()[0], runs[0].State()[0]);
+}
+
+TEST_F(Workers, AllThrowIfOnlyOneFindsASessionsCheckpoint) {
+    const std::vector<SmallRun> runs = Pair();
+    SmallRun().trainer->SaveCheckpoint((m_folder.path / "0").wstring());
+    std::ofstream(m_folder.path / "data") << "|x 1 2\n";
+    OnBoth([&](size_t rank) {
+        const MinibatchSourcePtr source = TextFormatMinibatchSource((m_folder.path / "data").wstring(), {{L"x", 2}});
+        const auto session =
+            CreateTrainingSession(runs[rank].trainer, source, 4, {{runs[rank].x, source->StreamInfo(L"x")}}, 8, 0,
+                                  DataUnit::Sample, {(m_folder.path / std::to_string(rank)).wstring()});
+        ExpectThrows([&] { session->Train(TestedDevice()); }, {"only 1 of 2 workers"});
+    });
+}
+
+TEST_F(Workers, NameTheCheckpointThatDoesNotFit) {
+    const std::wstring path = (m_folder.path / "run").wstring();
+    SmallRun().trainer->SaveCheckpoint(path);
+    const auto communicator = std::make_shared<ThreadCommunicator>(m_meeting, 0);
+    const SmallRun run(1,
+                       [&](const LearnerPtr& l) { return CreateDataParallelDistributedLearner(communicator, l, 0); });
+    ExpectThrows([&] { run.trainer->RestoreFromCheckpoint(path); }, {"Cannot restore", "run.ckp"});
+}
+
 TEST_F(Workers, NeedOneAggregatorAndNoPlainLearner) {
     const SmallRun run = Pair(/*withAggregator=*/false)[0];
     ExpectThrows([&] { run.TrainUntil(1); }, {"SetAsMetricAggregator"});

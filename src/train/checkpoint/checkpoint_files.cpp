@@ -1,6 +1,6 @@
 // Two files cannot be replaced in one step. So the new state first waits beside the old, as PATH.ckp.next; replacing
 // the graph is the step that decides; and then the state moves into place. After a crash, a stamp in both new files
-// tells whether a waiting state is the graph's.
+// tells whether a waiting state is the graph's. It also shows up files that were mixed by hand.
 #include "train/checkpoint/checkpoint_files.h"
 
 #include <filesystem>
@@ -8,6 +8,8 @@
 
 #include "core/error.h"
 #include "serialize/files.h"
+#include "serialize/legacy/network.h"
+#include "serialize/model/records.h"
 
 namespace CNTK::train {
 
@@ -17,7 +19,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Keys are written in order, so this one ends the state's file. CNTK's files have none.
 constexpr const wchar_t* kStamp = L"checkpointStamp";
+
+DictionaryValue StampOf(const Dictionary& saved) { return saved.Contains(kStamp) ? saved[kStamp] : DictionaryValue(); }
+
+// Empty for a version 1 model.
+Dictionary GraphEntries(const std::wstring& path) {
+    bool isLegacy = false;
+    ReadFile(path, [&](std::istream& file) { isLegacy = legacy::BeginsNetwork(file); });
+    return isLegacy ? Dictionary() : Dictionary::Load(path);
+}
 
 class Files {
 public:
@@ -26,8 +38,8 @@ public:
 
     bool IsStateWaiting() const {
         if (!fs::exists(waiting) || !fs::exists(Utf8(graph))) return false;
-        const Dictionary saved = Dictionary::Load(graph);
-        return saved.Contains(kStamp) && saved[kStamp] == Dictionary::Load(Wide(waiting))[kStamp];
+        const DictionaryValue stamp = StampOf(GraphEntries(graph));
+        return stamp.HasValue() && stamp == StampOf(Dictionary::Load(Wide(waiting)));
     }
 
     void MoveStateIntoPlace() const {
@@ -63,7 +75,22 @@ void WriteCheckpoint(const std::wstring& path, Dictionary graph, Dictionary stat
 
 Dictionary ReadCheckpointState(const std::wstring& path) {
     const Files files(path);
+    // A file in another format has no state beside it, and that is the lesser fault.
+    if (!fs::exists(files.state) && fs::is_regular_file(Utf8(path))) GraphEntries(path);
     return Dictionary::Load(files.IsStateWaiting() ? Wide(files.waiting) : path + L".ckp");
+}
+
+// A file that is cut between two entries still decodes, so what it lacks is the only sign.
+void RequireWholePair(const std::wstring& path, const Dictionary& state) {
+    const Dictionary graph = GraphEntries(path);
+    if (StampOf(state) != StampOf(graph))
+        Fail("it {}is not from the same save as '{}'.", state.Contains(kStamp) ? "" : "is cut short, or ", Utf8(path));
+    if (state.Contains(kStamp)) return;
+
+    // The state has had these two since graphs have had version 3.
+    const bool isVersioned = graph.GetOrElse(key::kVersion, size_t{0}) >= 3;
+    for (const wchar_t* entry : {kVersion, kWorkers})
+        if (isVersioned && !state.Contains(entry)) Fail("it is cut short: the entry '{}' is missing.", Utf8(entry));
 }
 
 bool HasCheckpoint(const std::wstring& path) {

@@ -162,6 +162,7 @@ void RuleLearner::RestoreFromCheckpoint(const Dictionary& checkpoint) {
     m_count = stored.count;
     m_mastersAreStale = !stored.hasMasters;
     m_arrays = std::move(stored.arrays);
+    m_lastWritten.assign(m_parameters.size(), {});
 }
 
 }  // namespace CNTK::train

@@ -12,8 +12,8 @@
 #include "train/checkpoint/checkpoint_files.h"
 #include "train/checkpoint/random_streams.h"
 #include "train/checkpoint/worker_state.h"
+#include "train/learners/built_in.h"
 #include "train/learners/learner_group.h"
-#include "train/learners/rule_learner.h"
 
 namespace CNTK {
 
@@ -21,11 +21,6 @@ using namespace detail;
 using namespace train;
 
 namespace {
-
-constexpr const wchar_t* kVersion = L"Version";
-constexpr const wchar_t* kLearners = L"Learners";
-constexpr const wchar_t* kExternal = L"ExternalState";
-constexpr const wchar_t* kWorkers = L"DistributedState";
 
 // What CNTK lists after a criterion: its sum or, if it has no dynamic axes, the variable that counts its samples.
 Variable Companion(const Criterion& criterion, const wchar_t* sumName) {
@@ -54,11 +49,6 @@ std::vector<DictionaryValue> CheckpointsOf(const std::vector<LearnerPtr>& learne
     checkpoints.reserve(learners.size());
     for (const LearnerPtr& learner : learners) checkpoints.emplace_back(learner->CreateCheckpoint());
     return checkpoints;
-}
-
-void RestoreLearner(Learner& learner, const Dictionary& checkpoint) {
-    const auto restore = [&] { learner.RestoreFromCheckpoint(checkpoint); };
-    dynamic_cast<RuleLearner*>(&learner) != nullptr ? restore() : CallUser(restore);
 }
 
 // A copy of all that Function::Restore overwrites.
@@ -94,7 +84,7 @@ Dictionary RestoreOwnState(const Dictionary& stored, const DistributedCommunicat
     if (rank != main && state.Has(kVersion) && state.Inner(kWorkers).Has(rank))
         return RestoreWorkerState(state.Inner(kWorkers).Get<Dictionary>(rank), graph);
 
-    const Dictionary* external = &state.Get<Dictionary>(kExternal);
+    const Dictionary* external = &state.Get<Dictionary>(kExternalState);
     // Before there were versions, this entry listed every worker's state.
     if (communicator && !state.Has(kVersion))
         external = &Record(*external).Get<Dictionary>(external->Contains(rank) ? rank : main);
@@ -123,7 +113,7 @@ void Trainer::SaveCheckpoint(const std::wstring& path, Dictionary externalState)
     state[kVersion] = size_t{1};
     state[kLearners] = std::move(learners);
     state[kWorkers] = communicator ? GatherWorkerStates(*communicator, *m_trainingGraph, externalState) : Dictionary();
-    state[kExternal] = std::move(externalState);
+    state[kExternalState] = std::move(externalState);
     SaveCarriedSteps(*m_trainingGraph, state);
     const auto save = [&] { WriteCheckpoint(path, StoredGraph()->Serialize(), std::move(state)); };
     communicator ? OnMainWorker(*communicator, path, save) : save();
@@ -141,6 +131,8 @@ Dictionary Trainer::RestoreFromCheckpoint(const std::wstring& path) {
     graph->Restore(path);
     size_t restored = 0;
     const auto restore = [&] {
+        // After the graph has been read, in case another process has just replaced it.
+        RequireWholePair(path, stored);
         const auto& checkpoints = state.Get<std::vector<DictionaryValue>>(kLearners);
         if (checkpoints.size() != learners.size())
             Fail("it is of {} learners, but the trainer has {}.", checkpoints.size(), learners.size());

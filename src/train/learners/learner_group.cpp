@@ -4,10 +4,39 @@
 
 #include "core/error.h"
 #include "graph/variable_fields.h"
+#include "graph/walk.h"
+#include "train/learners/broadcast.h"
 
 namespace CNTK::train {
 
 using namespace detail;
+
+namespace {
+
+// Other constants are settings, which a program may mean to differ between its workers.
+std::vector<Variable> RunningStatistics(const Function& graph) {
+    constexpr size_t kFirstStatistic = 3;  // After the data, the scale and the bias.
+    const FlatGraph flat(graph);
+    std::vector<Variable> statistics;
+    for (const Function* node : WalkGraph(graph, {.intoBlocks = true}).preorder) {
+        if (node->IsBlock() || node->OpName() != L"BatchNormalization") continue;
+        const std::vector<Variable> operands = node->Inputs();
+        for (size_t i = kFirstStatistic; i < operands.size(); ++i)
+            if (const Variable leaf = flat.Resolve(operands[i]); leaf.IsConstant()) statistics.push_back(leaf);
+    }
+    return statistics;
+}
+
+}  // namespace
+
+size_t UnitsSeen(const Learner& learner, DataUnit unit) {
+    switch (unit) {
+        case DataUnit::Sweep: return learner.TotalNumberOfSweepsSeen();
+        case DataUnit::Sample: return learner.TotalNumberOfSamplesSeen();
+        case DataUnit::Minibatch: return learner.TotalNumberOfMinibatchesSeen();
+    }
+    Reject("Trainer: {} is not a DataUnit.", static_cast<unsigned>(unit));
+}
 
 LearnerGroup::LearnerGroup(std::vector<LearnerPtr> learners, const Function& graph)
     : m_learners(std::move(learners)), m_shares(m_learners.size()) {
@@ -41,6 +70,17 @@ DistributedLearner& LearnerGroup::MetricAggregator() const {
     if (marked == m_distributed.end())
         Fail("Trainer: it has several distributed learners. Call SetAsMetricAggregator on one of them.");
     return **marked;
+}
+
+void LearnerGroup::AlignWorkers(const Function& graph) const {
+    MetricAggregator();  // Without one, fail before waiting for anyone.
+    bool anyAligned = false;
+    for (const DistributedLearnerPtr& learner : m_distributed) anyAligned |= learner->AlignWorkers();
+    if (!anyAligned) return;
+    std::vector<Variable> others = RunningStatistics(graph);
+    for (const Parameter& parameter : graph.Parameters())
+        if (m_untrained.contains(parameter) && !parameter.Shape().HasUnboundDimension()) others.push_back(parameter);
+    BroadcastValues(*Communicator(), others);
 }
 
 // Backward overwrites a gradient that is there, in the format that it has. So one is kept only while it is dense and

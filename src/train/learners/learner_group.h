@@ -5,9 +5,13 @@
 #include <vector>
 
 #include "cntk/distributed.h"
+#include "cntk/trainer.h"
 #include "train/criterion.h"
 
 namespace CNTK::train {
+
+/// What a learner's updates so far add up to.
+size_t UnitsSeen(const Learner& learner, DataUnit unit);
 
 class LearnerGroup {
 public:
@@ -23,6 +27,8 @@ public:
     DistributedCommunicatorPtr Communicator() const;
     /// The distributed learner whose loss, metric and sample count are reported.
     DistributedLearner& MetricAggregator() const;
+    /// Has each of them align the workers. If one does, the graph's other parameters and its running statistics follow.
+    void AlignWorkers(const Function& graph) const;
 
     /// The map for Backward to fill, after a Forward on these arguments.
     ValueMap& GradientsFor(const ValueMap& arguments);

@@ -1,5 +1,6 @@
 #include "train/learners/rule_learner.h"
 
+#include "cntk/comparison.h"
 #include "core/error.h"
 #include "core/platform/floating_point.h"
 #include "graph/variable_fields.h"
@@ -23,25 +24,35 @@ void RequireGradient(const Gradients& gradients, const Parameter& parameter) {
                gradient.Shape(), gradient.GetDataType());
 }
 
+std::pair<size_t, Version> RevisionOf(const Parameter& parameter) {
+    return {parameter.CurrentValueTimeStamp(), parameter.Value()->State().storage->version.load()};
+}
+
 }  // namespace
 
 RuleLearner::RuleLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
                          AdditionalLearningOptions options, UpdateRule rule)
-    : Learner(parameters, rate, std::move(options)), m_rule(std::move(rule)), m_arrays(parameters.size()) {}
+    : Learner(parameters, rate, std::move(options)),
+      m_rule(std::move(rule)),
+      m_arrays(parameters.size()),
+      m_lastWritten(parameters.size()) {}
 
 bool RuleLearner::Update(Gradients& gradients, size_t samples, bool sweepEnd) {
     Announce(L"Learning rate", m_learningRateSchedule);
     if (m_rule.momentum) Announce(L"Momentum", *m_rule.momentum);
-    if (LearningRate() == 0) return false;
+    if (m_learningRateSchedule.IsZeroFrom(m_learningRateSchedule.IsSweepBased() ? m_sweepCount : m_sampleCount))
+        return false;
     if (!std::isfinite(LearningRate())) Reject("Learner: the learning rate is {}.", LearningRate());
     if (samples == 0) Reject("Learner: an update needs at least one sample.");
     for (const Parameter& parameter : m_parameters) RequireGradient(gradients, parameter);
 
-    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
-    const Iteration iteration = NextIteration(static_cast<double>(samples));
-    UpdateParameters(gradients, iteration);
-    m_count = iteration.count;
-    m_mastersAreStale = false;
+    if (LearningRate() != 0) {
+        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
+        const Iteration iteration = NextIteration(static_cast<double>(samples));
+        UpdateParameters(gradients, iteration);
+        m_count = iteration.count;
+        m_mastersAreStale = false;
+    }
     m_sampleCount += samples;
     ++m_minibatchCount;
     if (sweepEnd) ++m_sweepCount;
@@ -83,6 +94,14 @@ void RuleLearner::UpdateParameter(size_t index, NDArrayViewPtr gradient, const I
     program.Run(iteration, {*gradient, ArraysOf(index), *value, m_noiseSeed});
     if (form.isNoisy) ++m_noiseSeed;
     RecordUpdate(m_parameters[index]);
+    m_lastWritten[index] = RevisionOf(m_parameters[index]);
+}
+
+// False once someone else has given a Float16 parameter another value.
+bool RuleLearner::MatchesMaster(size_t index) const {
+    const Parameter& parameter = m_parameters[index];
+    return m_lastWritten[index] == RevisionOf(parameter) ||
+           Internal::AreEqual(*ConvertedArray(*m_arrays[index][0], DataType::Float16), *parameter.Value());
 }
 
 // They are made at first use, since until then a parameter's shape and type may still be open.
@@ -93,7 +112,7 @@ const std::vector<NDArrayViewPtr>& RuleLearner::ArraysOf(size_t index) {
     // Most updates are too small to change a half, so they add up in a float copy, the master.
     if (value->GetDataType() != DataType::Float16)
         arrays[0] = value;
-    else if (m_mastersAreStale || !arrays[0])
+    else if (m_mastersAreStale || !arrays[0] || !MatchesMaster(index))
         arrays[0] = ConvertedArray(*value, DataType::Float);
     for (NDArrayViewPtr& state : arrays)
         if (!state) state = std::make_shared<NDArrayView>(arrays[0]->GetDataType(), value->Shape(), value->Device());

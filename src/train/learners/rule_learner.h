@@ -3,13 +3,15 @@
 
 #include <map>
 
+#include "core/memory.h"
+#include "train/learners/built_in.h"
 #include "train/learners/update_program.h"
 
 namespace CNTK::train {
 
 using Gradients = std::unordered_map<Parameter, NDArrayViewPtr>;
 
-class RuleLearner : public Learner {
+class RuleLearner : public Learner, public BuiltInLearner {
 public:
     RuleLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
                 AdditionalLearningOptions options, UpdateRule rule);
@@ -32,12 +34,14 @@ private:
 
     Iteration NextIteration(double samples) const;
     void UpdateParameter(size_t index, NDArrayViewPtr gradient, const Iteration& iteration);
+    bool MatchesMaster(size_t index) const;
     const std::vector<NDArrayViewPtr>& ArraysOf(size_t index);
     void Announce(const std::wstring& name, const TrainingParameterSchedule<double>& schedule);
     Stored Read(const Dictionary& checkpoint) const;
 
     UpdateRule m_rule;
     std::vector<std::vector<NDArrayViewPtr>> m_arrays;  // For each parameter, its weights and then its state.
+    std::vector<std::pair<size_t, detail::Version>> m_lastWritten;  // Each one's time stamp and version.
     std::map<UpdateForm, UpdateProgram> m_programs;
     std::map<std::wstring, std::pair<std::wstring, double>> m_announced;
     double m_count = 0;

@@ -1,5 +1,6 @@
 #include "cntk/schedule.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
@@ -71,6 +72,12 @@ template <typename T>
 const T& TrainingParameterSchedule<T>::operator[](size_t count) const {
     const auto stage = m_schedule.upper_bound(count);
     return stage == m_schedule.end() ? m_schedule.rbegin()->second : stage->second;
+}
+
+template <typename T>
+bool TrainingParameterSchedule<T>::IsZeroFrom(size_t count) const {
+    return (*this)[count] == 0 && std::all_of(m_schedule.upper_bound(count), m_schedule.end(),
+                                              [](const auto& stage) { return stage.second == 0; });
 }
 
 template <typename T>

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "graph/variable_fields.h"
 #include "graph/walk.h"
+#include "train/checkpoint/random_streams.h"
 #include "train/criterion.h"
 #include "train/learners/rule_learner.h"
 
@@ -13,7 +14,9 @@ using namespace train;
 
 namespace {
 
-constexpr const wchar_t* kState = L"assigned_values";  // CNTK neither writes nor reads it.
+// CNTK neither writes nor reads these.
+constexpr const wchar_t* kState = L"assigned_values";
+constexpr const wchar_t* kStreams = L"random_streams";
 
 // What the update assigns to, besides the parameters. Its other Constants are settings, which come from the code.
 std::vector<Variable> StateOf(const Function& update, const std::vector<Parameter>& parameters) {
@@ -49,6 +52,7 @@ public:
         for (const Variable& variable : m_state) values.emplace_back(*variable.GetValue());
         Dictionary checkpoint = RuleLearner::CreateCheckpoint();
         checkpoint[kState] = std::move(values);
+        checkpoint[kStreams] = RandomStreamsOf(*m_update);
         return checkpoint;
     }
 
@@ -56,7 +60,14 @@ public:
         if (!checkpoint.Contains(kState)) return RuleLearner::RestoreFromCheckpoint(checkpoint);
         const auto& values = checkpoint[kState].Value<std::vector<DictionaryValue>>();
         RequireFit(values);
-        RuleLearner::RestoreFromCheckpoint(checkpoint);
+        const Dictionary streamsBefore = RandomStreamsOf(*m_update);
+        try {
+            RestoreRandomStreams(*m_update, checkpoint.GetOrElse(kStreams, streamsBefore));
+            RuleLearner::RestoreFromCheckpoint(checkpoint);
+        } catch (...) {
+            RestoreRandomStreams(*m_update, streamsBefore);
+            throw;
+        }
         for (size_t i = 0; i < values.size(); ++i) {
             m_state[i].GetValue()->CopyFrom(values[i].Value<NDArrayView>());
             RecordUpdate(m_state[i]);

@@ -12,9 +12,9 @@ using Sentences = std::vector<std::vector<size_t>>;
 struct Parrot {
     static constexpr size_t kWords = 20;
 
-    explicit Parrot(const Distribute& distribute) {
+    explicit Parrot(const Distribute& distribute, unsigned long seed = 1) {
         using namespace Layers;
-        const ParameterInitializer init = UniformInitializer(0.5, 1);
+        const ParameterInitializer init = UniformInitializer(0.5, seed);
         model = Sequential({Embedding(4, {init}), Recurrence(LSTM(3, {init})), Dense(kWords, {.init = init})})(words);
         const LearnerPtr local = MomentumSGDLearner(model->Parameters(), TrainingParameterPerSampleSchedule(0.1), 0.9);
         trainer = CreateTrainer(model, CrossEntropyWithSoftmax(model, words), {distribute(local)});
@@ -56,9 +56,10 @@ Sentences AllOf(size_t step) {
 TEST(Workers, DataParallelEqualsOneWorker) {
     for (const size_t warmUp : {0, 15}) {
         const Parrot alone([](const LearnerPtr& learner) { return learner; });
-        const Parrot team([&](const LearnerPtr& learner) {
+        const auto distribute = [&](const LearnerPtr& learner) {
             return CreateDataParallelDistributedLearner(MPICommunicator(), learner, warmUp);
-        });
+        };
+        const Parrot team(distribute, /*seed=*/1 + Rank());
         size_t step = 0;
         for (; team.Train(team.trainer->TotalNumberOfSamplesSeen() < warmUp ? AllOf(step) : ShareOf(Rank(), step));
              ++step) {
@@ -84,7 +85,7 @@ TEST(Workers, StayInStepAndResumeExactly) {
         },
     };
     for (const Distribute& distribute : kinds) {
-        const Parrot first(distribute), resumed(distribute);
+        const Parrot first(distribute, /*seed=*/1 + Rank()), resumed(distribute);
         for (size_t step = 0; step < 3; ++step) first.Train(ShareOf(Rank(), step));
         first.trainer->SaveCheckpoint(file.wstring());
         resumed.trainer->RestoreFromCheckpoint(file.wstring());
@@ -131,6 +132,22 @@ TEST(TwoWorkers, BlockMomentumFollowsItsFormula) {
         one.Step(2 * gradient, 2);
         EXPECT_NEAR(one.Now(), second, 1e-12);
         EXPECT_EQ(one.learner->TotalNumberOfSamplesSeen(), 8);
+    }
+}
+
+TEST(TwoWorkers, TakeTheMainOnesWeightsAndMomentumAtTheStartAndAfterTheWarmUp) {
+    for (const int kind : {0, 1, 2}) {
+        OneWeight one{.weight = Parameter({1}, DataType::Double, Rank() == 0 ? 0.0 : 100.0)};
+        const LearnerPtr local = MomentumSGDLearner({one.weight}, TrainingParameterPerSampleSchedule(1.0), 0.5, false);
+        const DistributedLearnerPtr learners[] = {
+            CreateDataParallelDistributedLearner(MPICommunicator(), local, 1),
+            CreateQuantizedDataParallelDistributedLearner(QuantizedMPICommunicator(true, true, 1), local, 1),
+            CreateBlockMomentumDistributedLearner(MPICommunicator(), local, 1, 100)};
+        one.learner = learners[kind];
+        one.Step(Rank() == 0 ? 2 : 8, 1);
+        EXPECT_EQ(one.Now(), Rank() == 0 ? -2 : -8) << kind;
+        one.Step(0, 1);
+        EXPECT_EQ(one.Now(), -3) << kind;
     }
 }
 
