@@ -26,6 +26,7 @@ add_fuzzer(model_v1)
 add_fuzzer(checkpoint fuzz_mutator)
 add_fuzzer(ctf)
 add_fuzzer(cbf)
+add_fuzzer(speech)
 
 if(CNTK_BUILD_FUZZERS)
     add_executable(write_seeds)

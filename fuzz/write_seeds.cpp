@@ -6,6 +6,7 @@
 
 #include "serialize/legacy_file.h"
 #include "support/harness.h"
+#include "support/speech_files.h"
 #include "support/training.h"
 
 namespace CNTK::fuzz {
@@ -111,6 +112,15 @@ Files Binaries() {
     return {Bytes(prefix, chunk, chunk, kMark, 2, 2, streams, first, 1, 2, second, 1, 2, header).data};
 }
 
+Files SpeechFiles() {
+    Files files;
+    for (char file = 0; const SpeechFile& sound : SoundSpeechFiles()) files.push_back(file++ + sound.bytes);
+    // Compressed and big-endian: the header, two scales, two offsets and the frames.
+    const std::string header("\0\0\0\x09\0\x01\x86\xA0\0\x04\x04\x06", 12);
+    files.push_back('\0' + header + std::string(16, '\x40') + std::string(20, '\x01'));
+    return files;
+}
+
 void Write(const std::filesystem::path& folder, const Files& files) {
     std::filesystem::create_directories(folder);
     for (size_t i = 0; i < files.size(); ++i)
@@ -132,4 +142,5 @@ int main(int count, char** arguments) {
     Write(folder / "checkpoint", Checkpoints());
     Write(folder / "ctf", Texts());
     Write(folder / "cbf", Binaries());
+    Write(folder / "speech", SpeechFiles());
 }

@@ -75,6 +75,7 @@
 #include "cntk/schedule.h"
 #include "cntk/settings.h"
 #include "cntk/shape.h"
+#include "cntk/speech.h"
 #include "cntk/timing.h"
 #include "cntk/trainer.h"
 #include "cntk/training_session.h"

@@ -43,7 +43,7 @@ struct CNTK_API SequenceDataBase {
     SequenceDataBase(unsigned int samples, bool isValid) : m_numberOfSamples(samples), m_isValid(isValid) {}
     virtual ~SequenceDataBase() = default;
 
-    /// The shape of one sample, which must have as many elements as the stream's.
+    /// The shape of one sample. It has as many elements as the stream's or, if that has free dimensions, binds them.
     virtual const NDShape& GetSampleShape() = 0;
     /// The samples' elements end to end, or their non-zeros, in the stream's element type.
     virtual const void* GetDataBuffer() = 0;
@@ -96,9 +96,10 @@ class CNTK_API DataDeserializer {
 public:
     virtual ~DataDeserializer() = default;
 
-    /// The streams, each with a name, a storage format, an element type and a sample shape.
+    /// The streams, each with a name, a storage format, an element type and a sample shape. Where the shape has free
+    /// dimensions, or is unknown, each sequence gives its own.
     virtual std::vector<StreamInformation> StreamInfos() = 0;
-    /// The chunks, which are the units of reading, of the shuffling window and of the workers' shares.
+    /// The chunks, which are the units of reading and of the shuffling window.
     virtual std::vector<ChunkInfo> ChunkInfos() = 0;
     /// Appends the chunk's sequences, which must be the same at every call.
     virtual void SequenceInfosForChunk(ChunkIdType chunk, std::vector<SequenceInfo>& sequences) = 0;

@@ -71,12 +71,18 @@ void ExerciseModel(const FunctionPtr& model) {
     if (IsSmall(model)) Evaluate(model);
 }
 
-void ExerciseData(const Deserializer& file) {
-    const MinibatchSourceConfig inOrder({file}, /*randomize=*/false);
+void ExerciseData(const std::vector<Deserializer>& files) {
+    const MinibatchSourceConfig inOrder(files, /*randomize=*/false);
     MinibatchSourceConfig shuffled = inOrder, truncated = inOrder;
     shuffled.randomizationWindowInSamples = 8;
     truncated.truncationLength = 2;
     for (const MinibatchSourceConfig& configuration : {inOrder, shuffled, truncated}) ReadToTheEnd(configuration);
+}
+
+void ExerciseFrames(const std::vector<Deserializer>& files) {
+    MinibatchSourceConfig configuration(files);
+    configuration.isFrameModeEnabled = true;
+    ReadToTheEnd(configuration);
 }
 
 }  // namespace CNTK::fuzz

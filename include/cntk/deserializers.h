@@ -1,7 +1,6 @@
 // The descriptions of data files that a MinibatchSourceConfig lists.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -69,40 +68,5 @@ CNTK_API Deserializer ImageDeserializer(const std::wstring& path, const std::wst
 CNTK_API Deserializer Base64ImageDeserializer(const std::wstring& path, const std::wstring& labelStream, size_t classes,
                                               const std::wstring& imageStream,
                                               const std::vector<ImageTransform>& transforms = {});
-
-/// Declares one stream of speech features.
-struct HTKFeatureConfiguration {
-    /// Takes the fields in their order.
-    HTKFeatureConfiguration(std::wstring name, std::wstring scp, size_t dimension, size_t left, size_t right,
-                            bool broadcast, bool definesMbSize = false, size_t maxSequenceLength = SIZE_MAX)
-        : m_streamName(std::move(name)),
-          m_scp(std::move(scp)),
-          m_dim(dimension),
-          m_left(left),
-          m_right(right),
-          m_broadcast(broadcast),
-          m_definesMbSize(definesMbSize),
-          m_maxSequenceLength(maxSequenceLength) {}
-
-    std::wstring m_streamName;   ///< What the program calls the stream.
-    std::wstring m_scp;          ///< The file that lists the utterances.
-    size_t m_dim;                ///< The number of elements in a frame.
-    size_t m_left, m_right;      ///< The frames of context on each side.
-    bool m_broadcast;            ///< Whether one frame serves a whole utterance.
-    bool m_definesMbSize;        ///< Whether only this stream counts toward a minibatch's size.
-    size_t m_maxSequenceLength;  ///< Longer utterances are left out.
-};
-
-/// Speech features in HTK's format are not supported: this throws `std::runtime_error`.
-CNTK_API Deserializer HTKFeatureDeserializer(const std::vector<HTKFeatureConfiguration>& streams);
-/// HTK's label files are not supported: this throws `std::runtime_error`.
-CNTK_API Deserializer HTKMLFDeserializer(const std::wstring& stream, const std::wstring& labelMappingPath,
-                                         size_t dimension, const std::vector<std::wstring>& mlfPaths,
-                                         bool phoneBoundaries = false);
-/// Nor is their binary form: this throws `std::runtime_error`.
-CNTK_API Deserializer HTKMLFBinaryDeserializer(const std::wstring& stream, const std::vector<std::wstring>& mlfPaths,
-                                               size_t dimension);
-/// Speech lattices are not supported: this throws `std::runtime_error`.
-CNTK_API Deserializer LatticeDeserializer(const std::wstring& stream, const std::wstring& indexPath);
 
 }  // namespace CNTK

@@ -17,7 +17,7 @@ struct CNTK_API StreamInformation {
     size_t m_id = 0;                                       ///< Unique within the source.
     StorageFormat m_storageFormat = StorageFormat::Dense;  ///< The format of the stream's Values.
     DataType m_elementType = DataType::Unknown;            ///< The type of their elements.
-    NDShape m_sampleLayout = NDShape::Unknown();           ///< The shape of one sample.
+    NDShape m_sampleLayout = NDShape::Unknown();           ///< The shape of one sample. It may have free dimensions.
     bool m_definesMbSize = false;  ///< Whether only this stream counts toward a minibatch's size.
     bool m_isBinary = false;       ///< Whether the samples are opaque bytes.
 

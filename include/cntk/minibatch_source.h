@@ -13,6 +13,7 @@
 #include "cntk/minibatch.h"
 #include "cntk/optional.h"
 #include "cntk/settings.h"
+#include "cntk/speech.h"
 
 namespace CNTK {
 
@@ -34,6 +35,7 @@ public:
     const StreamInformation& StreamInfo(const Variable& variable);
 
     /// The next whole sequences that fit in `samples` samples, and at least one. Empty once the data has run out.
+    /// Where a stream has free dimensions, the minibatch also ends before a sequence of another shape.
     /// The next call replaces the map; the Values in it stay valid for as long as they are held.
     const std::unordered_map<StreamInformation, MinibatchData>& GetNextMinibatch(
         size_t samples, const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice());
@@ -76,12 +78,14 @@ struct CNTK_API MinibatchSourceConfig {
     TraceLevel traceLevel = GetTraceLevel();
     /// Unless 0, sequences are delivered in pieces of at most this many steps.
     size_t truncationLength = 0;
-    /// Requires every sequence to be a single sample. It cannot be combined with truncation.
+    /// Makes each frame of speech data a sequence of one step. Any other data must be single samples already.
+    /// It cannot be combined with truncation.
     bool isFrameModeEnabled = false;
     /// Whether chunks are read ahead on several threads, rather than on one. Unless set, only images are.
     /// If it is set to false, a DataDeserializer is not read ahead at all, but called on the source's own thread.
     Internal::Optional<bool> isMultithreaded;
-    /// The first gives the order. The others add their streams to the sequences with the same ids.
+    /// The first gives the order. The others add their streams to the sequences with the same ids, which they must
+    /// not repeat. Files without ids must have equally many sequences.
     std::vector<Deserializer> deserializers;
     /// How many errors in a file are tolerated, unless its deserializer says so itself.
     size_t maxErrors = 0;
@@ -102,7 +106,7 @@ CNTK_API MinibatchSourcePtr InMemoryMinibatchSource(const std::map<std::wstring,
                                                     size_t maxSamples = MinibatchSource::InfinitelyRepeat,
                                                     bool randomize = true);
 /// The same, with every setting. The configuration need not list files; if it does, the Values' sequences are joined
-/// to theirs, with the ids 0, 1 and so on.
+/// to theirs by position, as those of a file without ids are.
 CNTK_API MinibatchSourcePtr InMemoryMinibatchSource(const std::map<std::wstring, ValuePtr>& streams,
                                                     const MinibatchSourceConfig& configuration);
 

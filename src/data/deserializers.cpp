@@ -32,6 +32,20 @@ Deserializer DescribeImages(const wchar_t* type, const std::wstring& path, const
     return Describe(type, path, inputs);
 }
 
+Deserializer DescribeSpeech(const wchar_t* type, const std::wstring& stream, const Dictionary& options) {
+    return Entries(L"type", type, L"input", Entries(stream, options));
+}
+
+Deserializer DescribeLabels(const wchar_t* type, const std::wstring& stream, const std::vector<std::wstring>& paths,
+                            Dictionary options) {
+    if (paths.empty()) detail::Reject("{}: there must be at least one label file.", detail::Utf8(type));
+    if (paths.size() == 1)
+        options[L"mlfFile"] = paths.front();
+    else
+        options[L"mlfFileList"] = std::vector<DictionaryValue>(paths.begin(), paths.end());
+    return DescribeSpeech(type, stream, options);
+}
+
 template <typename Number>
 std::wstring Range(std::pair<Number, Number> range) {
     return detail::Wide(fmt::format("{}:{}", range.first, range.second));
@@ -94,26 +108,35 @@ ImageTransform ReaderColor(float brightness, float contrast, float saturation) {
                    saturation);
 }
 
-void data::RefuseSpeechFormat(std::string_view type) {
-    detail::Fail("{} is not supported. Convert the data to the text or binary format, or write a DataDeserializer.",
-                 type);
+Deserializer HTKFeatureDeserializer(const std::vector<HTKFeatureConfiguration>& streams) {
+    if (streams.empty()) detail::Reject("HTKFeatureDeserializer: there must be at least one stream.");
+    std::vector<DictionaryValue> deserializers;
+    deserializers.reserve(streams.size());
+    for (const HTKFeatureConfiguration& stream : streams) {
+        const Dictionary options = Entries(L"scpFile", stream.m_scp, L"dim", stream.m_dim, L"contextWindow",
+                                           std::vector<DictionaryValue>{stream.m_left, stream.m_right},
+                                           L"expandToUtterance", stream.m_broadcast, L"maxSequenceLength",
+                                           stream.m_maxSequenceLength, L"definesMBSize", stream.m_definesMbSize);
+        deserializers.emplace_back(DescribeSpeech(data::kHtkFeatureType, stream.m_streamName, options));
+    }
+    return streams.size() == 1 ? deserializers.front().Value<Dictionary>()
+                               : Entries(data::kDeserializerListKey, deserializers);
 }
 
-Deserializer HTKFeatureDeserializer(const std::vector<HTKFeatureConfiguration>&) {
-    data::RefuseSpeechFormat("HTKFeatureDeserializer");
+Deserializer HTKMLFDeserializer(const std::wstring& stream, const std::wstring& labelMappingPath, size_t dimension,
+                                const std::vector<std::wstring>& mlfPaths, bool phoneBoundaries) {
+    return DescribeLabels(data::kMlfType, stream, mlfPaths,
+                          Entries(L"dim", dimension, L"labelMappingFile", labelMappingPath, L"phoneBoundaries",
+                                  phoneBoundaries ? L"true" : L"false"));
 }
 
-Deserializer HTKMLFDeserializer(const std::wstring&, const std::wstring&, size_t, const std::vector<std::wstring>&,
-                                bool) {
-    data::RefuseSpeechFormat("HTKMLFDeserializer");
+Deserializer HTKMLFBinaryDeserializer(const std::wstring& stream, const std::vector<std::wstring>& mlfPaths,
+                                      size_t dimension) {
+    return DescribeLabels(data::kBinaryMlfType, stream, mlfPaths, Entries(L"dim", dimension));
 }
 
-Deserializer HTKMLFBinaryDeserializer(const std::wstring&, const std::vector<std::wstring>&, size_t) {
-    data::RefuseSpeechFormat("HTKMLFBinaryDeserializer");
-}
-
-Deserializer LatticeDeserializer(const std::wstring&, const std::wstring&) {
-    data::RefuseSpeechFormat("LatticeDeserializer");
+Deserializer LatticeDeserializer(const std::wstring& stream, const std::wstring& indexPath) {
+    return DescribeSpeech(data::kLatticeType, stream, Entries(L"latticeIndexFile", indexPath));
 }
 
 }  // namespace CNTK

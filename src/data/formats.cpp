@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "core/error.h"
 #include "core/platform/floating_point.h"
@@ -10,6 +11,7 @@
 #include "data/corpus/options.h"
 #include "data/ctf/ctf_corpus.h"
 #include "data/image/image_corpus.h"
+#include "data/speech/speech_corpora.h"
 
 namespace CNTK {
 namespace data {
@@ -18,14 +20,18 @@ namespace {
 struct Format {
     std::wstring_view type;
     const wchar_t* module;  ///< The plug-in that reads it in CNTK.
-    std::unique_ptr<Corpus> (*open)(const Deserializer&, const MinibatchSourceConfig&) = nullptr;
+    std::unique_ptr<Corpus> (*open)(const Deserializer&, const MinibatchSourceConfig&);
 };
 
 constexpr std::array kFormats = {
-    Format{kCtfType, L"CNTKTextFormatReader", OpenCtf},       Format{kCbfType, L"CNTKBinaryReader", OpenCbf},
-    Format{kImageType, L"ImageReader", OpenImages},           Format{kBase64ImageType, L"ImageReader", OpenImages},
-    Format{L"HTKFeatureDeserializer", L"HTKDeserializers"},   Format{L"HTKMLFDeserializer", L"HTKDeserializers"},
-    Format{L"HTKMLFBinaryDeserializer", L"HTKDeserializers"}, Format{L"LatticeDeserializer", L"HTKDeserializers"},
+    Format{kCtfType, L"CNTKTextFormatReader", OpenCtf},
+    Format{kCbfType, L"CNTKBinaryReader", OpenCbf},
+    Format{kImageType, L"ImageReader", OpenImages},
+    Format{kBase64ImageType, L"ImageReader", OpenImages},
+    Format{kHtkFeatureType, L"HTKDeserializers", OpenFeatures},
+    Format{kMlfType, L"HTKDeserializers", OpenLabels},
+    Format{kBinaryMlfType, L"HTKDeserializers", OpenLabels},
+    Format{kLatticeType, L"HTKDeserializers", OpenLattices},
 };
 
 const Format& FormatOf(const Deserializer& deserializer) {
@@ -37,9 +43,19 @@ const Format& FormatOf(const Deserializer& deserializer) {
 
 }  // namespace
 
+std::vector<Deserializer> Spliced(std::vector<Deserializer> deserializers) {
+    std::vector<Deserializer> spliced;
+    for (Deserializer& deserializer : deserializers) {
+        if (deserializer.Contains(kDeserializerListKey))
+            std::ranges::move(ListOption(deserializer, kDeserializerListKey), std::back_inserter(spliced));
+        else
+            spliced.push_back(std::move(deserializer));
+    }
+    return spliced;
+}
+
 std::unique_ptr<Corpus> Open(const Deserializer& deserializer, const MinibatchSourceConfig& configuration) {
     const Format& format = FormatOf(deserializer);
-    if (!format.open) RefuseSpeechFormat(detail::Utf8(format.type));
     const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     return format.open(deserializer, configuration);
 }
@@ -50,7 +66,7 @@ Dictionary Internal::ToDictionary(const MinibatchSourceConfig& configuration) {
     data::CheckConfiguration(configuration);
     std::vector<DictionaryValue> deserializers;
     bool hasImages = false;
-    for (Deserializer deserializer : configuration.deserializers) {
+    for (Deserializer& deserializer : data::Spliced(configuration.deserializers)) {
         if (!deserializer.Contains(L"module")) deserializer[L"module"] = data::FormatOf(deserializer).module;
         hasImages |= deserializer[L"module"] == DictionaryValue(L"ImageReader");
         deserializers.emplace_back(std::move(deserializer));

@@ -25,11 +25,11 @@ constexpr size_t kMaxWorkers = size_t{1} << 20;
 
 void CheckStream(const StreamInformation& stream) {
     const NDShape& shape = stream.m_sampleLayout;
-    if (shape.IsUnknown() || shape.HasUnboundDimension() || shape.TotalSize() == 0 || shape.TotalSize() > kMaxDimension)
+    if (!IsFree(shape) && (shape.TotalSize() == 0 || shape.TotalSize() > kMaxDimension))
         Reject("a sample of '{}' must have from 1 to {} elements, not the shape {}.", Utf8(stream.m_name),
                kMaxDimension, shape);
     if (stream.m_storageFormat != StorageFormat::Dense &&
-        (stream.m_storageFormat != StorageFormat::SparseCSC || shape.Rank() != 1))
+        (stream.m_storageFormat != StorageFormat::SparseCSC || shape.IsUnknown() || shape.Rank() != 1))
         Reject("the stream '{}' must be dense, or SparseCSC with one axis.", Utf8(stream.m_name));
     if (stream.m_elementType == DataType::Unknown || stream.m_isBinary)
         Reject("the stream '{}' must have a numeric element type.", Utf8(stream.m_name));
@@ -48,7 +48,7 @@ void CheckStreams(const std::vector<StreamInformation>& streams) {
 Corpora OpenFiles(const MinibatchSourceConfig& configuration) {
     CheckConfiguration(configuration);
     Corpora parts;
-    for (const Deserializer& deserializer : configuration.deserializers)
+    for (const Deserializer& deserializer : Spliced(configuration.deserializers))
         parts.push_back(Open(deserializer, configuration));
     return parts;
 }
@@ -70,8 +70,8 @@ public:
         const Worker worker{workers, rank};
         CheckRequest(sequences, samples, worker);
         m_minibatch.clear();
-        const Draw draw = m_truncator ? m_truncator->Next(m_timeline, samples, worker)
-                                      : m_timeline.Next(worker.ShareOf(samples), worker);
+        const Draw draw =
+            m_truncator ? m_truncator->Next(m_timeline, samples, worker) : m_timeline.Next(samples, worker);
         m_timeline.ReadAhead(worker.ShareOf(samples), worker);
         if (draw.sequences.empty()) return m_minibatch;
         for (const StreamInformation& stream : m_streams) m_minibatch.emplace(stream, Pack(draw, stream, device));
@@ -131,7 +131,7 @@ MinibatchSourcePtr CreateSource(const MinibatchSourceConfig& configuration, Corp
     Corpora parts = detail::WithContext([&] { return OpenFiles(configuration); }, context);
     std::ranges::move(others, std::back_inserter(parts));
     if (parts.empty()) Reject("MinibatchSource: there must be at least one deserializer.");
-    std::unique_ptr<Corpus> corpus = Join(std::move(parts), configuration.traceLevel);
+    std::unique_ptr<Corpus> corpus = Join(std::move(parts), configuration);
     detail::WithContext([&] { CheckStreams(corpus->Streams()); }, context);
     return MakeSharedObject<CompositeSource>(std::move(corpus), configuration);
 }
@@ -139,7 +139,7 @@ MinibatchSourcePtr CreateSource(const MinibatchSourceConfig& configuration, Corp
 }  // namespace data
 
 MinibatchSourceConfig::MinibatchSourceConfig(std::vector<Deserializer> files, bool randomize)
-    : deserializers(std::move(files)) {
+    : deserializers(data::Spliced(std::move(files))) {
     if (!randomize) randomizationWindowInChunks = 0;
 }
 

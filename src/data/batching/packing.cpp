@@ -11,15 +11,30 @@
 namespace CNTK::data {
 namespace {
 
+/// The timeline ends a minibatch where the shape changes, but the lanes of truncation cannot wait for each other.
+const NDShape& SampleShape(const Draw& draw, const StreamInformation& stream) {
+    const NDShape* common = nullptr;
+    for (const Sequence& sequence : draw.sequences) {
+        const NDShape* const shape = sequence[stream.m_id].shape;
+        if (common && shape && *shape != *common)
+            detail::Fail("The stream '{}' has samples of the shapes {} and {}, but truncation needs one shape.",
+                         detail::Utf8(stream.m_name), *common, *shape);
+        if (shape) common = shape;
+    }
+    return common ? *common : stream.m_sampleLayout;
+}
+
 NDArrayViewPtr PackDense(const Draw& draw, const StreamInformation& stream, const NDShape& shape, size_t steps) {
-    const size_t width = DataTypeSize(stream.m_elementType), sampleBytes = stream.m_sampleLayout.TotalSize() * width;
+    const size_t width = DataTypeSize(stream.m_elementType);
+    const size_t sampleBytes = shape.TotalSize() / (steps * draw.sequences.size()) * width;
     NDArrayViewPtr array = detail::UninitializedArray(stream.m_elementType, shape, DeviceDescriptor::CPUDevice());
     std::byte* next = array->State().WritableDense();
     for (const Sequence& sequence : draw.sequences) {
         const Samples& samples = sequence[stream.m_id];
         const auto start = [&](size_t step) { return samples.values + samples.starts[step] * width; };
+        const auto end = [&](size_t step) { return start(step + 1) + samples.overlap * width; };
         for (size_t step = 0; step < steps; ++step, next += sampleBytes) {
-            std::byte* const padding = step < samples.Count() ? std::copy(start(step), start(step + 1), next) : next;
+            std::byte* const padding = step < samples.Count() ? std::copy(start(step), end(step), next) : next;
             std::fill(padding, next + sampleBytes, std::byte{0});
         }
     }
@@ -55,7 +70,7 @@ MinibatchData Pack(const Draw& draw, const StreamInformation& stream, const Devi
     lengths.reserve(draw.sequences.size());
     for (const Sequence& sequence : draw.sequences) lengths.push_back(sequence[stream.m_id].Count());
     const size_t steps = std::max<size_t>(1, std::ranges::max(lengths));
-    const NDShape shape = stream.m_sampleLayout.AppendShape({steps, lengths.size()});
+    const NDShape shape = SampleShape(draw, stream).AppendShape({steps, lengths.size()});
 
     const NDArrayViewPtr array = IsSparseStorageFormat(stream.m_storageFormat) ? PackSparse(draw, stream, shape, steps)
                                                                                : PackDense(draw, stream, shape, steps);

@@ -1,5 +1,8 @@
 #include "data/batching/timeline.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/error.h"
 
 namespace CNTK::data {
@@ -37,6 +40,18 @@ bool KeepsAllChunks(const Corpus& corpus, Window window) {
            (std::max<size_t>(window.chunks, 1) >= corpus.Sizes().size() || window.samples >= Total(corpus).samples);
 }
 
+/// Whether every worker finds a chunk of its own in the window, and none gets a sixteenth less than another.
+bool ChunksComeOutEven(std::span<const ChunkSize> sizes, const SweepOrder& order, Window window, size_t workers) {
+    const size_t largest = std::ranges::max(sizes, {}, &ChunkSize::samples).samples;
+    if (std::min(sizes.size(), std::max(window.chunks, window.samples / largest)) < workers) return false;
+    std::vector<size_t> shares(workers);
+    for (size_t turn = 0; turn < sizes.size(); ++turn) shares[turn % workers] += sizes[order.ChunkAt(turn)].samples;
+    const auto [least, most] = std::ranges::minmax(shares);
+    return most - least <= most / 16;
+}
+
+bool HaveEqualShapes(const Samples& left, const Samples& right) { return !left.shape || *left.shape == *right.shape; }
+
 }  // namespace
 
 Timeline::Timeline(std::unique_ptr<Corpus> corpus, const MinibatchSourceConfig& configuration)
@@ -45,8 +60,6 @@ Timeline::Timeline(std::unique_ptr<Corpus> corpus, const MinibatchSourceConfig& 
       m_window(WindowFor(*m_corpus, configuration)),
       m_seed(configuration.randomizationSeed),
       m_end(EndPosition(configuration, m_total.samples)),
-      // Whole chunks are dealt so that a worker parses only its share of the data.
-      m_dealsChunks(m_window.Shuffles() && m_corpus->Kind() != CorpusKind::Memory),
       m_needsSingleSamples(configuration.isFrameModeEnabled),
       m_needsEqualLengths(configuration.truncationLength > 0),
       m_order(m_corpus->Sizes(), m_window, m_seed),
@@ -56,24 +69,57 @@ Timeline::Timeline(std::unique_ptr<Corpus> corpus, const MinibatchSourceConfig& 
 }
 
 Draw Timeline::Next(size_t samples, Worker worker) {
+    const bool isInStep = worker.count > 1 && m_window.Shuffles() && !DealsChunks(worker.count);
+    return isInStep ? NextInStep(samples, worker) : NextAlone(samples, worker);
+}
+
+Draw Timeline::NextAlone(size_t samples, Worker worker) {
     Draw draw;
-    if (m_dealsChunks && worker.rank >= m_corpus->Sizes().size()) return draw;
-    for (size_t taken = 0; taken < samples && m_position < m_end;) {
-        if (CurrentBelongsTo(worker)) {
-            if (m_order.TurnOf(m_order.Current().chunk) >= m_turnsReadAhead) ReadAhead(samples - taken, worker);
-            const size_t length = m_cache.Get(m_order.Current().chunk).Length(m_order.Current().sequence);
-            if (taken > 0 && length > samples - taken) break;
-            draw.sequences.push_back(ReadCurrent());
-            draw.starts.push_back(true);
-            draw.position = m_position;
-            taken += length;
-        }
-        draw.endsSweep |= Advance();
+    const size_t share = worker.ShareOf(samples), start = m_position;
+    for (size_t taken = 0; taken < share && m_position < m_end; draw.endsSweep |= Advance()) {
+        if (CurrentOwner(worker.count) != worker.rank) continue;
+        const size_t length = LoadCurrent(share - taken, worker);
+        if ((taken > 0 && length > share - taken) || !Take(draw)) break;
+        taken += length;
     }
-    // The rest of a sweep may be the other workers' chunks, and then this minibatch is the one that ends it.
-    while (m_dealsChunks && m_order.Cursor() > 0 && m_position < m_end && !CurrentBelongsTo(worker))
-        draw.endsSweep |= Advance();
+    // Passing the others' part of this minibatch brings all workers to one position, if their sequences are equally
+    // long. And if the rest of the sweep is the others' chunks, this minibatch is the one that ends it.
+    const auto isOver = [&] { return DealsChunks(worker.count) ? m_order.Cursor() > 0 : m_position - start < samples; };
+    while (m_position < m_end && CurrentOwner(worker.count) != worker.rank && isOver()) draw.endsSweep |= Advance();
     return draw;
+}
+
+Draw Timeline::NextInStep(size_t samples, Worker worker) {
+    Draw draw;
+    const size_t share = (samples - 1) / worker.count + 1, start = m_position;
+    std::vector<size_t> taken(worker.count);
+    for (; m_position < m_end; draw.endsSweep |= Advance()) {
+        const size_t owner = CurrentOwner(worker.count), total = m_position - start;
+        const bool isOwn = owner == worker.rank, mayEnd = taken[owner] > 0 && !draw.sequences.empty();
+        const auto exceeds = [&](size_t more) {
+            return mayEnd && (taken[owner] + more > share || total + more > samples);
+        };
+        if (exceeds(1)) break;
+        const size_t length = isOwn ? LoadCurrent(share, worker) : m_cache.Length(m_order.Current());
+        if (exceeds(length) || (isOwn && !Take(draw))) break;
+        taken[owner] += length;
+    }
+    return draw;
+}
+
+size_t Timeline::LoadCurrent(size_t samples, Worker worker) {
+    const Place place = m_order.Current();
+    if (m_order.TurnOf(place.chunk) >= m_turnsReadAhead) ReadAhead(samples, worker);
+    return m_cache.Get(place.chunk).Length(place.sequence);
+}
+
+bool Timeline::Take(Draw& draw) {
+    Sequence sequence = ReadCurrent();
+    if (!draw.sequences.empty() && !std::ranges::equal(sequence, draw.sequences.front(), HaveEqualShapes)) return false;
+    draw.sequences.push_back(std::move(sequence));
+    draw.starts.push_back(true);
+    draw.position = m_position;
+    return true;
 }
 
 void Timeline::ReadAhead(size_t samples, Worker worker) {
@@ -84,7 +130,9 @@ void Timeline::ReadAhead(size_t samples, Worker worker) {
     for (size_t beyond = 0; beyond < wanted && end < sizes.size(); ++end) beyond += sizes[m_order.ChunkAt(end)].samples;
     for (size_t& turn = m_turnsReadAhead; turn < end; ++turn) {
         const size_t chunk = m_order.ChunkAt(turn);
-        if (IsDealt(worker, turn, m_order.StartOf(turn), sizes[chunk].sequences)) m_cache.Prefetch(chunk);
+        const size_t owners = DealsChunks(worker.count) ? 1 : sizes[chunk].sequences;
+        const size_t firstOwner = Owner(worker.count, turn, m_order.StartOf(turn));
+        if ((worker.rank + worker.count - firstOwner) % worker.count < owners) m_cache.Prefetch(chunk);
     }
 }
 
@@ -102,15 +150,19 @@ Sequence Timeline::ReadCurrent() {
     return sequence;
 }
 
-bool Timeline::IsDealt(Worker worker, size_t turn, size_t cursor, size_t count) const {
-    if (worker.count == 1) return true;
-    if (m_dealsChunks) return turn % worker.count == worker.rank;
-    const size_t firstRank = (m_sweep * m_total.sequences + cursor) % worker.count;
-    return (worker.rank + worker.count - firstRank) % worker.count < count;
+bool Timeline::DealsChunks(size_t workers) {
+    if (workers == 1 || !m_window.Shuffles()) return false;
+    if (std::exchange(m_dealtWorkers, workers) != workers)
+        m_dealsChunks = ChunksComeOutEven(m_corpus->Sizes(), m_order, m_window, workers);
+    return m_dealsChunks;
 }
 
-bool Timeline::CurrentBelongsTo(Worker worker) const {
-    return IsDealt(worker, m_order.TurnOf(m_order.Current().chunk), m_order.Cursor(), 1);
+size_t Timeline::Owner(size_t workers, size_t turn, size_t cursor) {
+    return (DealsChunks(workers) ? turn : m_sweep * m_total.sequences + cursor) % workers;
+}
+
+size_t Timeline::CurrentOwner(size_t workers) {
+    return workers == 1 ? 0 : Owner(workers, m_order.TurnOf(m_order.Current().chunk), m_order.Cursor());
 }
 
 void Timeline::CheckLengths(const Sequence& sequence) const {
@@ -137,7 +189,7 @@ void Timeline::BeginSweep(size_t sweep) {
     m_cache.BeginSweep(m_seed + sweep);
     m_sweep = sweep;
     m_position = sweep * m_total.samples;
-    m_turnsReadAhead = 0;
+    m_turnsReadAhead = m_dealtWorkers = 0;
 }
 
 }  // namespace CNTK::data

@@ -31,7 +31,8 @@ public:
 
     const std::vector<StreamInformation>& Streams() const { return m_corpus->Streams(); }
 
-    /// The worker's next sequences that fit in `samples`, and at least one while it has any left.
+    /// The worker's next sequences that fit in its share of `samples`, and at least one while it has any left. They end
+    /// before a sequence whose samples have another shape.
     Draw Next(size_t samples, Worker worker);
     /// Starts to load the worker's chunks in the window, and those that the next `samples` will bring into it.
     void ReadAhead(size_t samples, Worker worker);
@@ -44,9 +45,20 @@ public:
     Sequence ReadCurrent();
 
 private:
-    /// Whether the worker has one of the `count` sequences from `cursor` on, which come from the chunk of `turn`.
-    bool IsDealt(Worker worker, size_t turn, size_t cursor, size_t count) const;
-    bool CurrentBelongsTo(Worker worker) const;
+    /// Whole chunks let a worker parse only its share of the data, but they must come out even.
+    bool DealsChunks(size_t workers);
+    /// The worker that has the sequence at `cursor`, which comes from the chunk of `turn`.
+    size_t Owner(size_t workers, size_t turn, size_t cursor);
+    size_t CurrentOwner(size_t workers);
+
+    /// Each worker fills its share by itself, as in CNTK.
+    Draw NextAlone(size_t samples, Worker worker);
+    /// All workers stop at the same position, so that any number of them can resume from it.
+    Draw NextInStep(size_t samples, Worker worker);
+    /// The length of the current sequence, which is this worker's, with `samples` still to be drawn.
+    size_t LoadCurrent(size_t samples, Worker worker);
+    /// Adds the current sequence, unless its samples have another shape than the draw's.
+    bool Take(Draw& draw);
     void CheckLengths(const Sequence& sequence) const;
     /// Returns whether that completed a sweep.
     bool Advance();
@@ -57,12 +69,14 @@ private:
     Window m_window;
     std::uint64_t m_seed;
     size_t m_end;
-    bool m_dealsChunks, m_needsSingleSamples, m_needsEqualLengths;
+    bool m_needsSingleSamples, m_needsEqualLengths;
 
     SweepOrder m_order;
     ChunkCache m_cache;
     size_t m_sweep = 0, m_position = 0;
     size_t m_turnsReadAhead = 0;
+    size_t m_dealtWorkers = 0;  ///< For whom the next has been worked out, in this sweep.
+    bool m_dealsChunks = false;
 };
 
 }  // namespace CNTK::data

@@ -60,8 +60,11 @@ void Column::ShrinkToFit() {
 
 Samples Column::Get(size_t sequence, std::shared_ptr<const void> owner) const {
     const size_t first = m_sequenceStarts.Items()[sequence], count = m_sequenceStarts.Items()[sequence + 1] - first;
-    return {m_sampleStarts.Items().subspan(first, count + 1), m_values.Items().data(), m_rows.Items().data(),
-            std::move(owner)};
+    return {.starts = m_sampleStarts.Items().subspan(first, count + 1),
+            .values = m_values.Items().data(),
+            .rows = m_rows.Items().data(),
+            .owner = std::move(owner),
+            .shape = m_shapes.empty() ? nullptr : &m_shapes[sequence]};
 }
 
 std::vector<Column> ColumnsFor(const std::vector<StreamInformation>& streams) {

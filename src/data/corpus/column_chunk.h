@@ -33,6 +33,11 @@ public:
     /// The samples since the last sequence was closed.
     size_t OpenSamples() const { return SampleCount() - m_sequenceStarts.Items().back(); }
     void CloseSequence() { m_sequenceStarts.Append(SampleCount()); }
+    /// For every sequence of a stream whose layout is free.
+    void CloseSequence(const NDShape& sample) {
+        m_shapes.push_back(sample);
+        CloseSequence();
+    }
 
     void ShrinkToFit();
     Samples Get(size_t sequence, std::shared_ptr<const void> owner) const;
@@ -46,6 +51,7 @@ private:
     GrowingArray<size_t> m_sampleStarts;    ///< In entries.
     GrowingArray<std::byte> m_values;
     GrowingArray<SparseIndexType> m_rows;
+    std::vector<NDShape> m_shapes;
 };
 
 std::vector<Column> ColumnsFor(const std::vector<StreamInformation>& streams);

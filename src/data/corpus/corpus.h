@@ -15,13 +15,17 @@ namespace CNTK::data {
 /// A run of one stream's samples. A sample is a run of entries: a sparse one's non-zeros, or the leading elements of
 /// a dense one, whose other elements are zero.
 struct Samples {
-    std::span<const size_t> starts;  ///< Each sample's first entry, and then the end of the last.
-    const std::byte* values;         ///< By entry, in the stream's element type.
-    const SparseIndexType* rows;     ///< By entry; sparse streams only.
+    std::span<const size_t> starts;         ///< Each sample's first entry, and then the end of the last.
+    const std::byte* values = nullptr;      ///< By entry, in the stream's element type.
+    const SparseIndexType* rows = nullptr;  ///< By entry; sparse streams only.
     std::shared_ptr<const void> owner;
+    size_t overlap = 0;              ///< A dense sample goes on for so many entries past the next one's start.
+    const NDShape* shape = nullptr;  ///< Of each sample, if the stream leaves that to its sequences.
 
     size_t Count() const { return starts.empty() ? 0 : starts.size() - 1; }
-    Samples Part(size_t first, size_t count) const { return {starts.subspan(first, count + 1), values, rows, owner}; }
+    Samples Part(size_t first, size_t count) const {
+        return {starts.subspan(first, count + 1), values, rows, owner, overlap, shape};
+    }
 };
 
 /// The samples of each stream. The default for a stream stands for no samples.
@@ -46,8 +50,18 @@ inline ChunkSize SizeOf(std::span<const SequenceEntry> entries) {
     return size;
 }
 
+inline std::vector<size_t> LengthsOf(std::span<const SequenceEntry> entries) {
+    std::vector<size_t> lengths;
+    lengths.reserve(entries.size());
+    for (const SequenceEntry& entry : entries) lengths.push_back(entry.length);
+    return lengths;
+}
+
 /// The most elements that a sample may have.
 constexpr size_t kMaxDimension = INT32_MAX;
+
+/// Whether a stream with this layout leaves the shape of its samples, or some of it, to each sequence.
+inline bool IsFree(const NDShape& layout) { return layout.IsUnknown() || layout.HasUnboundDimension(); }
 
 /// A sequence's place in a corpus.
 struct Place {
@@ -83,6 +97,15 @@ public:
     virtual CorpusKind Kind() const { return CorpusKind::Records; }
     /// Whether `Entries` and `Load` run the user's code. Then they are called one at a time, under no lock.
     virtual bool CallsUser() const { return false; }
+    /// If not, the keys only count the sequences from 0, and nothing would show that one is missing in between.
+    virtual bool HasIds() const { return true; }
+    /// Whether the sequences are speech, which frame mode takes apart.
+    virtual bool HasUtterances() const { return false; }
+    /// Whether each sequence is one dense sample, to be repeated to the length that the leading corpus gives it.
+    virtual bool Broadcasts() const { return false; }
+    /// Tells the first of a source's corpora that its chunks will be shuffled. It may regroup them, or refuse.
+    virtual void Lead() {}
+
     /// A stream's id is its position.
     const std::vector<StreamInformation>& Streams() const { return m_streams; }
     /// There is at least one chunk, and none is empty.

@@ -4,34 +4,27 @@
 #include <functional>
 #include <iterator>
 #include <mutex>
-#include <unordered_map>
 
 #include "core/error.h"
 #include "core/slow_mutex.h"
-#include "data/corpus/diagnostics.h"
+#include "data/corpus/frame_corpus.h"
+#include "data/corpus/matching.h"
 
 namespace CNTK::data {
 namespace {
 
-/// One part's share in a joined sequence.
-struct Match {
-    Place place;
-    size_t length;
-};
-
-using MatchesByKey = std::unordered_map<std::uint64_t, Match>;
-
-/// Of sequences with equal keys, the first is found.
-MatchesByKey FindKeys(const Corpus& corpus) {
-    MatchesByKey matches;
-    for (size_t chunk = 0; chunk < corpus.Sizes().size(); ++chunk)
-        for (size_t i = 0; const SequenceEntry& entry : corpus.Entries(chunk))
-            matches.try_emplace(entry.key, Match{{chunk, i++}, entry.length});
-    return matches;
-}
-
 bool DefinesLength(const Corpus& corpus) {
     return std::ranges::any_of(corpus.Streams(), &StreamInformation::m_definesMbSize);
+}
+
+/// The first sample so many times, without copying it.
+Samples Repeated(Samples samples, size_t count) {
+    const auto held = std::make_shared<std::pair<std::vector<size_t>, std::shared_ptr<const void>>>(
+        std::vector<size_t>(count + 1, samples.starts[0]), samples.owner);
+    samples.overlap += samples.starts[1] - samples.starts[0];
+    samples.starts = held->first;
+    samples.owner = held;
+    return samples;
 }
 
 struct JoinedChunk final : Chunk {
@@ -44,35 +37,35 @@ struct JoinedChunk final : Chunk {
 
     Sequence Get(size_t sequence) const override {
         Sequence streams;
-        for (size_t part = 0; part < partCount; ++part) {
-            Member& member = members[sequence * partCount + part];
+        const std::span parts = std::span(members).subspan(sequence * broadcasts.size(), broadcasts.size());
+        for (size_t part = 0; part < parts.size(); ++part) {
+            Member& member = parts[part];
             if (!member.chunk) member.chunk = load(part, member.place.chunk);
             std::ranges::move(member.chunk->Get(member.place.sequence), std::back_inserter(streams));
+            if (broadcasts[part])
+                streams.back() = Repeated(streams.back(), parts.front().chunk->Length(parts.front().place.sequence));
         }
         return streams;
     }
 
-    size_t partCount = 0;
+    std::vector<bool> broadcasts;  ///< By part.
     std::function<std::shared_ptr<const Chunk>(size_t part, size_t chunk)> load;
     mutable std::vector<Member> members;  ///< By sequence, then by part.
 };
 
 class JoinedCorpus final : public Corpus {
 public:
-    JoinedCorpus(std::vector<std::unique_ptr<Corpus>> parts, TraceLevel traceLevel) : m_parts(std::move(parts)) {
+    JoinedCorpus(std::vector<std::unique_ptr<Corpus>> parts, TraceLevel traceLevel, bool needsEqualLengths)
+        : m_parts(std::move(parts)) {
         for (const auto& part : m_parts) {
             for (const StreamInformation& stream : part->Streams()) AddStream(stream);
             m_loaded.emplace_back(part->Sizes().size());
             m_hasImages |= part->Kind() == CorpusKind::Images;
         }
-        std::vector<MatchesByKey> others;
-        for (const auto& part : std::span(m_parts).subspan(1)) others.push_back(FindKeys(*part));
-        size_t unmatched = 0;
-        for (size_t chunk = 0; chunk < m_parts.front()->Sizes().size(); ++chunk) unmatched += MatchChunk(chunk, others);
-        if (m_sizes.empty()) detail::Fail("MinibatchSource: the deserializers have no sequence id in common.");
-        if (unmatched > 0)
-            Warn(traceLevel,
-                 fmt::format("{} sequences are left out, as some deserializer lacks their ids.", unmatched));
+        MatchByKey(m_parts, traceLevel, [&](std::uint64_t key, std::span<const Match> matches) {
+            if (needsEqualLengths) RequireEqualLengths(matches);
+            Add(key, matches);
+        });
     }
 
     CorpusKind Kind() const override { return m_hasImages ? CorpusKind::Images : CorpusKind::Records; }
@@ -85,10 +78,9 @@ public:
     }
 
     std::shared_ptr<const Chunk> Load(size_t chunk, std::uint64_t seed) override {
-        std::vector<size_t> lengths;
-        for (const SequenceEntry& entry : Entries(chunk)) lengths.push_back(entry.length);
-        auto joined = std::make_shared<JoinedChunk>(std::move(lengths));
-        const size_t parts = joined->partCount = m_parts.size();
+        auto joined = std::make_shared<JoinedChunk>(LengthsOf(Entries(chunk)));
+        const size_t parts = m_parts.size();
+        for (const auto& part : m_parts) joined->broadcasts.push_back(part->Broadcasts());
         joined->load = [this, seed](size_t part, size_t partsChunk) { return LoadOnce(part, partsChunk, seed); };
         for (const Place& place :
              std::span(m_places).subspan(m_firsts[chunk] * parts, m_sizes[chunk].sequences * parts)) {
@@ -110,30 +102,34 @@ private:
         std::shared_ptr<const Chunk> kept;
     };
 
-    /// Adds the sequences of one of the first part's chunks, and returns how many are left out.
-    size_t MatchChunk(size_t chunk, const std::vector<MatchesByKey>& others) {
-        const std::vector<SequenceEntry> leading = m_parts.front()->Entries(chunk);
-        const size_t first = m_entries.size();
-        for (size_t i = 0; i < leading.size(); ++i) {
-            const std::uint64_t key = leading[i].key;
-            if (!std::ranges::all_of(others, [&](const MatchesByKey& other) { return other.contains(key); })) continue;
-            std::vector<Match> matches = {{{chunk, i}, leading[i].length}};
-            for (const MatchesByKey& other : others) matches.push_back(other.at(key));
-            if (m_entries.size() == first || m_hasImages) {
-                m_firsts.push_back(m_entries.size());
-                m_sizes.emplace_back();
-            }
-            for (const Match& match : matches) m_places.push_back(match.place);
-            m_entries.push_back({key, Length(matches)});
-            m_sizes.back().Add(m_entries.back().length);
+    void Add(std::uint64_t key, std::span<const Match> matches) {
+        const bool continuesChunk =
+            !m_entries.empty() && m_places[m_places.size() - m_parts.size()].chunk == matches.front().place.chunk;
+        if (!continuesChunk || m_hasImages) {
+            m_firsts.push_back(m_entries.size());
+            m_sizes.emplace_back();
         }
-        return leading.size() - (m_entries.size() - first);
+        for (const Match& match : matches) m_places.push_back(match.place);
+        m_entries.push_back({key, Length(matches)});
+        m_sizes.back().Add(m_entries.back().length);
     }
 
-    size_t Length(const std::vector<Match>& matches) const {
+    size_t LengthIn(size_t part, std::span<const Match> matches) const {
+        return matches[m_parts[part]->Broadcasts() ? 0 : part].length;
+    }
+
+    size_t Length(std::span<const Match> matches) const {
         for (size_t part = 0; part < m_parts.size(); ++part)
-            if (DefinesLength(*m_parts[part])) return matches[part].length;
+            if (DefinesLength(*m_parts[part])) return LengthIn(part, matches);
         return std::ranges::max(matches, {}, &Match::length).length;
+    }
+
+    void RequireEqualLengths(std::span<const Match> matches) const {
+        for (size_t part = 1; part < m_parts.size(); ++part)
+            if (LengthIn(part, matches) != matches.front().length)
+                detail::Fail("{}: the utterance has {} frames, but {} in {}. Frame mode needs equal numbers.",
+                             m_parts.front()->Locate(matches.front().place), matches.front().length,
+                             matches[part].length, m_parts[part]->Locate(matches[part].place));
     }
 
     /// Several joined chunks may need one chunk of a part, and then share it.
@@ -164,9 +160,13 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Corpus> Join(std::vector<std::unique_ptr<Corpus>> parts, TraceLevel traceLevel) {
-    if (parts.size() == 1) return std::move(parts.front());
-    return std::make_unique<JoinedCorpus>(std::move(parts), traceLevel);
+std::unique_ptr<Corpus> Join(std::vector<std::unique_ptr<Corpus>> parts, const MinibatchSourceConfig& configuration) {
+    detail::WithContext([&] { parts.front()->Lead(); }, [] { return "MinibatchSource"; });
+    const bool splits = configuration.isFrameModeEnabled && parts.front()->HasUtterances();
+    std::unique_ptr<Corpus> joined =
+        parts.size() == 1 ? std::move(parts.front())
+                          : std::make_unique<JoinedCorpus>(std::move(parts), configuration.traceLevel, splits);
+    return splits ? SplitIntoFrames(std::move(joined)) : std::move(joined);
 }
 
 }  // namespace CNTK::data

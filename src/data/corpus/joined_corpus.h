@@ -1,13 +1,13 @@
 // Several deserializers as one.
 #pragma once
 
-#include "cntk/settings.h"
+#include "cntk/minibatch_source.h"
 #include "data/corpus/corpus.h"
 
 namespace CNTK::data {
 
 /// The first part's sequences, in its chunks, with the streams that the other parts have under the same keys.
-/// A sequence that some part lacks is left out.
-std::unique_ptr<Corpus> Join(std::vector<std::unique_ptr<Corpus>> parts, TraceLevel traceLevel);
+/// In frame mode, utterances are then split into their frames.
+std::unique_ptr<Corpus> Join(std::vector<std::unique_ptr<Corpus>> parts, const MinibatchSourceConfig& configuration);
 
 }  // namespace CNTK::data

@@ -65,6 +65,7 @@ public:
     }
 
     CorpusKind Kind() const override { return CorpusKind::Memory; }
+    bool HasIds() const override { return false; }
 
     std::vector<SequenceEntry> Entries(size_t) const override {
         std::vector<SequenceEntry> entries(m_sizes.front().sequences);

@@ -1,4 +1,5 @@
 // A program's own DataDeserializer as a corpus. Nothing that it returns is taken on trust.
+#include <algorithm>
 
 #include "CNTKLibraryExperimental.h"
 #include "core/error.h"
@@ -13,11 +14,19 @@ namespace {
 using detail::Fail;
 using detail::Utf8;
 
+bool FitsFreeLayout(const NDShape& shape, const NDShape& layout) {
+    const auto fits = [](size_t size, size_t declared) { return size == declared || IsFree({declared}); };
+    return !IsFree(shape) && (layout.IsUnknown() || std::ranges::equal(shape.Dimensions(), layout.Dimensions(), fits));
+}
+
 void CheckData(const SequenceDataBase& data, const NDShape& shape, const StreamInformation& stream) {
     if (data.m_elementType != DataType::Unknown && data.m_elementType != stream.m_elementType)
         Fail("its elements are {}, not {}.", data.m_elementType, stream.m_elementType);
-    if (shape.TotalSize() != stream.m_sampleLayout.TotalSize())
-        Fail("its samples have the shape {}, not {}.", shape, stream.m_sampleLayout);
+    const NDShape& layout = stream.m_sampleLayout;
+    if (IsFree(layout) ? !FitsFreeLayout(shape, layout) : shape.TotalSize() != layout.TotalSize())
+        Fail("its samples have the shape {}, not {}.", shape, layout);
+    if (shape.TotalSize() == 0 || shape.TotalSize() > kMaxDimension)
+        Fail("a sample must have from 1 to {} elements, not the shape {}.", kMaxDimension, shape);
 }
 
 void AddDense(const SequenceDataBase& data, const void* values, size_t dimension, Column& column) {
@@ -42,12 +51,12 @@ template <typename Context>
 void AddSequence(const SequenceDataPtr& data, const StreamInformation& stream, Column& column, const Context& context) {
     if (!data) Fail("{}: its data is null.", context());
     if (!data->m_isValid) Fail("{}: it is marked as not valid.", context());
-    const NDShape& shape = data->GetSampleShape();
+    const NDShape shape = data->GetSampleShape();
     detail::WithContext([&] { CheckData(*data, shape, stream); }, context);
     const void* values = data->GetDataBuffer();
     const auto add = stream.m_storageFormat == StorageFormat::Dense ? AddDense : AddSparse;
-    detail::WithContext([&] { add(*data, values, stream.m_sampleLayout.TotalSize(), column); }, context);
-    column.CloseSequence();
+    detail::WithContext([&] { add(*data, values, shape.TotalSize(), column); }, context);
+    IsFree(stream.m_sampleLayout) ? column.CloseSequence(shape) : column.CloseSequence();
 }
 
 std::vector<SequenceEntry> EntriesOf(const std::vector<SequenceInfo>& sequences) {
