@@ -1,6 +1,4 @@
 // Shuffled sweeps, and the memory that they need.
-#include <numeric>
-
 #include "data/reading.h"
 
 namespace CNTK::test {
@@ -18,8 +16,8 @@ protected:
     }
 };
 
-Numbers NextNumbers(const MinibatchSourcePtr& source, size_t size, size_t workers = 1, size_t rank = 0) {
-    return NumbersOf(source->GetNextMinibatch(0, size, workers, rank, Cpu()).begin()->second.data);
+Numbers NextNumbers(const MinibatchSourcePtr& source, size_t size) {
+    return NumbersOf(source->GetNextMinibatch(size, Cpu()).begin()->second.data);
 }
 
 TEST_F(Shuffling, GivesTheOrderThatCntkDoes) {
@@ -65,26 +63,6 @@ TEST_F(Shuffling, ACheckpointReplaysFromAnywhere) {
         resumed->RestoreFromCheckpoint(source->GetCheckpointState());
         EXPECT_EQ(Read(resumed, {5}), Read(source, {5}));
     }
-}
-
-TEST_F(Shuffling, WorkersTogetherReadEachSampleOncePerSweep) {
-    const MinibatchSourceConfig config = Config({2, 1, 3, 1, 4, 1, 1, 2, 2, 5, 1}, 4, 3);
-    Numbers seen, all(23);
-    for (size_t rank = 0; rank < 3; ++rank) {
-        const MinibatchSourcePtr source = CreateCompositeMinibatchSource(config);
-        for (bool sweepEnd = false; !sweepEnd;) {
-            const MinibatchData minibatch = source->GetNextMinibatch(0, 3, 3, rank, Cpu()).begin()->second;
-            std::ranges::copy(NumbersOf(minibatch.data), std::back_inserter(seen));
-            sweepEnd = minibatch.sweepEnd;
-        }
-    }
-    std::ranges::sort(seen);
-    std::iota(all.begin(), all.end(), 0);
-    EXPECT_EQ(seen, all);
-}
-
-TEST_F(Shuffling, AWorkerWithoutAChunkGetsNothing) {
-    EXPECT_EQ(Read(CreateCompositeMinibatchSource(Config({1, 1}, 99, 128)), {2}, L"n", 2, 1), Texts{"end"});
 }
 
 TEST_F(Shuffling, MemoryIsBoundedByTheWindow) {

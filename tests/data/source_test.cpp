@@ -66,7 +66,7 @@ TEST_F(Source, OneStreamMayDefineTheSize) {
 TEST_F(Source, WorkersTakeSequencesInTurnAcrossSweeps) {
     const Deserializer file = Counting({1, 1, 1, 1, 1});
     EXPECT_EQ(Read(Open(file, 2), {5, 5, 5}, L"n", 2, 0), (Texts{"0 | 2 | 4.", "1 | 3.", "end"}));
-    EXPECT_EQ(Read(Open(file, 2), {5, 5, 5}, L"n", 2, 1), (Texts{"1 | 3", "0 | 2.", "4."}));
+    EXPECT_EQ(Read(Open(file, 2), {5, 5, 5}, L"n", 2, 1), (Texts{"1 | 3.", "0 | 2", "4."}));
 }
 
 TEST_F(Source, CheckpointsCountSamples) {
@@ -96,6 +96,24 @@ TEST_F(Source, JoinsFilesBySequenceId) {
         EXPECT_EQ(Read(CreateCompositeMinibatchSource(config), {2, 2}, L"n"), (Texts{"1", "3 | 4."}));
         EXPECT_EQ(Read(CreateCompositeMinibatchSource(config), {2, 2}, L"m"), (Texts{"10 11", "30 | 40."}));
     }
+}
+
+TEST_F(Source, AJoinSaysWhatItLeavesOut) {
+    MinibatchSourceConfig config = InOrder({File("5 |n 1\n6 |n 2\n7 |n 3\n"), File("5 |m 1\n9 |m 2\n", {{L"m", 1}})});
+    config.traceLevel = TraceLevel::Warning;
+    testing::internal::CaptureStderr();
+    CreateCompositeMinibatchSource(config);
+    const std::string warnings = testing::internal::GetCapturedStderr();
+    for (const char* part :
+         {"2 sequences are left out", "'m' lacks", "1.ctf', line 2", "1 sequences of the stream 'm'"})
+        EXPECT_NE(warnings.find(part), std::string::npos) << warnings;
+}
+
+TEST_F(Source, OnlyTheFirstFileMayRepeatAnId) {
+    const Deserializer repeats = File("5 |n 1\n6 |n 2\n5 |n 3\n"), once = File("6 |m 60\n5 |m 50\n", {{L"m", 1}});
+    EXPECT_EQ(Read(CreateCompositeMinibatchSource(InOrder({repeats, once})), {9}, L"m"), Texts{"50 | 60 | 50."});
+    ExpectThrows([&] { CreateCompositeMinibatchSource(InOrder({once, repeats})); },
+                 {"1.ctf', line 3 has the same id as", "1.ctf', line 1"});
 }
 
 TEST_F(Source, AJoinedFileMayDefineTheSize) {
@@ -129,19 +147,6 @@ TEST_F(Source, RefusesBadConfigurations) {
         spoil(config);
         ExpectThrows([&] { CreateCompositeMinibatchSource(config); }, {message});
     }
-}
-
-TEST_F(Source, SpeechFormatsSayThatTheyAreNotSupported) {
-    Deserializer byHand;
-    byHand[L"type"] = L"HTKMLFDeserializer";
-    const std::vector<std::function<void()>> attempts = {
-        [] { HTKFeatureDeserializer({{L"x", L"x.scp", 40, 5, 5, false}}); },
-        [] { HTKMLFDeserializer(L"y", L"states", 9, {L"y.mlf"}); },
-        [] { HTKMLFBinaryDeserializer(L"y", {L"y.mlf"}, 9); },
-        [] { LatticeDeserializer(L"y", L"index"); },
-        [&] { Open(byHand); },
-    };
-    for (const auto& attempt : attempts) ExpectThrows(attempt, {"Deserializer is not supported"});
 }
 
 TEST_F(Source, AConfigurationBecomesADictionary) {

@@ -12,11 +12,11 @@ using namespace std::chrono_literals;
 
 template <typename Base>
 struct OneNumber : Base {
-    explicit OneNumber(float number) : Base(1), value(number) {}
+    explicit OneNumber(float number) : Base(1), values{number} {}
     const NDShape& GetSampleShape() override { return shape; }
-    const void* GetDataBuffer() override { return &value; }
+    const void* GetDataBuffer() override { return values.data(); }
 
-    float value;
+    std::vector<float> values;
     NDShape shape = {1};
     SparseIndexType index = 0;
 };
@@ -31,7 +31,7 @@ struct Pair : Chunk {
 
     void GetSequence(size_t index, std::vector<SequenceDataPtr>& streams) override {
         const auto dense = std::make_shared<Dense>(first + index);
-        const auto sparse = std::make_shared<Sparse>(-dense->value);
+        const auto sparse = std::make_shared<Sparse>(-dense->values[0]);
         sparse->m_indices = &sparse->index;
         sparse->m_nnzCounts = {1};
         sparse->m_totalNnzCount = 1;
@@ -86,9 +86,41 @@ TEST_F(UserDeserializer, IsNotTakenOnTrust) {
         pairs.spoil = spoil;
         ExpectThrows([&] { Read(SourceOf(pairs), {1}); }, {"chunk 1, sequence 0", message});
     }
-    pairs.streams[0].m_sampleLayout = NDShape::Unknown();
+    pairs.streams[0].m_sampleLayout = {0};
     ExpectThrows([&] { SourceOf(pairs); }, {"a sample of 'n' must have from 1"});
     ExpectThrows([] { CreateCompositeMinibatchSource(InOrder({}), {nullptr}); }, {"null"});
+}
+
+TEST_F(UserDeserializer, AMinibatchEndsWhereAFreeDimensionChanges) {
+    Pairs pairs;
+    pairs.spoil = [](Dense& dense, Sparse& sparse) {
+        const size_t size = dense.values[0] > 20 && dense.values[0] < 40 ? 2 : 1;
+        dense.values.resize(size, 7);
+        dense.shape = {1, size};
+        sparse.shape = {size};
+    };
+    pairs.streams[1].m_sampleLayout = {kFree};
+    for (const NDShape& layout : {NDShape::Unknown(), NDShape{1, kFree}}) {
+        pairs.streams[0].m_sampleLayout = layout;
+        EXPECT_EQ(Read(SourceOf(pairs), {9, 2, 9, 9}), (Texts{"10 | 11 | 20", "21 7 | 30 7", "31 7", "40 | 41."}));
+    }
+    EXPECT_EQ(Read(SourceOf(pairs), {9, 1}, L"s"), (Texts{"-10 | -11 | -20", "-21 0"}));
+
+    const MinibatchSourcePtr source = SourceOf(pairs);
+    const Variable input = InputVariable({1, kFree}, DataType::Float);
+    const FunctionPtr sum = ReduceSum(input, Axis::AllStaticAxes());
+    for (const Numbers& expected : {Numbers{10, 11, 20}, Numbers{28, 37, 38}}) {
+        Values outputs = {{sum, nullptr}};
+        sum->Evaluate({{input, source->GetNextMinibatch(9, Cpu()).at(source->StreamInfo(input)).data}}, outputs, Cpu());
+        EXPECT_EQ(NumbersOf(outputs.at(sum)), expected);
+    }
+
+    MinibatchSourceConfig truncated = InOrder({});
+    truncated.truncationLength = 4;
+    ExpectThrows([&] { Read(CreateCompositeMinibatchSource(truncated, {std::make_shared<Pairs>(pairs)}), {4}); },
+                 {"truncation needs one shape"});
+    pairs.streams[0].m_sampleLayout = {kFree, 1};
+    ExpectThrows([&] { Read(SourceOf(pairs), {9}); }, {"chunk 2, sequence 1", "the shape [1 x 2], not [* x 1]"});
 }
 
 TEST_F(UserDeserializer, TheNextChunkLoadsUnaskedAndThenTheSourceSleeps) {

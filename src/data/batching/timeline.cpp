@@ -79,8 +79,10 @@ Draw Timeline::NextAlone(size_t samples, Worker worker) {
     for (size_t taken = 0; taken < share && m_position < m_end; draw.endsSweep |= Advance()) {
         if (CurrentOwner(worker.count) != worker.rank) continue;
         const size_t length = LoadCurrent(share - taken, worker);
-        if ((taken > 0 && length > share - taken) || !Take(draw)) break;
-        taken += length;
+        if (taken > 0 && length > share - taken) break;
+        const Taken outcome = Take(draw);
+        if (outcome == Taken::OtherShape) break;
+        if (outcome == Taken::Yes) taken += length;
     }
     // Passing the others' part of this minibatch brings all workers to one position, if their sequences are equally
     // long. And if the rest of the sweep is the others' chunks, this minibatch is the one that ends it.
@@ -101,7 +103,7 @@ Draw Timeline::NextInStep(size_t samples, Worker worker) {
         };
         if (exceeds(1)) break;
         const size_t length = isOwn ? LoadCurrent(share, worker) : m_cache.Length(m_order.Current());
-        if (exceeds(length) || (isOwn && !Take(draw))) break;
+        if (exceeds(length) || (isOwn && Take(draw) == Taken::OtherShape)) break;
         taken[owner] += length;
     }
     return draw;
@@ -113,13 +115,18 @@ size_t Timeline::LoadCurrent(size_t samples, Worker worker) {
     return m_cache.Get(place.chunk).Length(place.sequence);
 }
 
-bool Timeline::Take(Draw& draw) {
+Timeline::Taken Timeline::Take(Draw& draw) {
     Sequence sequence = ReadCurrent();
-    if (!draw.sequences.empty() && !std::ranges::equal(sequence, draw.sequences.front(), HaveEqualShapes)) return false;
+    m_unreadableInARow = sequence.empty() ? m_unreadableInARow + 1 : 0;
+    if (m_unreadableInARow > 2 * m_total.sequences)
+        detail::Fail("{}: no sequence has been readable for two sweeps.", m_corpus->Locate(m_order.Current()));
+    if (sequence.empty()) return Taken::Unreadable;
+    if (!draw.sequences.empty() && !std::ranges::equal(sequence, draw.sequences.front(), HaveEqualShapes))
+        return Taken::OtherShape;
     draw.sequences.push_back(std::move(sequence));
     draw.starts.push_back(true);
     draw.position = m_position;
-    return true;
+    return Taken::Yes;
 }
 
 void Timeline::ReadAhead(size_t samples, Worker worker) {
@@ -166,7 +173,7 @@ size_t Timeline::CurrentOwner(size_t workers) {
 }
 
 void Timeline::CheckLengths(const Sequence& sequence) const {
-    if (!m_needsSingleSamples && !m_needsEqualLengths) return;
+    if (sequence.empty() || (!m_needsSingleSamples && !m_needsEqualLengths)) return;
     const size_t needed = m_needsSingleSamples ? 1 : std::max<size_t>(1, sequence.front().Count());
     for (const StreamInformation& stream : Streams()) {
         if (sequence[stream.m_id].Count() == needed) continue;

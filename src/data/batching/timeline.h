@@ -41,10 +41,12 @@ public:
     size_t SamplesLeft() const { return m_end - std::min(m_end, m_position); }
     /// Goes to the first sequence that starts at or after `position`.
     void Seek(size_t position);
-    /// The sequence at the position, whichever worker it belongs to.
+    /// The sequence at the position, whichever worker it belongs to. It has no streams if it cannot be read.
     Sequence ReadCurrent();
 
 private:
+    enum class Taken { Yes, Unreadable, OtherShape };
+
     /// Whole chunks let a worker parse only its share of the data, but they must come out even.
     bool DealsChunks(size_t workers);
     /// The worker that has the sequence at `cursor`, which comes from the chunk of `turn`.
@@ -57,8 +59,8 @@ private:
     Draw NextInStep(size_t samples, Worker worker);
     /// The length of the current sequence, which is this worker's, with `samples` still to be drawn.
     size_t LoadCurrent(size_t samples, Worker worker);
-    /// Adds the current sequence, unless its samples have another shape than the draw's.
-    bool Take(Draw& draw);
+    /// Adds the current sequence, if it can be read.
+    Taken Take(Draw& draw);
     void CheckLengths(const Sequence& sequence) const;
     /// Returns whether that completed a sweep.
     bool Advance();
@@ -74,7 +76,7 @@ private:
     SweepOrder m_order;
     ChunkCache m_cache;
     size_t m_sweep = 0, m_position = 0;
-    size_t m_turnsReadAhead = 0;
+    size_t m_turnsReadAhead = 0, m_unreadableInARow = 0;
     size_t m_dealtWorkers = 0;  ///< For whom the next has been worked out, in this sweep.
     bool m_dealsChunks = false;
 };

@@ -90,8 +90,8 @@ void Truncator::Restore(const Dictionary& checkpoint, Timeline& timeline) {
         timeline.Seek(position);
         const Waiting waiting{timeline.ReadCurrent(), position, entry.endsSweep, entry.delivered, entry.column};
         const size_t lane = entry.lane;
-        if (timeline.Position() != position || waiting.delivered >= waiting.sequence.front().Count() ||
-            std::max(lane, waiting.column) >= kMaxColumns)
+        if (timeline.Position() != position || waiting.sequence.empty() ||
+            waiting.delivered >= waiting.sequence.front().Count() || std::max(lane, waiting.column) >= kMaxColumns)
             detail::Reject("RestoreFromCheckpoint: the sequence in lane {} does not fit this source's data.", lane);
         if (lane >= lanes.size()) lanes.resize(lane + 1);
         lanes[lane].queue.push_back(waiting);

@@ -77,7 +77,8 @@ public:
 
     size_t Length(size_t sequence) const { return m_lengths[sequence]; }
     ChunkSize Size() const { return {m_lengths.size(), std::reduce(m_lengths.begin(), m_lengths.end())}; }
-    /// Only the thread that uses the source calls this. The result may outlive the chunk.
+    /// Only the thread that uses the source calls this. The result may outlive the chunk. It has no streams if the
+    /// sequence cannot be read and that is tolerated.
     virtual Sequence Get(size_t sequence) const = 0;
 
 private:

@@ -41,7 +41,9 @@ struct JoinedChunk final : Chunk {
         for (size_t part = 0; part < parts.size(); ++part) {
             Member& member = parts[part];
             if (!member.chunk) member.chunk = load(part, member.place.chunk);
-            std::ranges::move(member.chunk->Get(member.place.sequence), std::back_inserter(streams));
+            Sequence own = member.chunk->Get(member.place.sequence);
+            if (own.empty()) return {};
+            std::ranges::move(own, std::back_inserter(streams));
             if (broadcasts[part])
                 streams.back() = Repeated(streams.back(), parts.front().chunk->Length(parts.front().place.sequence));
         }
