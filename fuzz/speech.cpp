@@ -1,4 +1,5 @@
-// The speech formats. An input's first byte chooses one file of a sound corpus, and the rest replaces it.
+// The speech formats. An input replaces one file of a sound corpus. Its first byte chooses which, and how to read it.
+#include <bitset>
 #include <map>
 
 #include "support/exercise.h"
@@ -14,13 +15,13 @@ Deserializer Features(const Paths& paths, const std::wstring& stream, size_t dim
     return HTKFeatureDeserializer({{stream, paths.at("features.scp"), dimension, left, 0, broadcast}});
 }
 
-/// The ways to read the file, each to follow the features.
-std::vector<Deserializer> ReadersOf(const std::string& file, const Paths& paths) {
-    if (file.starts_with("features")) return {Features(paths, L"speaker", 6, 0, /*broadcast=*/true)};
-    if (file.starts_with("lattices")) return {LatticeDeserializer(L"lattice", paths.at("lattices.index"))};
-    if (file == "labels.bin") return {HTKMLFBinaryDeserializer(L"label", {paths.at(file)}, 3)};
-    return {HTKMLFDeserializer(L"label", paths.at("states.list"), 3, {paths.at("labels.mlf")}),
-            HTKMLFDeserializer(L"label", L"", 3, {paths.at("labels.mlf")}, /*phoneBoundaries=*/true)};
+/// What follows the features, to read the file.
+Deserializer ReaderOf(const std::string& file, const Paths& paths, bool hasStateList) {
+    if (file.starts_with("features")) return Features(paths, L"speaker", 6, 0, /*broadcast=*/true);
+    if (file.starts_with("lattices")) return LatticeDeserializer(L"lattice", paths.at("lattices.index"));
+    if (file == "labels.bin") return HTKMLFBinaryDeserializer(L"label", {paths.at(file)}, 3);
+    return HTKMLFDeserializer(L"label", hasStateList ? paths.at("states.list") : L"", 3, {paths.at("labels.mlf")},
+                              /*phoneBoundaries=*/!hasStateList);
 }
 
 }  // namespace
@@ -36,12 +37,12 @@ void TestOne(const std::string& bytes) {
     const auto choice = static_cast<unsigned char>(bytes.front());
     const SpeechFile& replaced = kSound[choice % kSound.size()];
     ScratchFile(replaced.name, bytes.substr(1));
-    for (const Deserializer& reader : ReadersOf(replaced.name, kPaths)) {
-        std::vector<Deserializer> files = {Features(kPaths, L"features", 2, 2, /*broadcast=*/false), reader};
-        for (Deserializer& file : files) file[L"maxErrors"] = choice / kSound.size();
-        Attempt([&] { ExerciseData(files); });
-        Attempt([&] { ExerciseFrames(files); });
-    }
+    const std::bitset<3> flags(choice / kSound.size());
+    const bool inFrames = flags[0], isTolerant = flags[1], hasStateList = !flags[2];
+    std::vector files = {Features(kPaths, L"features", 2, 2, /*broadcast=*/false),
+                         ReaderOf(replaced.name, kPaths, hasStateList)};
+    for (Deserializer& file : files) file[L"maxErrors"] = isTolerant ? 1000 : 0;
+    Attempt([&] { inFrames ? ExerciseFrames(files) : ExerciseData(files); });
     ScratchFile(replaced.name, replaced.bytes);
 }
 

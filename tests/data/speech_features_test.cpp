@@ -121,10 +121,10 @@ TEST_F(SpeechFeatures, ChunksAndMemoryFollowTheFirstScript) {
         return rows.str();
     };
     MinibatchSourceConfig config({HTKFeatureDeserializer(
-        {{L"n", Write("n.scp", script(1)), 1, 0, 0, false}, {L"m", Write("m.scp", script(7)), 1, 5, 5, false}})});
+        {{L"n", Write("n.scp", script(1)), 1, 0, 0, false}, {L"m", Write("m.scp", script(7)), 1, 1, 1, false}})});
     config.randomizationWindowInChunks = 1;
     const MinibatchSourcePtr source = CreateCompositeMinibatchSource(config);
-    const size_t before = AllocatedBytes(), minibatchBytes = 12 * kFrames * sizeof(float);
+    const size_t before = AllocatedBytes(), minibatchBytes = 4 * kFrames * sizeof(float);
     size_t most = before, chunk = 0;
     for (size_t i = 0; i < kUtterances; ++i) {
         const ValuePtr value = source->GetNextMinibatch(1, Cpu()).at(source->StreamInfo(L"n")).data;
@@ -134,8 +134,8 @@ TEST_F(SpeechFeatures, ChunksAndMemoryFollowTheFirstScript) {
         EXPECT_EQ(utterance / 4, chunk);
         most = std::max(most, AllocatedBytes());
     }
-    // Two chunks of two streams, in which each utterance may have an index of twice its size.
-    EXPECT_LT(most - before, minibatchBytes + 2 * 2 * 3 * kChunkBytes);
+    // Two minibatches, and two chunks of two streams, in which each utterance may have an index of twice its size.
+    EXPECT_LT(most - before, 2 * minibatchBytes + 2 * 2 * 3 * kChunkBytes);
 }
 
 TEST_F(SpeechFeatures, LatticesArriveAsTheirBytes) {

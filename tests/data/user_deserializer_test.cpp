@@ -152,6 +152,16 @@ TEST_F(UserDeserializer, AnErrorWaitsForTheMinibatchThatNeedsItsChunk) {
     EXPECT_EQ(Read(source, {1}), Texts{"20"});
 }
 
+TEST_F(UserDeserializer, AMinibatchThatFailsHalfwayLosesNothing) {
+    Pairs pairs;
+    pairs.onLoad = [failures = 0](ChunkIdType chunk) mutable {
+        if (chunk == 2 && ++failures == 1) throw std::domain_error("the disk is away");
+    };
+    const MinibatchSourcePtr source = SourceOf(pairs);
+    EXPECT_THROW(Read(source, {3}), std::domain_error);
+    EXPECT_EQ(Read(source, {3}), Texts{"10 | 11 | 20"});
+}
+
 TEST_F(UserDeserializer, AWorkerLoadsOnlyItsOwnChunks) {
     std::atomic<int> loads = 0;
     Pairs pairs;

@@ -70,7 +70,13 @@ Timeline::Timeline(std::unique_ptr<Corpus> corpus, const MinibatchSourceConfig& 
 
 Draw Timeline::Next(size_t samples, Worker worker) {
     const bool isInStep = worker.count > 1 && m_window.Shuffles() && !DealsChunks(worker.count);
-    return isInStep ? NextInStep(samples, worker) : NextAlone(samples, worker);
+    const size_t start = m_position;
+    try {
+        return isInStep ? NextInStep(samples, worker) : NextAlone(samples, worker);
+    } catch (...) {
+        Seek(start);  // A caller that tries again must not miss what had been drawn.
+        throw;
+    }
 }
 
 Draw Timeline::NextAlone(size_t samples, Worker worker) {
