@@ -144,7 +144,7 @@ TEST_F(ImageFormats, SixteenBitsKeepTheirFractions) {
     Samples tiles(size_t{2} * 16 * 16 * 2, 7);
     tiles[tiles.size() / 2] = 128;
     tiles[tiles.size() / 2 + 1] = 0;
-    EXPECT_THAT(Greys(tiff(18, 1, tiles, TIFFTAG_TILEWIDTH, 16)), testing::EndsWith("7 7 0.498054 7."));
+    EXPECT_EQ(Greys(tiff(18, 1, tiles, TIFFTAG_TILEWIDTH, 16)), "7 7 7 7 7 7 7 7 7 7 7 7 7 7 7 7 0.498054 7.");
 
     const std::string pgm = "P5 2 1 65535\n\0\x80\1\1"s;
     EXPECT_EQ(Greys(pgm), "0.498054 1.");

@@ -86,7 +86,7 @@ TEST_F(Images, MaxErrorsLeavesOutThoseThatCannotBeReadAndCountsEachOnce) {
     EXPECT_EQ(Read(CreateCompositeMinibatchSource(config), {2, 2, 2}), (Texts{"10 | 20.", "10 | 20.", "end"}));
     const std::string warnings = testing::internal::GetCapturedStderr();
     EXPECT_EQ(std::ranges::count(warnings, '\n'), 2);
-    EXPECT_THAT(warnings, testing::HasSubstr("damaged': it is cut short"));
+    EXPECT_NE(warnings.find("damaged': it is cut short"), std::string::npos) << warnings;
 
     config.traceLevel = TraceLevel::Error;
     config.deserializers.push_back(File("|m 1\n|m 2\n|m 3\n|m 4\n", {{L"m", 1}}));
@@ -99,9 +99,21 @@ TEST_F(Images, MaxErrorsLeavesOutThoseThatCannotBeReadAndCountsEachOnce) {
     ExpectThrows([&] { CreateCompositeMinibatchSource(config); }, {"none of the images in", "map.txt"});
 }
 
+TEST_F(Images, OfDifferentSizesHaveFreeDimensions) {
+    Write("a", Encode(1, 1, {10}));
+    Write("wide", Encode(2, 1, {20, 30}));
+    const MinibatchSourcePtr source = Open(Map(".../a\t0\n.../wide\t0\n.../wide\t0\n"));
+    EXPECT_EQ(source->StreamInfo(L"n").m_sampleLayout, (NDShape{kFree, kFree, 1}));
+    EXPECT_EQ(Read(source, {9, 9}), (Texts{"10", "20 30 | 20 30."}));
+
+    std::string uniform;
+    for (int i = 0; i < 64; ++i) uniform += ".../a\t0\n";
+    ExpectThrows([&] { Read(Open(Map(uniform + ".../a\t0\n.../wide\t0")), {99}); },
+                 {"line 66", "it is [2 x 1 x 1], but the first image is [1 x 1 x 1]"});
+}
+
 TEST_F(Images, ErrorsNameTheLineAndTheCause) {
     Write("a", Ramp(1, 1));
-    Write("wide", Ramp(2, 1));
     const std::vector<std::pair<std::string, std::string>> cases = {
         {".../a", "with tabs between"},
         {".../a\t1.7", "a whole number below 3, not '1.7'"},
@@ -114,7 +126,6 @@ TEST_F(Images, ErrorsNameTheLineAndTheCause) {
         {".../a\tcat", "not 'cat'"},
         {".../absent\t0", "absent' cannot be read"},
         {".../map.txt\t0", "not a JPEG, PNG, BMP, TIFF, WebP, PNM"},
-        {".../wide\t0", "it is [2 x 1 x 1], but the first image is [1 x 1 x 1]"},
         {".../a@/b\t0", "a' is not a zip archive"},
     };
     for (const auto& row : cases)

@@ -116,6 +116,12 @@ TEST_F(Source, OnlyTheFirstFileMayRepeatAnId) {
                  {"1.ctf', line 3 has the same id as", "1.ctf', line 1"});
 }
 
+TEST_F(Source, FilesWithoutIdsMustBeEquallyLong) {
+    const Deserializer three = File("|n 1\n|n 2\n|n 3\n"), two = File("|m 1\n|m 3\n", {{L"m", 1}});
+    for (const MinibatchSourceConfig& config : {InOrder({three, two}), InOrder({two, three})})
+        ExpectThrows([&] { CreateCompositeMinibatchSource(config); }, {"1.ctf", "2.ctf", "paired by position"});
+}
+
 TEST_F(Source, AJoinedFileMayDefineTheSize) {
     const Deserializer labels = File("|m 9\n|m 9\n|m 9\n", {{L"m", 1, false, L"", true}});
     EXPECT_EQ(Read(CreateCompositeMinibatchSource(InOrder({Counting({2, 2, 2}), labels})), {2}), Texts{"0 1 | 2 3"});

@@ -101,6 +101,8 @@ public:
         if (options.Contains(L"input")) Rename(NestedOptions(options, L"input"));
     }
 
+    bool HasIds() const override { return false; }
+
     std::vector<SequenceEntry> Entries(size_t chunk) const override {
         std::vector<SequenceEntry> entries;
         for (const size_t length : ReadLengths(chunk))

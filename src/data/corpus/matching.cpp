@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "data/corpus/diagnostics.h"
+#include "data/io/pairing.h"
 
 namespace CNTK::data {
 namespace {
@@ -110,6 +111,7 @@ private:
 }  // namespace
 
 void MatchByKey(std::span<const std::unique_ptr<Corpus>> parts, TraceLevel traceLevel, const MatchVisitor& visit) {
+    CheckPairing(parts);
     RequireEqualCounts(parts);
     Matcher matcher(parts);
     for (size_t chunk = 0; chunk < parts.front()->Sizes().size(); ++chunk)

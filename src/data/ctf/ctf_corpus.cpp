@@ -44,6 +44,8 @@ public:
         m_wasParsed.resize(m_sizes.size());
     }
 
+    bool HasIds() const override { return !m_grouping.ignoresIds; }
+
     std::vector<SequenceEntry> Entries(size_t chunk) const override {
         std::vector<SequenceEntry> entries;
         const std::uint64_t offset = m_grouping.ignoresIds ? m_firstKeys[chunk] : 0;

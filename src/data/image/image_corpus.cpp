@@ -69,7 +69,7 @@ public:
         for (const Dictionary& transform : ListOption(NestedOptions(inputs, imageName), L"transforms"))
             AddTransform(transform);
         m_sizes.resize(m_map.Entries().size() * m_views, {1, 1});
-        AddStream({.m_name = imageName, .m_elementType = DataType::Float, .m_sampleLayout = FirstShape()});
+        AddStream({.m_name = imageName, .m_elementType = DataType::Float, .m_sampleLayout = Layout()});
         AddStream({.m_name = StreamWith(inputs, L"labelDim"),
                    .m_storageFormat = StorageFormat::SparseCSC,
                    .m_elementType = DataType::Float,
@@ -77,6 +77,7 @@ public:
     }
 
     CorpusKind Kind() const override { return CorpusKind::Images; }
+    bool HasIds() const override { return m_map.HasKeys(); }
     std::vector<SequenceEntry> Entries(size_t chunk) const override { return {{EntryOf(chunk).key, 1}}; }
     std::string Locate(Place place) const override { return m_map.Locate(EntryOf(place.chunk)); }
 
@@ -85,9 +86,10 @@ public:
         if (!decoded.image)
             return std::make_shared<UnreadableImage>([this, chunk, fault = decoded.fault] { Report(chunk, fault); });
         Image image = Prepare(std::move(*decoded.image), chunk, seed);
-        if (const NDShape& first = m_streams.front().m_sampleLayout; ShapeOf(image) != first)
+        const NDShape shape = ShapeOf(image);
+        if (const NDShape& first = m_streams.front().m_sampleLayout; !IsFree(first) && shape != first)
             detail::Fail("{}: it is {}, but the first image is {}. End the transforms with ReaderScale.",
-                         Locate({chunk, 0}), ShapeOf(image), first);
+                         Locate({chunk, 0}), shape, first);
         const std::vector<float> levels = m_isPlanar ? std::move(image.levels) : Interleaved(image);
         const auto label = static_cast<SparseIndexType>(EntryOf(chunk).label);
         const float one = 1;
@@ -95,7 +97,8 @@ public:
         std::vector<Column> columns = ColumnsFor(m_streams);
         columns.front().AddDenseSamples(1, levels.size(), levels.data());
         columns.back().AddSparseSamples(std::array{1}, std::array{label}, m_streams.back().m_sampleLayout[0], &one);
-        for (Column& column : columns) column.CloseSequence();
+        columns.front().CloseSequence(shape);
+        columns.back().CloseSequence();
         return MakeChunk(std::move(columns), {1});
     }
 
@@ -107,10 +110,10 @@ private:
 
     const ImageMap::Entry& EntryOf(size_t chunk) const { return m_map.Entries()[chunk / m_views]; }
 
-    NDShape ShapeOf(const Image& image) const {
-        return m_isPlanar ? NDShape{image.width, image.height, image.channels}
-                          : NDShape{image.channels, image.width, image.height};
+    NDShape ShapeOf(size_t width, size_t height, size_t channels) const {
+        return m_isPlanar ? NDShape{width, height, channels} : NDShape{channels, width, height};
     }
+    NDShape ShapeOf(const Image& image) const { return ShapeOf(image.width, image.height, image.channels); }
 
     void AddTransform(const ImageTransform& options) {
         const auto make = ChoiceOption<Transform (*)(const ImageTransform&)>(options, L"type",
@@ -122,6 +125,7 @@ private:
                                                                               {"Intensity", MakeIntensity},
                                                                               {"Cast", MakeCast}});
         const std::string type = Utf8(TextOption(options, L"type"));
+        m_isScaled |= make == MakeScale;
         if (make)
             m_transforms.push_back(
                 detail::WithContext([&] { return make(options); }, [&] { return "transform " + type; }));
@@ -151,6 +155,20 @@ private:
         detail::Fail("none of the images in '{}' can be read.", path);
     }
 
+    /// The width and height are free if images from all over the map differ. Decoding every one would take too long.
+    NDShape Layout() {
+        constexpr size_t kProbes = 32;
+        NDShape first = FirstShape();
+        if (m_isScaled) return first;
+        const size_t images = m_map.Entries().size();
+        for (size_t i = 1; i < images; i += images / kProbes + 1) {
+            Decoded decoded = Decode(i * m_views);
+            if (decoded.image && ShapeOf(Prepare(std::move(*decoded.image), i * m_views, 0)) != first)
+                return ShapeOf(NDShape::FreeDimension, NDShape::FreeDimension, m_channels);
+        }
+        return first;
+    }
+
     /// What is random depends on the sweep and the image alone, not on the thread or on what was read before.
     Image Prepare(Image image, size_t chunk, std::uint64_t seed) const {
         constexpr std::uint64_t kSweepStride = 0x9E3779B97F4A7C15;
@@ -165,7 +183,7 @@ private:
     ImageMap m_map;
     size_t m_channels, m_views;
     std::vector<Transform> m_transforms;
-    bool m_isPlanar = false;
+    bool m_isPlanar = false, m_isScaled = false;
     // Only the source's own thread uses these.
     Diagnostics m_diagnostics;
     std::set<size_t> m_unreadable;

@@ -83,11 +83,7 @@ void ImageMap::AddRow(const Row& row, size_t classes) {
 }
 
 std::string ImageMap::PathOf(const Entry& entry) const {
-    constexpr std::string_view kMapFolder = "...";
-    std::string path = Unquoted(m_file.Read(entry.image.begin, entry.image.end));
-    if (!path.starts_with(kMapFolder)) return path;
-    const std::string folder = std::filesystem::path(m_file.Path()).parent_path();
-    return path.replace(0, kMapFolder.size(), folder.empty() ? "." : folder);
+    return ExpandListFolder(Unquoted(m_file.Read(entry.image.begin, entry.image.end)), m_file.Path());
 }
 
 ZipArchive& ImageMap::Archive(const std::string& path) {

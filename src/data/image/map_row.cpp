@@ -60,7 +60,10 @@ std::optional<MapRow> SplitAtBestSeparator(std::string_view row, bool isBase64) 
     std::optional<MapRow> first;
     for (const char separator : {';', ',', ' '}) {
         const std::optional<MapRow> parts = SplitAs(separator, row, isBase64);
-        if (parts && IsNumber(parts->label)) return parts;
+        // A class with a decimal comma must be refused as one, not split again.
+        if (parts &&
+            (IsNumber(parts->label) || parts->label.find_first_not_of("0123456789,") == std::string_view::npos))
+            return parts;
         if (!first) first = parts;
     }
     return first;

@@ -27,6 +27,13 @@ bool Exists(const std::filesystem::path& path) {
 
 }  // namespace
 
+std::string ExpandListFolder(std::string path, const std::string& list) {
+    constexpr std::string_view kListFolder = "...";
+    if (!path.starts_with(kListFolder)) return path;
+    const std::string folder = std::filesystem::path(list).parent_path();
+    return path.replace(0, kListFolder.size(), folder.empty() ? "." : folder);
+}
+
 void LooseNames::Add(const std::string& name) { m_byFolded.emplace(Folded(name), name); }
 
 std::string LooseNames::Find(const std::string& name) const {

@@ -10,6 +10,9 @@
 
 namespace CNTK::data {
 
+/// In a path that the file `list` gives, a leading `...` stands for that file's folder.
+std::string ExpandListFolder(std::string path, const std::string& list);
+
 /// Names that can be found whatever their ASCII letters' case, and whichever way their slashes lean.
 class LooseNames {
 public:

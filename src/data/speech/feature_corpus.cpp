@@ -145,8 +145,8 @@ private:
         if (archive.Frames() == 0) detail::Fail("'{}' has no frames.", archive.Path());
         if (!row.place) return {0, archive.Frames()};
         std::string_view rest = *row.place;
-        const std::optional first = NumberIn<size_t>(Stripped(TakeThrough(rest, ',')));
-        const std::optional last = NumberIn<size_t>(Stripped(rest));
+        const std::optional first = NumberIn<size_t>(WithoutOuterBlanks(TakeThrough(rest, ',')));
+        const std::optional last = NumberIn<size_t>(WithoutOuterBlanks(rest));
         if (!first || !last || *first > *last)
             detail::Fail("{} is not a first and a last frame, as in name=archive[0,99].", Quote(*row.place));
         if (*last >= archive.Frames())

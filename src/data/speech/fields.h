@@ -8,8 +8,6 @@
 
 namespace CNTK::data {
 
-/// Without the blanks at its ends.
-std::string_view Stripped(std::string_view text);
 /// Removes the first column from `text`, and returns it. It is empty if there is none.
 std::string_view TakeColumn(std::string_view& text);
 

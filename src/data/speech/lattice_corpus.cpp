@@ -20,7 +20,7 @@ public:
         Listing listing;
         RowReader rows(index, WholeText(index));
         while (const std::optional<Row> row = rows.Next())
-            detail::WithContext([&] { ReadTable(ListedPath(Stripped(row->text), index.Path()), listing); },
+            detail::WithContext([&] { ReadTable(ListedPath(WithoutOuterBlanks(row->text), index.Path()), listing); },
                                 [&] { return LocateLine(index.Path(), row->extent.line); });
         if (m_lattices.empty()) detail::Fail("'{}' leads to no lattice.", index.Path());
         for (size_t i = 0; i < m_lattices.size(); ++i) {

@@ -17,9 +17,9 @@ ClassesByState ReadStates(const std::string& path) {
     ClassesByState classes;
     RowReader rows(file, WholeText(file));
     while (const std::optional<Row> row = rows.Next())
-        if (!classes.emplace(Stripped(row->text), classes.size()).second)
+        if (!classes.emplace(WithoutOuterBlanks(row->text), classes.size()).second)
             detail::Fail("{}: the state {} is listed twice.", LocateLine(path, row->extent.line),
-                         Quote(Stripped(row->text)));
+                         Quote(WithoutOuterBlanks(row->text)));
     if (classes.empty()) detail::Fail("'{}' lists no state.", path);
     return classes;
 }
@@ -49,7 +49,7 @@ public:
         const TextExtent all = WholeText(file);
         RowReader rows(file, all);
         const std::optional<Row> first = rows.Next();
-        if (!first || Stripped(first->text) != kMlfTitle)
+        if (!first || WithoutOuterBlanks(first->text) != kMlfTitle)
             detail::Fail("'{}' does not begin with {}.{}", file.Path(), kMlfTitle,
                          first && first->text.starts_with("MLF") ? " It is for HTKMLFBinaryDeserializer." : "");
         return all;
@@ -59,7 +59,7 @@ public:
               const Visitor& visit) const override {
         RowReader rows(file, extent);
         while (const std::optional<Row> row = rows.Next()) {
-            std::string_view name = Stripped(row->text);
+            std::string_view name = WithoutOuterBlanks(row->text);
             if (name == kMlfTitle) continue;  // Files that were concatenated have several.
             if (name.size() < 2 || !name.starts_with('"') || !name.ends_with('"'))
                 diagnostics.Fatal(row->extent.line,
@@ -76,7 +76,7 @@ private:
     bool ReadRows(RowReader& rows, Diagnostics& diagnostics, Alignment& alignment) const {
         bool isSound = true;
         while (const std::optional<Row> row = rows.Next()) {
-            const std::string_view text = Stripped(row->text);
+            const std::string_view text = WithoutOuterBlanks(row->text);
             alignment.extent.end = row->extent.end;
             if (text == ".") return isSound;
             if (text.starts_with('"')) break;
@@ -102,7 +102,7 @@ private:
     size_t ClassOf(std::string_view columns) const {
         const std::string_view state = TakeColumn(columns);
         if (m_states.empty()) {
-            const std::optional label = NumberIn<size_t>(Stripped(columns));
+            const std::optional label = NumberIn<size_t>(WithoutOuterBlanks(columns));
             if (!label) detail::Fail("without a state list, a row has four columns, and the last is the class.");
             return *label;
         }
