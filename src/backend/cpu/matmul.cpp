@@ -1,10 +1,12 @@
 // Turns a batched product into as few plain ones as its strides allow.
+#include <cmath>
 #include <optional>
 #include <utility>
 
 #include "backend/cpu/blas.h"
 #include "backend/cpu/gemm.h"
 #include "backend/cpu/kernels.h"
+#include "backend/cpu/tile_loops.h"
 #include "backend/derived_weights.h"
 #include "backend/parallel.h"
 #include "ir/operands.h"
@@ -39,6 +41,14 @@ bool IsZero(const Matrix<const T>& matrix, Index rows, Index columns) {
     return true;
 }
 
+// Their sum is finite only if they all are.
+template <typename T>
+bool AreFinite(T* numbers, Index count) {
+    double sum = 0;
+    BestTileLoops<T>().accumulate({numbers, 0}, {1, count}, &sum, 0, 0);
+    return std::isfinite(sum);
+}
+
 template <typename T>
 class MatMulKernel final : public Kernel {
 public:
@@ -50,14 +60,19 @@ public:
         const Tensor &a = operands.a, &b = operands.b;
         const Index m = a.sizes[0], k = a.sizes[1];
         const bool unchanged = a.version != detail::kVolatile && a.version == std::exchange(m_lastVersion, a.version);
-        m_inLoop = inLoop;
+        m_skipsZeroState = false;
         m_packed = nullptr;
         if (!m_isShared || !(inLoop || unchanged) || (!inLoop && WantsBlas(m, b.sizes[1] * b.sizes[2], k))) return;
 
         m_weights.Select(std::array{DerivedWeights::Source{a.data, a.version}},
                          std::array<Index, 5>{sizeof(T), m, k, a.strides[0], a.strides[1]});
-        m_packed = m_weights.Get<T>(PackedCount<T>(m, k),
-                                    [&](T* packed) { PackLeft(MatrixOf<const T>(a), m, k, packed, launch.threads); });
+        // A last number says whether the weights are finite.
+        const Index count = PackedCount<T>(m, k);
+        m_packed = m_weights.Get<T>(count + 1, [&](T* packed) {
+            PackLeft(MatrixOf<const T>(a), m, k, packed, launch.threads);
+            packed[count] = k > 0 && AreFinite(packed, count) ? 1 : 0;
+        });
+        m_skipsZeroState = inLoop && m_packed[count] == 1;
     }
 
     void Run(const Launch& launch) override {
@@ -101,8 +116,9 @@ private:
         const std::optional<Tensor> extra = bias != nullptr ? Folded(*bias, 1) : std::nullopt;
         if (!right || !result || (bias != nullptr && !extra)) return false;
         Gemm<T> product = Describe(a, *right, extra ? &*extra : nullptr, *result, 0, packed);
-        // Most states start at zero.
-        if (m_inLoop && launch.turn == 0 && IsZero(product.b, product.k, product.n)) product.k = 0;
+        // Most states start at zero. But zero times a NaN or an infinite weight must show as NaN.
+        if (packed != nullptr && m_skipsZeroState && launch.turn == 0 && IsZero(product.b, product.k, product.n))
+            product.k = 0;
         // A step begins with the weights that the last one ended with, which the cache still has even if not all fit.
         product.lastRowsFirst = launch.turn % 2 == 1;
         Multiply(product, launch.threads);
@@ -121,7 +137,7 @@ private:
     }
 
     bool m_isShared;
-    bool m_inLoop = false;
+    bool m_skipsZeroState = false;
     detail::Version m_lastVersion = detail::kVolatile;
     DerivedWeights m_weights{"packed panels"};
     const T* m_packed = nullptr;

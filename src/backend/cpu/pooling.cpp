@@ -19,6 +19,8 @@ struct Pooler {
     using S = Simd<T>;
     using Vector = typename S::Vector;
 
+    static constexpr size_t kShortSum = 64;
+
     const ir::PoolOp& op;
     const Windows& windows;
     Index channels;
@@ -27,18 +29,34 @@ struct Pooler {
         return S::Splat(op.kind == ir::PoolOp::Kind::Max ? 1 : T{1} / static_cast<T>(AverageDivisor(op, window)));
     }
 
+    // The maximum or the sum of some channels.
+    template <bool IsMax>
+    HWY_INLINE Vector Total(const T* x, std::span<const Index> inputs, Index lanes) const {
+        Vector total = S::Splat(IsMax ? -S::kInfinity : 0);
+        for (const Index input : inputs) {
+            if (input == Windows::kPadding) continue;
+            const Vector cell = S::Load(x + input * channels, lanes);
+            total = IsMax ? S::Max(total, cell) : total + cell;
+        }
+        return total;
+    }
+
+    // A long running sum drifts, since it rounds each small term the same way. So halves are summed apart.
+    Vector PairwiseSum(const T* x, std::span<const Index> inputs, Index lanes) const {
+        if (inputs.size() <= kShortSum) return Total<false>(x, inputs, lanes);
+        const size_t half = inputs.size() / 2;
+        return PairwiseSum(x, inputs.first(half), lanes) + PairwiseSum(x, inputs.subspan(half), lanes);
+    }
+
     void Forward(const T* x, T* y) const {
-        const bool isMax = op.kind == ir::PoolOp::Kind::Max;
         for (Index output = 0; output < windows.Outputs(); ++output, y += channels) {
-            const Vector weight = Weight(windows[output]);
+            const std::span<const Index> window = windows[output];
+            const Vector weight = Weight(window);
             for (Index first = 0; first < channels; first += S::kLanes) {
-                Vector total = S::Splat(isMax ? -S::kInfinity : 0);
-                for (const Index input : windows[output]) {
-                    if (input == Windows::kPadding) continue;
-                    const Vector cell = S::Load(x + input * channels + first, channels - first);
-                    total = isMax ? hn::Max(total, cell) : total + cell;
-                }
-                S::Store(total * weight, y + first, channels - first);
+                const Index lanes = channels - first;
+                const Vector total = op.kind == ir::PoolOp::Kind::Max ? Total<true>(x + first, window, lanes)
+                                                                      : PairwiseSum(x + first, window, lanes);
+                S::Store(total * weight, y + first, lanes);
             }
         }
     }
@@ -56,7 +74,8 @@ struct Pooler {
                     const Index cell = input * channels + first;
                     Vector share = unclaimed;
                     if (op.kind == ir::PoolOp::Kind::Max) {
-                        const auto isPeak = hn::Eq(S::Load(x + cell, count), peak);
+                        const Vector value = S::Load(x + cell, count);
+                        const auto isPeak = hn::Or(hn::Eq(value, peak), hn::Not(hn::Eq(value, value)));
                         share = hn::IfThenElseZero(isPeak, unclaimed);
                         unclaimed = hn::IfThenZeroElse(isPeak, unclaimed);
                     }

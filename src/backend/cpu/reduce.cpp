@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -42,18 +43,22 @@ public:
     }
 
 private:
+    // As for the maximum, a NaN wins.
+    static const T* FirstLeast(const T* numbers, Index count) {
+        return std::min_element(numbers, numbers + count,
+                                [](T a, T b) { return a < b || (std::isnan(a) && !std::isnan(b)); });
+    }
     static T Min(const T* numbers, Index count) {
-        return count == 0 ? std::numeric_limits<T>::infinity() : *std::min_element(numbers, numbers + count);
+        return count == 0 ? std::numeric_limits<T>::infinity() : *FirstLeast(numbers, count);
     }
-    static T ArgMin(const T* numbers, Index count) {
-        return static_cast<T>(std::min_element(numbers, numbers + count) - numbers);
-    }
+    static T ArgMin(const T* numbers, Index count) { return static_cast<T>(FirstLeast(numbers, count) - numbers); }
     static T ProductOf(const T* numbers, Index count) {
         return static_cast<T>(std::accumulate(numbers, numbers + count, 1.0, std::multiplies()));
     }
     static T ArgMax(const T* numbers, Index count) {
-        const T* found = std::find(numbers, numbers + count, BestTileLoops<T>().max(numbers, count));
-        return found == numbers + count ? 0 : static_cast<T>(found - numbers);
+        const T peak = BestTileLoops<T>().max(numbers, count);
+        return static_cast<T>(std::find_if(numbers, numbers + count, [=](T x) { return x == peak || std::isnan(x); }) -
+                              numbers);
     }
 
     auto Function() const -> T (*)(const T*, Index) {

@@ -58,6 +58,8 @@ struct Simd {
     // Highway's functions hold on a finite range. These extend them to infinities and NaN.
 
     static HWY_INLINE Vector KeepingNaN(Vector x, Vector y) { return hn::IfThenElse(hn::Eq(x, x), y, x); }
+    /// Unlike the processor's, it passes on a NaN in either operand.
+    static HWY_INLINE Vector Max(Vector a, Vector b) { return KeepingNaN(b, hn::IfThenElse(hn::Lt(a, b), b, a)); }
     static HWY_INLINE Vector BelowOverflow(Vector x) { return hn::Min(x, Splat(sizeof(T) == 4 ? 104 : 710)); }
     static HWY_INLINE Vector Exp(Vector x) { return KeepingNaN(x, hn::Exp(Tag(), BelowOverflow(x))); }
     static HWY_INLINE Vector Tanh(Vector x) { return KeepingNaN(x, hn::Tanh(Tag(), x)); }

@@ -114,9 +114,16 @@ struct Loops {
         return hn::IfThenElse(hn::FirstN(typename S::Tag(), count), S::Load(numbers, count), S::Splat(-S::kInfinity));
     }
 
+    // A NaN is looked for on the side, which keeps it out of the chain of maxima.
     static T Largest(const T* numbers, Index count) {
         Vector largest = S::Splat(-S::kInfinity);
-        for (Index i = 0; i < count; i += kLanes) largest = hn::Max(largest, LoadOrLowest(numbers + i, count - i));
+        auto areNumbers = hn::Eq(largest, largest);
+        for (Index i = 0; i < count; i += kLanes) {
+            const Vector next = LoadOrLowest(numbers + i, count - i);
+            largest = hn::Max(largest, next);
+            areNumbers = hn::And(areNumbers, hn::Eq(next, next));
+        }
+        if (!hn::AllTrue(typename S::Tag(), areNumbers)) return std::numeric_limits<T>::quiet_NaN();
         return hn::GetLane(hn::MaxOfLanes(typename S::Tag(), largest));
     }
 

@@ -33,6 +33,7 @@ struct TileLoops {
     Apply copy;
     /// Adds each number to `sums[row * rowStride + column * columnStride]`. A stride may be zero.
     void (*accumulate)(const Tile<T>& tile, TileSize size, double* sums, ir::Index rowStride, ir::Index columnStride);
+    /// These two give NaN if any number is one.
     T (*max)(const T* numbers, ir::Index count);
     T (*logSumExp)(const T* numbers, ir::Index count);
 };

@@ -23,7 +23,9 @@ Tensor Numbered(Tensor tensor) {
 }
 
 double Reduced(Reduction reduction, const std::vector<double>& numbers) {
-    const auto largest = std::ranges::max_element(numbers), smallest = std::ranges::min_element(numbers);
+    const auto nan = std::ranges::find_if(numbers, [](double number) { return std::isnan(number); });
+    const auto largest = nan != numbers.end() ? nan : std::ranges::max_element(numbers),
+               smallest = nan != numbers.end() ? nan : std::ranges::min_element(numbers);
     const double peak = numbers.empty() ? -kInfinity : *largest;
     switch (reduction) {
         case Reduction::Max: return peak;

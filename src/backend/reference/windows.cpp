@@ -1,5 +1,6 @@
 #include "backend/windows.h"
 
+#include <cmath>
 #include <limits>
 
 #include "backend/reference/kernels.h"
@@ -15,11 +16,13 @@ void WriteAll(const Tensor& tensor, const std::vector<double>& numbers) {
     for (Index i = 0; i < std::ssize(numbers); ++i) Write(tensor, i, numbers[i]);
 }
 
-// The cell of x that holds the window's first maximum, or kPadding.
+// The cell of x that holds the window's first NaN or else its first maximum, or kPadding.
 Index FirstMaximum(const Tensor& x, const std::vector<Index>& cells) {
     Index best = Windows::kPadding;
-    for (const Index cell : cells)
+    for (const Index cell : cells) {
+        if (std::isnan(Read(x, cell))) return cell;
         if (best == Windows::kPadding || Read(x, cell) > Read(x, best)) best = cell;
+    }
     return best;
 }
 

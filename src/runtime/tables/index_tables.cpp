@@ -17,6 +17,9 @@ namespace {
 
 // ---- Counting, and checking indices ----
 
+// The order of all maxima here, in which a NaN is the largest, so that it shows.
+bool Beats(double a, double b) { return a > b || (std::isnan(a) && !std::isnan(b)); }
+
 void Fill(const table::Iota& /*table*/, HostCall& call) {
     const std::span<Index> numbers = call.Out<Index>();
     std::iota(numbers.begin(), numbers.end(), 0);
@@ -139,7 +142,7 @@ void Fill(const table::Unpooling& /*table*/, HostCall& call) {
         const Index image = element / windows.Outputs() * windows.Inputs();
         Index best = -1;
         for (const Index cell : windows[element % windows.Outputs()])
-            if (cell != backend::Windows::kPadding && (best < 0 || images[image + cell] > images[best]))
+            if (cell != backend::Windows::kPadding && (best < 0 || Beats(images[image + cell], images[best])))
                 best = image + cell;
         if (best >= 0) sources[best] = element % windows.Outputs();
     }
@@ -171,7 +174,8 @@ Index FirstMaximum(std::span<const double> image, Index plane, Index width, Bin 
     Index best = -1;
     for (Index row = rows.begin; row < rows.end; ++row)
         for (Index column = columns.begin; column < columns.end; ++column)
-            if (const Index cell = plane + row * width + column; best < 0 || image[cell] > image[best]) best = cell;
+            if (const Index cell = plane + row * width + column; best < 0 || Beats(image[cell], image[best]))
+                best = cell;
     return best;
 }
 
@@ -204,10 +208,8 @@ void Fill(const table::TopK& table, HostCall& call) {
     std::vector<size_t> order(call.Operand(0).sizes[0]);
     for (size_t first = 0; first < all.size(); first += order.size()) {
         const std::span<const double> column = all.subspan(first, order.size());
-        // Unlike `<`, this orders NaNs too.
         const auto comesFirst = [&](size_t a, size_t b) {
-            const std::weak_ordering byValue = std::weak_order(column[a], column[b]);
-            return std::is_gt(byValue) || (std::is_eq(byValue) && a < b);
+            return Beats(column[a], column[b]) || (!Beats(column[b], column[a]) && a < b);
         };
         std::iota(order.begin(), order.end(), 0);
         std::ranges::partial_sort(order, order.begin() + k, comesFirst);

@@ -63,11 +63,11 @@ private:
         }
     }
 
-    // As in the reference kernel, a NaN wins if it is the very first term, and is otherwise passed over.
+    // A NaN beats every number.
     Extreme FirstExtreme(T sign) const {
         Extreme best{static_cast<T>(-sign * Infinity()), 0};
         ForEachTerm([&](T term, Long position) {
-            const bool leads = term != term && position == 0 && m_first == 0;
+            const bool leads = term != term && (best.value == best.value || position < best.position);
             if (leads || sign * term > sign * best.value || (term == best.value && position < best.position))
                 best = {term, position};
         });

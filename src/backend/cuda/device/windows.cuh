@@ -120,9 +120,13 @@ private:
 
     Long FirstMaximum(Long channel, Long output, Long sample) const {
         Long best = -1;
-        for (Long tap = 0; tap < m_a.taps; ++tap)
-            if (const Long input = InputOf(m_a, output, tap); input >= 0)
-                if (best < 0 || X(channel, input, sample) > X(channel, best, sample)) best = input;
+        for (Long tap = 0; tap < m_a.taps; ++tap) {
+            const Long input = InputOf(m_a, output, tap);
+            if (input < 0) continue;
+            const T value = X(channel, input, sample);
+            if (value != value) return input;
+            if (best < 0 || value > X(channel, best, sample)) best = input;
+        }
         return best;
     }
 
