@@ -164,7 +164,9 @@ private:
         // The stored name of a derived axis would be stale beside new operands.
         for (auto& [name, value] : CopyOfAttributes(node))
             if (m_replacements.empty() || name != L"newDynamicAxes") attributes[name] = std::move(value);
-        return Primitive(*node.State().def, operands, attributes, node.Name());
+        const OpDef& def = *node.State().def;
+        if (m_method == ParameterCloningMethod::Freeze && def.freeze != nullptr) def.freeze(attributes);
+        return Primitive(def, operands, attributes, node.Name());
     }
 
     FunctionPtr CloneBlock(Function& node, const std::vector<Variable>& operands) {

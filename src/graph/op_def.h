@@ -120,6 +120,8 @@ struct OpDef {
     bool pythonSwapsOperands = false;
     /// Fills a new node's RunState from its attributes.
     void (*initialState)(const InferContext&) = nullptr;
+    /// Changes the attributes of a frozen clone, so that it learns nothing as it runs.
+    void (*freeze)(Dictionary&) = nullptr;
 };
 
 /// A node of one OpDef.

@@ -105,6 +105,7 @@ FlatGraph::FlatGraph(const Function& root, bool skipsSettled) {
         const std::vector<Variable>& outputs = OutputsOf(*node);
         m_members.insert(outputs.begin(), outputs.end());
         if (!node->IsBlock()) continue;
+        for (const Function* member : WalkGraph(*node->State().block->body).preorder) m_blockAround[member] = node;
         const std::vector<Variable>& inner = OutputsOf(RootOf(*node->State().block->body));
         for (size_t i = 0; i < outputs.size(); ++i) m_standsFor.emplace(outputs[i], inner[i]);
         for (const auto& [placeholder, operand] : node->BlockArgumentsMapping())
@@ -118,6 +119,11 @@ Variable FlatGraph::Resolve(Variable variable) const {
         variable = m_standsFor.at(variable);
     }
     return variable;
+}
+
+const Function* FlatGraph::BlockAround(const Function& node) const {
+    const auto found = m_blockAround.find(&node);
+    return found == m_blockAround.end() ? nullptr : found->second;
 }
 
 FlatGraph::Part FlatGraph::Beneath(const std::vector<Variable>& variables) const {

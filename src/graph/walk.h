@@ -44,6 +44,9 @@ public:
     /// The leaf, or the output of a node other than a block, that a variable comes to.
     Variable Resolve(Variable variable) const;
 
+    /// The innermost block whose body has that node, or null.
+    const Function* BlockAround(const Function& node) const;
+
     /// What some variables depend on.
     struct Part {
         /// In groups, each after those it needs. A cycle is one group, in which only a delay precedes its operand.
@@ -62,6 +65,7 @@ public:
 private:
     std::unordered_set<Variable> m_members;
     std::unordered_map<Variable, Variable> m_standsFor;
+    std::unordered_map<const Function*, const Function*> m_blockAround;
 };
 
 }  // namespace CNTK::detail

@@ -175,9 +175,6 @@ private:
         for (size_t i = 0; i < results.size(); ++i) {
             ops::Operand& result = results[i];
             if (op.Output(i).DynamicAxes().size() == 2 && !result.layout) result.layout = op.Layout();
-            if (op.Output(i).GetDataType() == DataType::Float16 && result.dense &&
-                result.dense.GetElement() == ir::Element::Float)
-                result.dense = Apply(ir::Scalar::RoundToHalf, result.dense);
             m_lowering.lowered[op.Output(i)] = std::move(result);
         }
     }

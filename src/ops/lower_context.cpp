@@ -20,6 +20,13 @@ const Operand* LowerContext::Lead(const std::vector<Axis>& dynamicAxes) const {
     return nullptr;
 }
 
+bool LowerContext::IsWithin(std::initializer_list<std::wstring_view> opNames) const {
+    const detail::FlatGraph& graph = m_lowering->graph;
+    for (const Function* block = graph.BlockAround(Node()); block != nullptr; block = graph.BlockAround(*block))
+        if (std::ranges::count(opNames, block->OpName()) > 0) return true;
+    return false;
+}
+
 Operand LowerContext::Matched(size_t index) const {
     ops::Operand operand = Raw(index);
     if (Operand(index).DynamicAxes().empty()) return operand;

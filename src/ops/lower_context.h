@@ -76,6 +76,10 @@ public:
     /// Whether the node is part of a recurrence, where it sees one step at a time.
     bool InLoop() const { return m_inLoop; }
 
+    /// Whether the node is part of one of these operators. CNTK spells many as blocks of primitives, which files and
+    /// checkpoints fix, so it is the primitives that mend where such a formula fails.
+    bool IsWithin(std::initializer_list<std::wstring_view> opNames) const;
+
     const Variable& Output(size_t index = 0) const { return detail::OutputsOf(Node())[index]; }
     /// The type in which the output is computed.
     ir::Element Element() const { return ir::ComputedElement(Output().GetDataType()); }

@@ -20,7 +20,11 @@ constexpr OpDef kCast{
     .fileCode = 91,
     .arity = {1},
     .infer = SameShape,
-    .lower = [](LowerContext& op) -> Lowered { return op.Input(0); },
+    // Other Float16 results stay in float until they are stored, but a cast is there to round.
+    .lower = [](LowerContext& op) -> Lowered {
+        return op.Output().GetDataType() == DataType::Float16 ? Apply(ir::Scalar::RoundToHalf, op.Input(0))
+                                                              : op.Input(0);
+    },
     .dataType = NewDataType,
 };
 
