@@ -147,10 +147,10 @@ TEST(Types, ConstantsConvertButInputsDoNot) {
                  {"'a'", "Float", "'b'", "Double"});
 }
 
-TEST(Types, HalfIsRoundedAfterEveryOperation) {
+TEST(Types, HalfIsRoundedAsItLeavesTheGraph) {
     Bench bench(DataType::Float16);
     const Variable x = bench.Batch({2}, {2048, 300});
-    bench.ExpectValues(x + bench.Scalar(1) - x, {2}, {0, 1});
+    bench.ExpectValues(x + bench.Scalar(1), {2}, {2048, 301});
     bench.ExpectValues(Square(x), {2}, {kInfinity, kInfinity});
     ExpectNear(bench.Gradient(Square(x), x), {4096, 600});
 }

@@ -172,9 +172,9 @@ std::multiset<Code> CodesOf(const FunctionPtr& function) {
     return codes;
 }
 
-// Each primitive's result is rounded to 11 bits, and so is each gradient that leaves the graph. One rounding moves a
-// result by at most 2^-11 of its largest element. Between several primitives, rounded terms may cancel; those are
-// about as large as the operands and the output's gradient, which are near 1.
+// Each result and gradient is rounded to 11 bits as it leaves the graph, and so are a primitive's constants. One
+// rounding moves a result by at most 2^-11 of its largest element. Between several primitives, rounded terms may
+// cancel; those are about as large as the operands and the output's gradient, which are near 1.
 void ExpectHalfMatchesDouble(const HalfRow& row) {
     HalfOperands halves(DataType::Float16), doubles(DataType::Double);
     const Variable y = row.build(halves);
@@ -208,12 +208,14 @@ TEST(HalfOperators, MatchDouble) {
     }
 }
 
-TEST(HalfOperators, RoundBetweenTheirPrimitives) {
+TEST(HalfOperators, RoundOnlyWhatIsStoredOrCast) {
     Bench b(DataType::Float16);
-    b.ExpectValues(Round(b.Batch({2}, {1023, 1025})), {2}, {1023, 1026}, 0);
-    const Variable tiny = b.Batch({2}, {0x1p-15, 0x1p-16});
-    b.ExpectValues(ElementDivide(tiny, tiny), {2}, {1, std::numeric_limits<double>::infinity()}, 0);
-    b.ExpectValues(MeanVarianceNormalization(b.Batch({2}, {3, 3}), 1e-4), {2}, {0, 0}, 0);
+    b.ExpectValues(Round(b.Batch({2}, {1023, 1025})), {2}, {1023, 1025}, 0);
+    b.ExpectValues(ElementDivide(b.Batch({1}, {0x1p-10}), b.Batch({1}, {0x1p-20})), {1}, {1024}, 0);
+    b.ExpectValues(ReduceL2(b.Batch({2}, {3000, 4000}), {Axis(0)}), {1}, {5000}, 0);
+    const Variable sum = b.Batch({1}, {2048}) + b.Scalar(1);
+    b.ExpectValues(sum - b.Scalar(2048), {1}, {1}, 0);
+    b.ExpectValues(Cast(sum, DataType::Float16) - b.Scalar(2048), {1}, {0}, 0);
 }
 
 TEST(HalfOperators, UseEveryPrimitiveThatRuns) {

@@ -202,5 +202,34 @@ TEST(Normalizations, NameBadArguments) {
     });
 }
 
+TEST(BatchNormalization, OfAConstantBatchGivesTheBiasAndKeepsItsMean) {
+    Bench b(DataType::Float);
+    const Constant mean = b.Fixed({1}, {0}), variance = b.Fixed({1}, {1});
+    const FunctionPtr y = BatchNormalization(b.Batch({16, 16, 1}, Numbers(256 * 20, 1234.1)), b.Weights({1}, {1}),
+                                             b.Weights({1}, {0.3}), mean, variance, b.Scalar(0), true, 70000, 0, 1e-7);
+    for (int minibatch = 0; minibatch < 20; ++minibatch) ExpectNear(NumbersOf(b.Train(y)), Numbers(256 * 20, 0.3));
+    EXPECT_EQ(NumbersOf(mean.Value()), Numbers{1234.1F});
+    ExpectNear(NumbersOf(variance.Value()), {0}, 1e-9);
+}
+
+TEST(BatchNormalization, OfAFrozenCloneUsesItsStatisticsAndKeepsThem) {
+    for (const double count : {0, 1000}) {
+        Bench b;
+        const Variable x = b.Batch({1}, {5, 9, 13}), inner = PlaceholderVariable(x.Shape(), x.DynamicAxes());
+        FunctionPtr body = BatchNormalization(inner, b.Weights({1}, {1}), b.Weights({1}, {0}), b.Fixed({1}, {1}),
+                                              b.Fixed({1}, {16}), b.Scalar(count), false, 50, 0, 0);
+        const FunctionPtr original = AsBlock(std::move(body), {{inner, x}}, L"Norm");
+        const FunctionPtr frozen = original->Clone(ParameterCloningMethod::Freeze, {{x, x}});
+        const FunctionPtr loaded = Function::Deserialize(frozen->Serialize());
+        for (const FunctionPtr& y :
+             {frozen, loaded->Clone(ParameterCloningMethod::Clone, {{loaded->Arguments()[0], x}})}) {
+            ExpectNear(NumbersOf(b.Train(y)), {1, 2, 3});
+            ExpectNear(b.Gradient(y, x), {0.25, 0.25, 0.25});
+            ExpectNear(NumbersOf(b.Evaluate(y)), {1, 2, 3});
+        }
+        ExpectNear(NumbersOf(b.Train(original)), {-std::sqrt(1.5), 0, std::sqrt(1.5)});
+    }
+}
+
 }  // namespace
 }  // namespace CNTK::test::images

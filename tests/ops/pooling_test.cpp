@@ -29,10 +29,11 @@ TEST(Pooling, Values) {
         {"unless it is included", Pooled({5, 1}, kAverage, {3}, {2}, {true}, false, true), {3, 1}, {1, 3, 3}},
         {"rounding up", Pooled({5, 3, 1}, kMax, {2, 2}, {2}, {false}, true), {3, 2, 1}, {7, 9, 10, 12, 14, 15}},
         {"the overhang counts as padding", Pooled({3, 1}, kAverage, {2}, {2}, {false}, true, true), {2, 1}, {1.5, 1.5}},
-        {"a window wholly outside",
-         Pooled({3, 1}, kMax, {1}, {3}, {false}, true),
-         {2, 1},
-         {1, -std::numeric_limits<double>::infinity()}},
+        {"a window wholly outside takes the last cell", Pooled({3, 1}, kMax, {1}, {3}, {false}, true), {2, 1}, {1, 3}},
+        {"also in a corner, for a mean",
+         Pooled({3, 3, 1}, kAverage, {1, 1}, {3}, {false}, true),
+         {2, 2, 1},
+         {1, 3, 7, 9}},
         {"rounding up, padded", Pooled({5, 1}, kAverage, {3}, {3}, {true}, true), {3, 1}, {1, 3, 5}},
         {"explicit padding", PooledWithPads(4, 2, 2, 1), {3, 1}, {1, 2, 3.5}},
         {"global", Pooled({2, 2, 2}, kAverage, NDShape::Unknown()), {1, 1, 2}, {2.5, 6.5}},
@@ -171,6 +172,25 @@ TEST(Pooling, NamesBadArguments) {
         {"[4 x regions]",
          [](Bench& b) { return ROIPooling(Ramp(b, {2, 2, 1}), Ramp(b, {3, 1}), kMax, {1, 1}, 1, L""); }},
     });
+}
+
+TEST(Pooling, TakesTheLastCellPastTheEdgeOfAFreeAxis) {
+    Bench b;
+    const Variable x = InputVariable({kFree, 1}, DataType::Double, true, L"x", BatchAxis());
+    const FunctionPtr y = Pooling(x, kMax, {1}, {3}, {false}, true);
+    const std::pair<Numbers, Numbers> rows[] = {
+        {{1}, {1}}, {{1, 2}, {1, 2}}, {{1, 2, 3}, {1, 3}}, {{1, 2, 3, 4}, {1, 4}}};
+    for (const auto& [cells, maxima] : rows) {
+        b.Feed(x, std::make_shared<Value>(Array({cells.size(), 1, 1}, cells)));
+        EXPECT_EQ(NumbersOf(b.Evaluate(y)), maxima);
+        EXPECT_EQ(b.Gradient(y, x).back(), 1);
+    }
+}
+
+TEST(Pooling, OfAHugeWindowDoesNotDrift) {
+    Bench b(DataType::Float);
+    const Variable x = b.GivenBatch({400, 500, 1}, Numbers(400 * 500, 0.3));
+    ExpectNear(NumbersOf(b.Evaluate(Pooling(x, kAverage, {400, 500}))), {0.3});
 }
 
 }  // namespace

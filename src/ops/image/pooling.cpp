@@ -78,12 +78,30 @@ bool PoolsLastAxis(const Slides& slides) {
     return last.window != 1 || last.stride != 1 || last.positions != last.size;
 }
 
+// Rounding up may add a window that lies wholly past the edge, and has no maximum or mean. It gets the last cell, by
+// repeating that as far as the window.
+ir::Value ReachingLastWindow(const ir::Value& x, size_t axis, const Slide& slide, ir::PoolOp::Kind kind) {
+    using enum ir::PoolOp::Kind;
+    if (!slide.roundsUp || !slide.window.IsConstant()) return x;
+    const bool isPadded = slide.autoPad || slide.upperPad > 0;
+    const ir::Index window = slide.window.Constant(), reach = slide.stride + (slide.autoPad ? window : slide.upperPad);
+    // An earlier window that overhangs must not have the copies in its mean.
+    if (reach <= window || kind == AverageWithPadding || (kind == Average && isPadded)) return x;
+
+    const ir::Dim gap = (slide.positions - 1) * slide.stride - slide.Lower() - (slide.size - 1);
+    const ir::Index bound = reach + window + slide.lowerPad;
+    ir::Shape copies = x.Dims();
+    copies[axis] = gap * FloorDivide(gap - 1 + bound, bound);  // The gap, if it is positive.
+    return ir::Concat({x, ir::Broadcast(ir::Slice(x, axis, slide.size - 1, 1), copies)}, axis);
+}
+
 Lowered LowerPooling(LowerContext& op) {
     Slides slides = LoweredSlides(op);
     const ir::Shape result = Each(slides, &Slide::positions);
     // The kernel leaves a channel axis alone, so an image whose every axis is pooled gets one.
     if (slides.size() < 2 || PoolsLastAxis(slides)) slides.emplace_back();
-    const ir::Value x = WithSample(op.Input(0), Each(slides, &Slide::size));
+    ir::Value x = WithSample(op.Input(0), Each(slides, &Slide::size));
+    for (size_t axis = 0; axis < slides.size(); ++axis) x = ReachingLastWindow(x, axis, slides[axis], KindOf(op));
     const ir::Shape pooled = ir::Append(Each(slides, &Slide::positions), x.Dims().back());
     slides.pop_back();
     return WithSample(ir::Pool({KindOf(op), Each(slides, &Slide::stride)}, x, Each(slides, &Slide::Lower),

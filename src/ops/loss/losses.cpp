@@ -33,7 +33,7 @@ Lowered LowerCrossEntropy(LowerContext& op) {
     const ir::Value scores = SampleColumns(op, 0), labels = SampleColumns(op, 1);
     const ir::Value surprises = Reduce(ir::Reduction::LogSumExp, scores, {0}) - scores;
     // As in the block of this name, the scores' gradient takes the labels to add up to 1.
-    return WithGradient(Total(labels * surprises), {scores, labels}, [=](const ir::Value& dy) {
+    return WithGradient(Total(Labelled(labels, surprises)), {scores, labels}, [=](const ir::Value& dy) {
         return std::vector{dy * (Exp(-surprises) - labels), dy * surprises};
     });
 }

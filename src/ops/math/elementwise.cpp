@@ -18,26 +18,19 @@ constexpr OpDef Unary(const wchar_t* name, unsigned fileCode) {
     return {name, fileCode, {1}, SameShape, [](LowerContext& op) -> Lowered { return Formula(op.Input(0)); }};
 }
 
-template <ir::Value (*Formula)(const ir::Value&, const ir::Value&)>
-constexpr OpDef Binary(const wchar_t* name, unsigned fileCode) {
-    const auto lower = [](LowerContext& op) -> Lowered { return Formula(op.Aligned(0), op.Aligned(1)); };
+constexpr OpDef Broadcasting(const wchar_t* name, unsigned fileCode, size_t arity, Lowered (*lower)(LowerContext&)) {
     return {.name = name,
             .fileCode = fileCode,
-            .arity = {2},
+            .arity = {arity},
             .infer = BroadcastShape,
             .lower = lower,
             .assumesShapes = true};
 }
 
-template <ir::Value (*Formula)(const ir::Value&, const ir::Value&, const ir::Value&)>
-constexpr OpDef Ternary(const wchar_t* name, unsigned fileCode) {
-    const auto lower = [](LowerContext& op) -> Lowered { return Formula(op.Aligned(0), op.Aligned(1), op.Aligned(2)); };
-    return {.name = name,
-            .fileCode = fileCode,
-            .arity = {3},
-            .infer = BroadcastShape,
-            .lower = lower,
-            .assumesShapes = true};
+template <ir::Value (*Formula)(const ir::Value&, const ir::Value&)>
+constexpr OpDef Binary(const wchar_t* name, unsigned fileCode) {
+    return Broadcasting(name, fileCode, 2,
+                        [](LowerContext& op) -> Lowered { return Formula(op.Aligned(0), op.Aligned(1)); });
 }
 
 template <Scalar Function>
@@ -57,9 +50,13 @@ ir::Value Swapped(const ir::Value& a, const ir::Value& b) {
 
 ir::Value Rectify(const ir::Value& x) { return Max(x, 0); }
 
-ir::Value GuardedSqrt(const ir::Value& x) {
-    const ir::Value y = Sqrt(Max(x, 0));
-    return WithGradient(y, {x}, [y](const ir::Value& dy) { return Gradients{dy / (y + y)}; });
+// The slope at 0 is infinite. A gradient of 0 stays 0 there, as it must for the deviation of a constant sample. And the
+// length of a zero vector, like the absolute value of 0, takes the slope 0.
+Lowered LowerSqrt(LowerContext& op) {
+    const ir::Value x = op.Input(0), y = Sqrt(Max(x, 0));
+    const bool isLength = op.IsWithin({L"ReduceL2", L"MeanVarianceNormalization"});
+    return WithGradient(y, {x},
+                        [=](const ir::Value& dy) { return Gradients{Select(isLength ? y : dy, dy / (y + y), 0)}; });
 }
 
 ir::Value GuardedReciprocal(const ir::Value& x) {
@@ -95,12 +92,23 @@ ir::Value LogOfSum(const ir::Value& a, const ir::Value& b) {
                         [=](const ir::Value& dy) { return Gradients{dy * Sigmoid(gap()), dy * Sigmoid(-gap())}; });
 }
 
-ir::Value Clamp(const ir::Value& x, const ir::Value& low, const ir::Value& high) {
+Lowered LowerElementTimes(LowerContext& op) {
+    const ir::Value a = op.Aligned(0), b = op.Aligned(1);
+    return op.IsWithin({L"CrossEntropyWithSoftmax"}) ? Labelled(a, b) : a * b;
+}
+
+Lowered LowerClip(LowerContext& op) {
+    const ir::Value x = op.Aligned(0), low = op.Aligned(1), high = op.Aligned(2);
     const ir::Value y = Select(Less(x, low), low, Select(Less(high, x), high, x));
     return WithGradient(y, {x}, [=](const ir::Value& dy) { return Gradients{Select(Equal(x, y), dy, 0)}; });
 }
 
-ir::Value Choose(const ir::Value& condition, const ir::Value& a, const ir::Value& b) { return Select(condition, a, b); }
+Lowered LowerSelect(LowerContext& op) {
+    const ir::Value condition = op.Aligned(0), a = op.Aligned(1), b = op.Aligned(2);
+    // These choose by a comparison, which a NaN in a would lose.
+    const bool isExtreme = op.IsWithin({L"ElementMax", L"ElementMin", L"HardSigmoid"});
+    return Select(isExtreme ? condition + NotEqual(a, a) : condition, a, b);
+}
 
 constexpr OpDef kNegate = Unary<Plain<Scalar::Negate>>(L"Negate", 0);
 constexpr OpDef kOldSigmoid = Unary<Plain<Scalar::Sigmoid>>(L"Sigmoid", 1);
@@ -108,7 +116,7 @@ constexpr OpDef kTanh = Unary<Plain<Scalar::Tanh>>(L"Tanh", 2);
 constexpr OpDef kReLU = Unary<Rectify>(L"ReLU", 3);
 constexpr OpDef kExp = Unary<Plain<Scalar::Exp>>(L"Exp", 4);
 constexpr OpDef kLog = Unary<GuardedLog>(L"Log", 5);
-constexpr OpDef kSqrt = Unary<GuardedSqrt>(L"Sqrt", 6);
+constexpr OpDef kSqrt{L"Sqrt", 6, {1}, SameShape, LowerSqrt};
 constexpr OpDef kFloor = Unary<Plain<Scalar::Floor>>(L"Floor", 7);
 constexpr OpDef kAbs = Unary<Plain<Scalar::Abs>>(L"Abs", 8);
 constexpr OpDef kReciprocal = Unary<GuardedReciprocal>(L"Reciprocal", 9);
@@ -128,7 +136,7 @@ constexpr OpDef kAtan = Unary<Plain<Scalar::Atan>>(L"Atan", 96);
 
 constexpr OpDef kPlus = Binary<Plain<Scalar::Add>>(L"Plus", 19);
 constexpr OpDef kMinus = Binary<Plain<Scalar::Subtract>>(L"Minus", 20);
-constexpr OpDef kElementTimes = Binary<Plain<Scalar::Multiply>>(L"ElementTimes", 21);
+constexpr OpDef kElementTimes = Broadcasting(L"ElementTimes", 21, 2, LowerElementTimes);
 constexpr OpDef kEqual = Binary<Plain<Scalar::Equal>>(L"Equal", 22);
 constexpr OpDef kNotEqual = Binary<Plain<Scalar::NotEqual>>(L"NotEqual", 23);
 constexpr OpDef kLess = Binary<Plain<Scalar::Less>>(L"Less", 24);
@@ -138,8 +146,8 @@ constexpr OpDef kGreaterEqual = Binary<Swapped<Scalar::LessEqual>>(L"GreaterEqua
 constexpr OpDef kLogPlus = Binary<LogOfSum>(L"LogPlus", 52);
 constexpr OpDef kPow = Binary<GuardedPow>(L"Pow", 69);
 
-constexpr OpDef kClip = Ternary<Clamp>(L"Clip", 41);
-constexpr OpDef kSelect = Ternary<Choose>(L"Select", 42);
+constexpr OpDef kClip = Broadcasting(L"Clip", 41, 3, LowerClip);
+constexpr OpDef kSelect = Broadcasting(L"Select", 42, 3, LowerSelect);
 
 constexpr OpDef kConstantOp{
     .name = L"ConstantOp",

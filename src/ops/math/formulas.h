@@ -11,6 +11,12 @@ inline ir::Value GuardedLog(const ir::Value& x) {
     return WithGradient(y, {x}, [y](const ir::Value& dy) { return std::vector{dy * Exp(-y)}; });
 }
 
+/// Labels times scores, where a class that has no label counts for nothing even if a mask has made its score infinite.
+inline ir::Value Labelled(const ir::Value& labels, const ir::Value& scores) {
+    return WithGradient(Select(labels, labels * scores, 0), {labels, scores},
+                        [=](const ir::Value& dy) { return std::vector{dy * scores, dy * labels}; });
+}
+
 /// Softmax along some axes.
 inline ir::Value Softmax(const ir::Value& x, const ir::Axes& axes) {
     // Subtract the largest first: exp overflows float above 88, and untrained networks reach that within a few steps.

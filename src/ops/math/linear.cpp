@@ -1,6 +1,7 @@
 #include "cntk/ops/linear.h"
 
 #include "ops/family.h"
+#include "ops/math/formulas.h"
 
 namespace CNTK {
 
@@ -74,7 +75,8 @@ ir::Value Multiply(const LowerContext& op, const ir::Value& left, size_t outputR
     } else if (k == 1 || (m == 1 && n == 1) || (leftRows != 1 && right.Rows() != 1 && (m == 1 || n == 1))) {
         // No number is used twice, or only as a factor, so a map does as well as a product and fuses with its
         // neighbours.
-        product = ir::Sum(WithSample(left, {m, k, 1}) * WithSample(op.Input(1), {1, k, n}), {1});
+        const ir::Value a = WithSample(left, {m, k, 1}), b = WithSample(op.Input(1), {1, k, n});
+        product = ir::Sum(op.IsWithin({L"CrossEntropyWithSoftmax"}) ? Labelled(a, b) : a * b, {1});
     } else {
         product = ir::MatMul(WithSample(left, {m, k}), WithSample(op.Input(1), {k, n}));
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "ops/family.h"
 
@@ -90,8 +91,9 @@ ir::Value Latest(const LowerContext& op, size_t index) {
     return ir::Convert(op.Program().Get(output->operands[0]), op.Element());
 }
 
+// Exact at both ends, and where the two are equal, so a running statistic does not drift from a steady value.
 ir::Value Mix(const ir::Value& from, const ir::Value& to, const ir::Value& share) {
-    return (1 - share) * from + share * to;
+    return Select(Less(share, 0.5), from + share * (to - from), to - (1 - share) * (to - from));
 }
 
 class Normalizer {
@@ -101,20 +103,23 @@ public:
     }
 
     ir::Value Infer() const {
-        return Apply(Vector(kRunningMean), Vector(kScale) * InverseDeviation(Vector(kRunningVariance)));
+        const ir::Value gain = Vector(kScale) * InverseDeviation(Vector(kRunningVariance));
+        return m_x * gain + (Vector(kBias) - Vector(kRunningMean) * gain);
     }
 
     ir::Value Train() const {
-        const ir::Value mean = SumTo(m_x, m_shape) / Population(), centred = m_x - mean;
-        const ir::Value variance = SumTo(centred * centred, m_shape) / Population();
+        // The rounding of a first mean may be larger than the deviation. What it leaves corrects both statistics.
+        const ir::Value rough = SumTo(m_x, m_shape) / Population(), centred = m_x - rough;
+        const ir::Value error = SumTo(centred, m_shape) / Population(), mean = rough + error;
+        const ir::Value variance = Max(SumTo(centred * centred, m_shape) / Population() - error * error, 0);
 
         const ir::Value rate = UpdateRate(), unbiased = variance * Population() / Max(Population() - 1, 1);
         const ir::Value runningMean = Mix(Vector(kRunningMean), mean, rate),
                         runningVariance = Mix(Vector(kRunningVariance), unbiased, rate);
         Store(kRunningMean, runningMean);
         Store(kRunningVariance, runningVariance);
-        const bool isFrozen = std::isinf(m_timeConstant) && std::isinf(m_blendConstant);
-        Store(kRunningCount, isFrozen ? Select(m_seen, m_seen, Samples()) : m_seen + Samples());
+        const bool keepsStatistics = std::isinf(m_timeConstant) && std::isinf(m_blendConstant);
+        Store(kRunningCount, keepsStatistics ? Select(m_seen, m_seen, Samples()) : m_seen + Samples());
 
         if (m_blendConstant == 0) return WithBatchGradient(mean, InverseDeviation(variance), 1);
         const ir::Value blend = Select(m_seen, 1 / (1 + Samples() / m_blendConstant), 0);
@@ -152,22 +157,19 @@ private:
         return Select(n, Select(m_seen, rate, 1), 0);
     }
 
-    ir::Value Apply(const ir::Value& mean, const ir::Value& gain) const {
-        return m_x * gain + (Vector(kBias) - mean * gain);
-    }
-
     // `ownShare` says how far the statistics are the minibatch's own, and so move with the operand.
     ir::Value WithBatchGradient(const ir::Value& mean, const ir::Value& inverseDeviation,
                                 const ir::Term& ownShare) const {
         const ir::Value x = m_x, gain = Vector(kScale) * inverseDeviation, population = Population();
-        return WithGradient(Apply(mean, gain), {x, Vector(kScale), Vector(kBias)}, [=](const ir::Value& dy) {
-            const ir::Value dBias = SumTo(dy, mean.Dims()),
-                            dScale = SumTo(dy * (x - mean), mean.Dims()) * inverseDeviation;
-            const ir::Value pull = gain * ownShare / population;
-            // Written as x - mean, the difference would be shared with the sum above, and so be stored.
-            return std::vector{dy * gain + (mean - x) * (pull * dScale * inverseDeviation) - pull * dBias, dScale,
-                               dBias};
-        });
+        return WithGradient(
+            (x - mean) * gain + Vector(kBias), {x, Vector(kScale), Vector(kBias)}, [=](const ir::Value& dy) {
+                const ir::Value dBias = SumTo(dy, mean.Dims()),
+                                dScale = SumTo(dy * (x - mean), mean.Dims()) * inverseDeviation;
+                const ir::Value pull = gain * ownShare / population;
+                // Written as x - mean, the difference would be shared with the sum above, and so be stored.
+                return std::vector{dy * gain + (mean - x) * (pull * dScale * inverseDeviation) - pull * dBias, dScale,
+                                   dBias};
+            });
     }
 
     const LowerContext& m_op;
@@ -177,6 +179,13 @@ private:
     ir::Shape m_shape;
 };
 
+// Infinite time constants are how CNTK is told. They alone would let a first minibatch in if the count were 0.
+void Freeze(Dictionary& attributes) {
+    attributes[L"isFrozen"] = true;
+    attributes[L"normalizationTimeConstant"] = attributes[L"blendTimeConstant"] =
+        std::numeric_limits<double>::infinity();
+}
+
 constexpr OpDef kBatchNormalization{
     .name = L"BatchNormalization",
     .fileCode = 40,
@@ -184,10 +193,11 @@ constexpr OpDef kBatchNormalization{
     .infer = InferBatchNormalization,
     .lower = [](LowerContext& op) -> Lowered {
         const Normalizer normalizer(op);
-        return WithSample(op.IsTraining() ? normalizer.Train() : normalizer.Infer(),
-                          ir::Leading(op.Raw(kImage).Dims()));
+        const bool learns = op.IsTraining() && !op.Get(L"isFrozen", false);
+        return WithSample(learns ? normalizer.Train() : normalizer.Infer(), ir::Leading(op.Raw(kImage).Dims()));
     },
     .dataType = NormalizedType,
+    .freeze = Freeze,
 };
 
 }  // namespace

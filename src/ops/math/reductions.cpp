@@ -86,6 +86,20 @@ Sizes ReducedSizes(const OpContext& op, const Sizes& sizes) {
     return kept;
 }
 
+// Whether a normalization will subtract this mean from its sample, and then divide by what little may be left.
+bool IsCentre(const LowerContext& op) {
+    // The other mean in such a block is the variance, which is that of a square.
+    const Function* source = detail::ProducerOf(op.Whole().graph.Resolve(op.Operand(0)));
+    const bool isVariance = source != nullptr && source->OpName() == L"ElementTimes" &&
+                            source->State().operands[0] == source->State().operands[1];
+    return !isVariance && op.IsWithin({L"MeanVarianceNormalization", L"LayerNorm", L"LayerNormalization"});
+}
+
+// Adding the mean of what a rounded mean leaves makes that of a constant sample exact.
+ir::Value Refined(const ir::Value& mean, const ir::Value& x, const ir::Axes& axes) {
+    return mean + ir::StopGradient(ir::Mean(x - mean, axes));
+}
+
 constexpr OpDef kReduceElements{
     .name = L"ReduceElements",
     .fileCode = 39,
@@ -100,6 +114,7 @@ constexpr OpDef kReduceElements{
         if (ReducesRows(op)) axes.push_back(op.Rank(0));
         const Reducer& reducer = ReducerNamed(op.Get<std::wstring>(L"reductionOpName"));
         ir::Value y = reducer.apply(x, axes);
+        if (reducer.apply == ir::Mean && IsCentre(op)) y = Refined(y, x, axes);
         if (reducer.givesIndices) {
             ir::Dim entries = 1;
             for (const size_t axis : axes) entries = entries * x[axis];
