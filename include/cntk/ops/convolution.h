@@ -43,7 +43,8 @@ CNTK_API FunctionPtr ConvolutionTranspose(const Variable& kernel, const Variable
                                           const std::wstring& name = L"");
 
 /// The maximum or average of each window. `NDShape::Unknown()` is the window over all axes but the last.
-/// With `ceilOutDim`, a last window may overhang the image. With `includePad`, an average counts the padding as zeros.
+/// With `ceilOutDim`, a last window may overhang the image; one wholly past it takes the last cell.
+/// With `includePad`, an average counts the padding as zeros.
 CNTK_API FunctionPtr Pooling(const Variable& operand, PoolingType type, const NDShape& window,
                              const NDShape& strides = {1}, const std::vector<bool>& autoPadding = {false},
                              bool ceilOutDim = false, bool includePad = false, const std::wstring& name = L"");

@@ -15,6 +15,7 @@ namespace CNTK {
 /// `normalizationTimeConstant`, in samples: 0 keeps only the last minibatch, a negative one weighs all samples alike,
 /// and infinity keeps the statistics as they are. `blendTimeConstant` is the weight, in samples, that the running
 /// statistics have in training. A Float16 operand takes float vectors. The last two flags are only stored.
+/// A frozen clone works as in inference at all times.
 CNTK_API FunctionPtr BatchNormalization(const Variable& operand, const Variable& scale, const Variable& bias,
                                         const Variable& runningMean, const Variable& runningVariance,
                                         const Variable& runningCount, bool spatial,

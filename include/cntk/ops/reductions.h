@@ -1,7 +1,8 @@
 // Reductions, and the softmax family.
 //
 // A static axis that is reduced stays, with size 1. AllStaticAxes gives rank 0; AllAxes also drops the dynamic axes.
-// The batch axis can be reduced only if there is no sequence axis. Padding never counts.
+// The batch axis can be reduced only if there is no sequence axis. Padding never counts. A NaN is both the
+// largest and the smallest element.
 #pragma once
 
 #include "cntk/function.h"
