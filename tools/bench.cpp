@@ -1,12 +1,12 @@
 // Times a model on random data: first as a whole, then kernel by kernel, since timing those costs a little.
 #include <algorithm>
 #include <chrono>
+#include <iostream>
 #include <random>
 
 #include "cntk/timing.h"
 #include "model.h"
-#include "progress.h"
-#include "result_file.h"
+#include "output.h"
 
 namespace tool {
 
@@ -85,7 +85,7 @@ public:
         // Reading from a GPU waits for all the work that is queued on it.
         if (m_model.device.Type() == DeviceKind::GPU)
             outputs.begin()->second->Data()->DeepClone(DeviceDescriptor::CPUDevice());
-        return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+        return detail::SecondsSince(start);
     }
 
 private:
@@ -96,9 +96,10 @@ private:
 
 // Runs for about so long, and returns the times in order of size.
 std::vector<double> Repeat(const Workload& workload, double seconds) {
-    Progress progress("minibatches", false);
+    Progress progress;
     std::vector<double> times;
-    for (double spent = 0; times.empty() || spent < seconds; progress.Show(times.size(), spent / seconds))
+    for (double spent = 0; times.empty() || spent < seconds;
+         progress.Show(times.size(), "minibatches", spent / seconds))
         spent += times.emplace_back(workload.Run());
     std::ranges::sort(times);
     return times;
@@ -127,9 +128,7 @@ void Bench(const ModelOptions& modelOptions, const BenchOptions& options) {
     report += fmt::format("median     {:.3f} ms of {} runs, {:.0f} samples a second\n", 1e3 * median, times.size(),
                           samples / median);
     report += fmt::format("\nKernels, over {} more runs:\n{}", timedRuns, TakeKernelTimes());
-    ResultFile result;
-    result.Write(Printable(report));
-    result.Commit();
+    Write(std::cout, Printable(report));
 }
 
 }  // namespace tool

@@ -1,5 +1,5 @@
 #include "model.h"
-#include "result_file.h"
+#include "output.h"
 
 namespace tool {
 

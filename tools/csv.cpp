@@ -4,6 +4,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "data/io/row_reader.h"
+
 namespace tool {
 namespace {
 
@@ -11,40 +13,65 @@ namespace {
 constexpr size_t kMaxRowBytes = size_t{1} << 27;
 constexpr size_t kMaxCells = size_t{1} << 22;
 
-// What lies outside quotes.
-std::string UnquotedFirstRow(std::string_view text) {
-    std::string unquoted;
-    bool isQuoted = false;
-    for (const char c : text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()))) {
-        if (c == '"') isQuoted = !isQuoted;
-        if (!isQuoted && (c == '\n' || c == '\r')) break;
-        if (!isQuoted) unquoted += c;
+// How the first lines would read with some separator. This is only a vote, so quotes need not be understood.
+struct Trial {
+    Trial(std::string_view text, char separator, bool hasDecimalComma) {
+        constexpr size_t kLines = 200;
+        const char lineEnd = text.find('\n') < text.size() ? '\n' : '\r';
+        for (size_t i = 0; i < kLines; ++i) {
+            std::string_view line = CNTK::data::TakeThrough(text, lineEnd);
+            const bool allowsComma = hasDecimalComma || line.find(separator) < line.size();
+            size_t numbers = 0;
+            while (!line.empty())
+                numbers += Note(Trimmed(CNTK::data::TakeThrough(line, separator), " \t\r\""), allowsComma);
+            // Prose has spaces too, and often a number.
+            numericLines += numbers > (separator == ' ' ? 1 : 0) ? 1 : 0;
+        }
     }
-    return unquoted;
-}
 
-// Tabs and semicolons go first, since a comma beside them is a decimal one.
-char SeparatorOf(std::string_view row, bool hasDecimalComma) {
-    for (const char separator : {'\t', ';'})
-        if (row.find(separator) != std::string::npos) return separator;
-    const bool isOneColumn = row.find(',') == std::string::npos || NumberIn(row, hasDecimalComma);
-    return hasDecimalComma && isOneColumn ? ';' : ',';
+    /// Returns 1 for a number.
+    size_t Note(std::string_view cell, bool allowsComma) {
+        const size_t comma = cell.find(',');
+        if (!NumberIn(cell, comma < cell.size() && allowsComma)) return 0;
+        hasPoint |= cell.find('.') < cell.size();
+        // In 1,234 it may separate thousands.
+        hasComma |= comma < cell.size() - 1 && (comma + 4 != cell.size() || cell.starts_with('0'));
+        return 1;
+    }
+
+    size_t numericLines = 0;
+    bool hasPoint = false, hasComma = false;
+};
+
+// The one that finds numbers in the most lines. A tie goes to the earlier, since a comma beside those is a decimal one.
+char SeparatorOf(std::string_view text, bool hasDecimalComma) {
+    const auto votes = [&](char separator) { return Trial(text, separator, hasDecimalComma).numericLines; };
+    const char best = std::ranges::max(std::string_view("\t;,| "), {}, votes);
+    // A long header may be all that is in sight.
+    const size_t first = text.find_first_of("\t;,");
+    return votes(best) == 0 && first < text.size() ? text[first] : best;
 }
 
 }  // namespace
 
 CsvRows::CsvRows(DataFile& file, const CsvOptions& options)
-    : m_file(file), m_separator(SeparatorOf(Trimmed(UnquotedFirstRow(file.Ahead())), options.hasDecimalComma)) {
+    : separator(SeparatorOf(file.Ahead(), options.hasDecimalComma)), m_file(file) {
     if (const std::string_view start = file.Ahead(); start.starts_with("sep=") && start.size() > 4) {
-        m_separator = start[4];
+        separator = start[4];
         file.Skip(5);
     }
-    const std::string& separator = options.separator;
-    if (separator.size() > 1) Fail("The separator must be one character, not '{}'.", separator);
-    if (!separator.empty()) m_separator = separator[0];
+    if (options.separator.size() > 1) Fail("The separator must be one character, not '{}'.", options.separator);
+    if (!options.separator.empty()) separator = options.separator[0];
+    const Trial trial(file.Ahead(), separator, false);
+    hasDecimalComma = options.hasDecimalComma || (trial.hasComma && !trial.hasPoint);
+}
+
+void CsvRows::SkipBlanks() {
+    while (m_file.Peek() == ' ' || (m_file.Peek() == '\t' && separator != '\t')) m_file.Skip();
 }
 
 bool CsvRows::EndsLine() {
+    SkipBlanks();
     const int c = m_file.Peek();
     if (c != '\r' && c != '\n') return c == EOF;
     m_file.Skip();
@@ -71,28 +98,34 @@ void CsvRows::ReadQuoted(std::string& cell) {
 }
 
 void CsvRows::ReadCell(std::string& cell) {
-    while (m_file.Peek() == ' ') m_file.Skip();
+    SkipBlanks();
     if (m_file.Peek() == '"') ReadQuoted(cell);
-    for (int c = m_file.Peek(); c != EOF && c != m_separator && c != '\n' && c != '\r'; c = m_file.Peek()) Take(cell);
+    const auto ends = [&](int c) {
+        return c == EOF || c == '\n' || c == '\r' || c == separator || (c == '\t' && separator == ' ');
+    };
+    while (!ends(m_file.Peek())) Take(cell);
     if (const std::string_view trimmed = Trimmed(cell); trimmed.size() != cell.size()) cell = std::string(trimmed);
 }
 
-bool CsvRows::Next(Cells& cells) {
+bool CsvRows::Next(CsvRow& row) {
+    Cells& cells = row.cells;
     cells.clear();
     while (cells.empty() && m_file.Peek() != EOF) {
-        m_rowLine = m_line;
+        // Joined files have one each.
+        m_file.SkipByteOrderMark();
+        row.line = m_rowLine = m_line;
         m_rowBytes = 0;
         for (ReadCell(cells.emplace_back()); !EndsLine(); ReadCell(cells.emplace_back())) {
             if (cells.size() == kMaxCells) Fail("{}: the row has more than {} cells.", Place(), kMaxCells);
-            m_file.Skip();
+            if (separator != ' ') m_file.Skip();
         }
-        m_width = cells.size();
+        row.width = cells.size();
         while (!cells.empty() && cells.back().empty()) cells.pop_back();
     }
     return !cells.empty();
 }
 
-std::string CsvRows::Place() const { return fmt::format("'{}', line {}", m_file.Path(), m_rowLine); }
+std::string CsvRows::Place() const { return CNTK::data::LocateLine(m_file.Path(), m_rowLine); }
 
 std::optional<double> NumberIn(std::string_view cell, bool hasDecimalComma) {
     if (hasDecimalComma) {
@@ -105,8 +138,9 @@ std::optional<double> NumberIn(std::string_view cell, bool hasDecimalComma) {
     if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
     double number = 0;
     const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
-    if (error != std::errc() || end != cell.data() + cell.size() || !std::isfinite(number)) return std::nullopt;
-    return number;
+    if (error == std::errc() && end == cell.data() + cell.size() && std::isfinite(number)) return number;
+    const std::string word = Lowercase(cell);
+    return word == "true" || word == "false" ? std::optional<double>(word == "true") : std::nullopt;
 }
 
 std::string TextCell(const std::string& text) {

@@ -23,8 +23,8 @@ public:
         if (const size_t number = CountIn(name); number >= 1 && number <= m_columns.count) return number - 1;
         Fail("there is no column '{}'. {}", name,
              m_columns.header.empty()
-                 ? fmt::format("The first row has {} cells, and is not a header.", m_columns.count)
-                 : fmt::format("The first row names {}. If that is a title, remove it.", Listed(m_columns.header)));
+                 ? fmt::format("The table has {} columns, and no header.", m_columns.count)
+                 : fmt::format("The header names {}. If that is a title, remove it.", Listed(m_columns.header)));
     }
 
     /// Each item is a column, or a range as in `2-5`.
@@ -40,16 +40,22 @@ public:
         return columns;
     }
 
-    /// The columns that are named after the inputs, if all are there.
+    /// The columns that are named after the inputs: all or none.
     std::vector<size_t> NamedAfter(const std::vector<Port>& inputs) const {
         std::vector<size_t> columns;
+        Cells missing;
         for (const Port& input : inputs) {
             const size_t size = input.variable.Shape().TotalSize();
             for (size_t element = 0; element < size; ++element) {
-                if (!HasName(ColumnName(input, element, size))) return {};
-                columns.push_back(One(ColumnName(input, element, size)));
+                const std::string name = ColumnName(input, element, size);
+                HasName(name) ? columns.push_back(One(name)) : missing.push_back(name);
             }
         }
+        if (!columns.empty() && !missing.empty())
+            Fail(
+                "{} is named after an input, but the header lacks {}. Rename the columns, or choose them with "
+                "--columns.",
+                m_columns.Describe(columns.front()), Listed(missing));
         return columns;
     }
 
@@ -58,48 +64,62 @@ private:
     std::multimap<std::string, size_t> m_byName;
 };
 
-// A number, a malformed one, or what spreadsheets, R and pandas write where there is none.
-bool StandsForNumber(const std::string& cell) {
-    constexpr std::array kNoNumbers = {"nan", "-nan", "inf", "-inf", "infinity", "-infinity", "n/a", "#n/a", "null"};
-    // "Na" is sodium.
-    if (cell == "NA" || std::ranges::count(kNoNumbers, Lowercase(cell)) > 0) return true;
-    return cell.find_first_not_of("0123456789.,+- eE") == cell.npos && cell.find_first_of("0123456789") != cell.npos;
+// How many columns at the left only label the rows. pandas and R leave them unnamed.
+size_t IndexColumns(const Cells& header) {
+    constexpr std::array kNames = {"", "#", "id", "index", "level_0"};
+    const auto isIndex = [&](const std::string& name) {
+        return name.starts_with("Unnamed: ") || std::ranges::count(kNames, Lowercase(name)) > 0;
+    };
+    return std::ranges::find_if_not(header, isIndex) - header.begin();
 }
 
-// A row of faulty numbers must not pass for a header, or it would be lost without a word.
-bool LooksLikeHeader(const Cells& row) { return std::ranges::none_of(row, StandsForNumber); }
-
-void RequireFeatureCount(const Model& model, size_t count) {
-    size_t needed = 0;
-    std::string parts;
-    for (const auto& [label, variable] : model.inputs) {
-        needed += variable.Shape().TotalSize();
-        parts += fmt::format("{}{} for '{}'", parts.empty() ? "" : ", then ", variable.Shape().TotalSize(), label);
+// As in `x1,x10,x2`.
+bool AreNumberedOutOfOrder(const Cells& names) {
+    constexpr const char* kDigits = "0123456789";
+    std::vector<size_t> numbers;
+    for (const std::string& name : names) {
+        const size_t stem = name.find_first_of(kDigits);
+        if (stem == name.npos || !names.front().starts_with(name.substr(0, stem))) return false;
+        numbers.push_back(CountIn(name.substr(stem, name.find_first_not_of(kDigits, stem) - stem)));
     }
-    if (count != needed)
-        Fail(
-            "the columns to read number {}, but the model needs {}. Choose them with --columns, choose an output with "
-            "--node, or remove any title above the table.",
-            count, parts);
+    return !std::ranges::is_sorted(numbers);
+}
+
+void RequireFeatureCount(const Model& model, const CsvColumns& columns) {
+    if (columns.features.size() == model.InputSize()) return;
+    std::string parts;
+    for (const auto& [label, variable] : model.inputs)
+        parts += fmt::format("{}{} for '{}'", parts.empty() ? "" : ", then ", variable.Shape().TotalSize(), label);
+    const bool skipsIndex = columns.takesAll && IndexColumns(columns.header) > 0;
+    Fail(
+        "the columns to read number {}{}, but the model needs {}. Choose them with --columns, or an output with "
+        "--node. "
+        "If the row is a title, remove it.",
+        columns.features.size(), skipsIndex ? " without the index in " + columns.Describe(0) : "", parts);
 }
 
 }  // namespace
 
-CsvColumns::CsvColumns(const Cells& firstRow, size_t width, const Model& model, const CsvOptions& options)
-    : header(options.hasHeader.value_or(LooksLikeHeader(firstRow)) ? firstRow : Cells()), count(width) {
+CsvColumns::CsvColumns(const CsvTable& table, const Model& model, const CsvOptions& options)
+    : header(table.hasHeader ? table.top.cells : Cells()), count(table.top.width) {
     const ColumnFinder finder(*this);
     if (!options.idColumn.empty()) id = finder.One(options.idColumn);
     features = options.columns.empty() ? finder.NamedAfter(model.inputs) : finder.Several(options.columns);
-    const bool takesAll = features.empty();
+    takesAll = features.empty();
     // A stray cell beyond the first row's would otherwise be dropped without a word.
-    if (takesAll) count = firstRow.size();
-    for (size_t column = 0; takesAll && column < count; ++column)
+    if (takesAll) count = table.top.cells.size();
+    for (size_t column = IndexColumns(header); takesAll && column < count; ++column)
         if (column != id) features.push_back(column);
-    RequireFeatureCount(model, features.size());
-    if (takesAll && !header.empty() && features.size() > 1)
-        fmt::print(stderr,
-                   "cntk: the model does not know these columns' names, so it takes them in the file's order. "
-                   "--columns gives another.\n");
+    RequireFeatureCount(model, *this);
+
+    Cells first(features.size());
+    for (size_t i = 0; i < first.size(); ++i)
+        if (features[i] < table.top.cells.size()) first[i] = table.top.cells[features[i]];
+    if (!options.hasHeader && !table.hasHeader && first.size() > 1 && CountsFromZero(first))
+        Warn("the first row is read as data, but pandas names columns 0, 1 and so on. Pass --header or --no-header.");
+    if (takesAll && table.hasHeader && (model.inputs.size() > 1 || AreNumberedOutOfOrder(first)))
+        Warn(fmt::format("the columns {} fill {} in that order. --columns gives another.", Listed(first),
+                         Listed(LabelsOf(model.inputs))));
 }
 
 std::string CsvColumns::Describe(size_t column) const {

@@ -1,13 +1,12 @@
 // Which of a CSV file's columns go where.
 #pragma once
 
-#include "csv.h"
+#include "csv_table.h"
 
 namespace tool {
 
 struct CsvColumns {
-    /// Finds the columns from the file's first row, whose `width` counts empty cells at its end too.
-    CsvColumns(const Cells& firstRow, size_t width, const Model& model, const CsvOptions& options);
+    CsvColumns(const CsvTable& table, const Model& model, const CsvOptions& options);
 
     /// For messages, as in `column 3 ('height')`.
     std::string Describe(size_t column) const;
@@ -16,6 +15,7 @@ struct CsvColumns {
     size_t count;  ///< The most cells that a row may have.
     std::optional<size_t> id;
     std::vector<size_t> features;  ///< One for each element of each input, in the model's order.
+    bool takesAll;                 ///< Neither options nor names chose the features.
 };
 
 /// The name of the column for one of a port's `count` numbers, both in results and in data.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "csv_columns.h"
+#include "data/io/row_reader.h"
 
 namespace tool {
 
@@ -17,8 +18,8 @@ using Sequences = std::vector<std::vector<T>>;
 template <typename T>
 class Batcher {
 public:
-    Batcher(const Model& model, const CsvColumns& columns, const EvalOptions& options)
-        : m_model(model), m_columns(columns), m_options(options), m_inputs(model.inputs.size()) {}
+    Batcher(const Model& model, const CsvColumns& columns, bool hasDecimalComma)
+        : m_model(model), m_columns(columns), m_hasDecimalComma(hasDecimalComma), m_inputs(model.inputs.size()) {}
 
     /// A model without sequences takes each row on its own, whatever its id.
     bool MakesSequences() const {
@@ -26,7 +27,7 @@ public:
                std::ranges::any_of(m_model.inputs, [](const Port& input) { return input.variable.HasSequenceAxis(); });
     }
     bool Continues(const std::string& id) const { return MakesSequences() && !m_ids.empty() && id == m_ids.back(); }
-    bool IsFull() const { return m_ids.size() * m_longest >= m_options.batchSize; }
+    bool Holds(size_t rows) const { return m_ids.size() * m_longest >= rows; }
 
     void Add(const std::string& id, const Cells& cells) {
         const bool continues = Continues(id);
@@ -60,33 +61,25 @@ public:
 private:
     T Number(const Cells& cells, size_t column) const {
         if (column >= cells.size() || cells[column].empty()) Fail("{} is empty.", m_columns.Describe(column));
-        const bool hasComma = m_options.csv.hasDecimalComma;
-        const std::optional<double> number = NumberIn(cells[column], hasComma);
+        const std::optional<double> number = NumberIn(cells[column], m_hasDecimalComma);
         if (number && std::abs(*number) <= std::numeric_limits<T>::max()) return static_cast<T>(*number);
         const char* advice = "";
-        if (!hasComma && NumberIn(cells[column], true)) advice = " For a decimal comma, pass --decimal-comma.";
-        if (hasComma && NumberIn(cells[column], false)) advice = " With --decimal-comma, numbers have no points.";
+        if (!number && NumberIn(cells[column], !m_hasDecimalComma))
+            advice = m_hasDecimalComma ? " With decimal commas, numbers have no points."
+                                       : " For a decimal comma, pass --decimal-comma.";
+        else if (!std::ranges::any_of(cells, StandsForNumber))
+            advice = " If the row is a second header, units or a note, remove it.";
         Fail("{} holds '{:.40}', which is not a plain, finite number.{}", m_columns.Describe(column),
              Printable(cells[column]), advice);
     }
 
     const Model& m_model;
     const CsvColumns& m_columns;
-    const EvalOptions& m_options;
+    bool m_hasDecimalComma;
     std::vector<Sequences<T>> m_inputs;
     std::vector<std::string> m_ids;
     size_t m_rows = 0, m_length = 0, m_longest = 0;
 };
-
-// Returns `work()`. If that throws, the message names the row.
-template <typename Work>
-auto AtRow(const CsvRows& rows, const Work& work) {
-    try {
-        return work();
-    } catch (const std::runtime_error& error) {
-        Fail("{}: {}", rows.Place(), error.what());
-    }
-}
 
 std::string IdOf(const Cells& cells, const CsvColumns& columns, size_t rowNumber) {
     if (cells.size() > columns.count)
@@ -98,19 +91,27 @@ std::string IdOf(const Cells& cells, const CsvColumns& columns, size_t rowNumber
 
 template <typename T>
 void ReadRows(DataFile& file, const Model& model, const EvalOptions& options, const MinibatchVisitor& visit) {
-    CsvRows rows(file, options.csv);
-    Cells cells;
-    if (!rows.Next(cells)) Fail("'{}' is empty.", file.Path());
-    const CsvColumns columns = AtRow(rows, [&] { return CsvColumns(cells, rows.Width(), model, options.csv); });
-    if (!columns.header.empty() && !rows.Next(cells)) Fail("'{}' has a header, but no data.", file.Path());
-
-    Batcher<T> batcher(model, columns, options);
-    for (size_t number = 1; !cells.empty(); ++number, rows.Next(cells)) {
-        const std::string id = AtRow(rows, [&] { return IdOf(cells, columns, number); });
-        if (batcher.IsFull() && !batcher.Continues(id)) visit(batcher.Take(file.FractionRead()));
-        AtRow(rows, [&] { batcher.Add(id, cells); });
+    const auto at = [&](const CsvRow& row, const auto& work) {
+        return detail::WithContext(work, [&] { return data::LocateLine(file.Path(), row.line); });
+    };
+    CsvTable table(file, options.csv, model.InputSize());
+    const CsvColumns columns = at(table.top, [&] { return CsvColumns(table, model, options.csv); });
+    Batcher<T> batcher(model, columns, table.HasDecimalComma());
+    size_t count = 0;
+    bool beginsWithIndex = columns.takesAll && columns.features.size() > 1;
+    std::string label;
+    for (CsvRow row; table.Next(row); ++count) {
+        const std::string id = at(row, [&] { return IdOf(row.cells, columns, count + 1); });
+        if (batcher.Holds(options.batchSize) && !batcher.Continues(id)) visit(batcher.Take(file.FractionRead()));
+        at(row, [&] { batcher.Add(id, row.cells); });
+        label = row.cells.front();
+        beginsWithIndex = beginsWithIndex && columns.features.front() == 0 && label == std::to_string(count);
     }
+    if (count == 0) Fail("'{}' has a header, but no data.", file.Path());
     visit(batcher.Take(1));
+
+    if (beginsWithIndex && count > 2) Warn("column 1 is read as data, but it counts the rows as an index does.");
+    if (Lowercase(label).ends_with("total")) Warn("the last row is read as data, but it begins with '" + label + "'.");
 }
 
 }  // namespace

@@ -1,9 +1,11 @@
 // From a file in CNTK's text format to minibatches. The library reads it, once told which streams it has.
 #include <algorithm>
+#include <filesystem>
 #include <ranges>
 
 #include "cntk/minibatch_source.h"
-#include "data_file.h"
+#include "csv.h"
+#include "data/ctf/ctf_scanner.h"
 
 namespace tool {
 
@@ -14,20 +16,16 @@ namespace {
 /// By name, whether a stream is sparse.
 using Streams = std::map<std::string, bool>;
 
-constexpr const char* kBlanks = " \t\r\n";
-
-// As in the library, the first row decides.
-bool HasIds(std::string_view text) { return text[text.find_first_not_of(kBlanks)] != '|'; }
-
-Streams StreamsIn(std::string_view text) {
+// Every sequence must have each stream that is read, so one shows them all.
+Streams StreamsIn(std::string_view sequence) {
     Streams streams;
-    for (const auto range : std::views::split(text, '|') | std::views::drop(1)) {
-        const std::string_view field(range.begin(), range.end());
-        const size_t nameEnd = field.find_first_of(kBlanks);
-        if (nameEnd == 0 || nameEnd == std::string::npos || field.starts_with('#')) continue;
-        const std::string_view values = Trimmed(field.substr(nameEnd, field.find_first_of("\r\n") - nameEnd));
+    for (data::TakeThrough(sequence, '|'); !sequence.empty();) {
+        std::string_view field = data::TakeThrough(sequence, '|');
+        field = field.substr(0, field.find_first_of("\r\n"));
+        const std::string_view name = field.substr(0, field.find_first_of(" \t")), values = field.substr(name.size());
         // Only a sparse sample can be empty.
-        streams.emplace(field.substr(0, nameEnd), values.empty() || values.find(':') != std::string::npos);
+        if (!name.starts_with('#'))
+            streams.emplace(name, data::IsBlankText(values) || values.find(':') < values.size());
     }
     return streams;
 }
@@ -39,61 +37,70 @@ std::string StreamFor(const Port& input, const Model& model, const Streams& stre
     if (streams.contains(name)) return name;
     const auto names = std::views::keys(streams);
     Fail(
-        "'{}' has no stream '{}', only {}. Pass --stream '{}=STREAM', or choose with --node an output that does "
+        "The first sequence of '{}' has no stream '{}', only {}. Pass --stream '{}=STREAM', or choose with --node an "
+        "output that does "
         "without.",
         options.dataPath, name, Listed({names.begin(), names.end()}), input.label);
 }
 
-MinibatchSourcePtr OpenSource(const DataFile& file, const std::map<std::string, size_t>& dimensions,
-                              const Streams& streams) {
-    std::vector<StreamConfiguration> configurations;
-    configurations.reserve(dimensions.size());
-    for (const auto& [name, dimension] : dimensions)
-        configurations.emplace_back(Wide(name), dimension, streams.at(name));
-    MinibatchSourceConfig source({CTFDeserializer(Wide(file.Path()), configurations)}, false);
-    source.deserializers[0][L"chunkSizeInBytes"] = size_t{1} << 20;
-    source.maxSweeps = 1;
-    return CreateCompositeMinibatchSource(source);
-}
+struct CtfSource {
+    CtfSource(const std::string& path, const Streams& streams, const Model& model, const EvalOptions& options) {
+        std::vector<StreamConfiguration> configurations;
+        for (const Port& input : model.inputs) {
+            const std::string name = StreamFor(input, model, streams, options);
+            streamOf[input.variable] = Wide(name);
+            if (std::ranges::count(configurations, Wide(name), &StreamConfiguration::m_streamName) == 0)
+                configurations.emplace_back(Wide(name), input.variable.Shape()[0], streams.at(name));
+        }
+        MinibatchSourceConfig config({CTFDeserializer(Wide(path), configurations)}, false);
+        config.deserializers[0][L"chunkSizeInBytes"] = size_t{1} << 20;
+        config.maxSweeps = 1;
+        source = CreateCompositeMinibatchSource(config);
+    }
+
+    /// Fills in the next values, and returns how many sequences they have.
+    size_t Read(Minibatch& minibatch, size_t rows, const DeviceDescriptor& device) const {
+        const auto& delivered = source->GetNextMinibatch(rows, device);
+        for (const auto& [input, name] : streamOf)
+            minibatch.values[input] = delivered.at(source->StreamInfo(name)).data;
+        return delivered.begin()->second.numberOfSequences;
+    }
+
+    MinibatchSourcePtr source;
+    std::unordered_map<Variable, std::wstring> streamOf;
+};
 
 }  // namespace
 
 bool IsCtf(const DataFile& file) {
     const std::string_view text = file.Ahead();
     const size_t bar = text.find_first_not_of(" \t\r\n0123456789");
-    // In `1|2|3` the bars separate numbers.
-    return bar < text.size() && text[bar] == '|' &&
-           text.find_first_of("|\n", bar + 1) >= text.find_first_of(" \t", bar);
+    if (bar == text.npos || text[bar] != '|') return false;
+    // In `1|2|3` and `1 | 2` the bars separate numbers.
+    const std::string_view name = text.substr(bar + 1, text.find_first_of(" \t\r\n|", bar + 1) - bar - 1);
+    return !name.empty() && (bar == 0 || data::IsBlank(text[bar - 1]) || !NumberIn(name, false));
 }
 
-void ReadCtf(const DataFile& file, const Model& model, const EvalOptions& options, const MinibatchVisitor& visit) {
-    if (file.IsPipe()) Fail("'{}' is CTF, which cannot be read from a pipe. Save it to a file first.", file.Path());
-    const Streams streams = StreamsIn(file.Ahead());
-    std::unordered_map<Variable, std::wstring> streamOf;
-    std::map<std::string, size_t> dimensions;
-    for (const Port& input : model.inputs) {
-        const std::string name = StreamFor(input, model, streams, options);
-        dimensions[name] = input.variable.Shape()[0];
-        streamOf[input.variable] = Wide(name);
-    }
-    const MinibatchSourcePtr source = OpenSource(file, dimensions, streams);
-    const double rowBytes =
-        static_cast<double>(file.Ahead().size()) / static_cast<double>(1 + std::ranges::count(file.Ahead(), '\n'));
-
-    for (size_t sequences = 0, rows = 0;;) {
-        const auto& delivered = source->GetNextMinibatch(options.batchSize, model.device);
-        if (delivered.empty()) return;
-        Minibatch minibatch{.hasSequences = HasIds(file.Ahead()), .rows = 0};
-        for (const auto& [input, name] : streamOf) {
-            const MinibatchData& data = delivered.at(source->StreamInfo(name));
-            minibatch.values[input] = data.data;
-            minibatch.rows = std::max(minibatch.rows, data.numberOfSamples);
-            while (minibatch.ids.size() < data.numberOfSequences) minibatch.ids.push_back(std::to_string(++sequences));
-        }
-        rows += minibatch.rows;
-        minibatch.fractionDone = file.Fraction(static_cast<double>(rows) * rowBytes);
-        visit(minibatch);
-    }
+// A source does not tell its sequences' ids, so the scanner goes through the file beside it.
+void ReadCtf(const std::string& path, const Model& model, const EvalOptions& options, const MinibatchVisitor& visit) {
+    if (!std::filesystem::is_regular_file(path))
+        Fail("'{}' is CTF, which cannot be read from a pipe. Save it to a file first.", path);
+    const data::DataFile file(path);
+    const bool hasIds = !data::LacksIds(file);
+    std::optional<CtfSource> source;
+    Minibatch minibatch{};
+    size_t count = 0, awaited = 0;
+    const auto add = [&](const data::SequenceEntry& entry, const data::TextExtent& extent, std::string_view text) {
+        if (!source) source.emplace(path, StreamsIn(text), model, options);
+        if (minibatch.ids.empty()) awaited = source->Read(minibatch, options.batchSize, model.device);
+        minibatch.ids.push_back(std::to_string(hasIds ? entry.key : ++count));
+        minibatch.rows += entry.length;
+        minibatch.hasSequences = hasIds;
+        minibatch.fractionDone = static_cast<double>(extent.end) / static_cast<double>(file.Size());
+        if (minibatch.ids.size() == awaited) visit(std::exchange(minibatch, {}));
+    };
+    data::ScanCtf(file, data::WholeText(file), {.ignoresIds = !hasIds}, add);
+    if (!source) Fail("'{}' has no data.", path);
 }
 
 }  // namespace tool

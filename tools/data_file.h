@@ -8,7 +8,7 @@
 
 namespace tool {
 
-/// Reads bytes once, front to back. A UTF-8 byte-order mark is skipped.
+/// Reads bytes once, front to back, so it may be a pipe.
 class DataFile {
 public:
     /// `-` is standard input.
@@ -20,19 +20,16 @@ public:
     /// The next byte, or EOF.
     int Peek() { return m_next < m_buffer.size() || Refill() ? static_cast<unsigned char>(m_buffer[m_next]) : EOF; }
     void Skip(size_t bytes = 1) { m_next += bytes; }
-
-    /// Whether it has no size, and cannot be read again.
-    bool IsPipe() const { return m_size == 0; }
-    /// The share of the file that so many bytes are, or 0 for a pipe.
-    double Fraction(double bytes) const { return IsPipe() ? 0 : bytes / static_cast<double>(m_size); }
-    double FractionRead() const { return Fraction(static_cast<double>(m_before + m_next)); }
+    void SkipByteOrderMark() { m_next += Ahead().starts_with("\xEF\xBB\xBF") ? 3 : 0; }
+    /// Always 0 for a pipe.
+    double FractionRead() const { return m_size > 0 ? static_cast<double>(m_before + m_next) / m_size : 0; }
 
 private:
     bool Refill();
 
     std::string m_path;
     std::unique_ptr<std::FILE, int (*)(std::FILE*)> m_file;
-    size_t m_size = 0;
+    double m_size = 0;
     std::string m_buffer;
     size_t m_before = 0, m_next = 0;
 };
@@ -49,7 +46,7 @@ using MinibatchVisitor = std::function<void(const Minibatch&)>;
 
 /// Both need a model whose inputs are vectors, which for CTF hold floats.
 void ReadCsv(DataFile& file, const Model& model, const EvalOptions& options, const MinibatchVisitor& visit);
-void ReadCtf(const DataFile& file, const Model& model, const EvalOptions& options, const MinibatchVisitor& visit);
+void ReadCtf(const std::string& path, const Model& model, const EvalOptions& options, const MinibatchVisitor& visit);
 
 /// Whether the file begins as CNTK's text format does: with a bar, perhaps after an id.
 bool IsCtf(const DataFile& file);

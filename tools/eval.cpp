@@ -7,9 +7,9 @@
 
 #include "cntk/ops/shape.h"
 #include "cntk/ops/storage.h"
+#include "core/platform/terminal.h"
 #include "csv_columns.h"
-#include "progress.h"
-#include "result_file.h"
+#include "output.h"
 
 namespace tool {
 
@@ -77,10 +77,10 @@ struct Result {
 template <typename T>
 class ResultTable {
 public:
-    ResultTable(const Model& model, const EvalOptions& options)
-        : m_model(model), m_options(options), m_file(options.resultPath) {}
+    ResultTable(const Model& model, const EvalOptions& options) : m_model(model), m_options(options) {}
 
-    void Add(const Minibatch& minibatch) {
+    /// The next rows, after the header if they are the first.
+    std::string Rows(const Minibatch& minibatch) {
         const std::vector<Result<T>> results = Evaluate(minibatch);
         if (m_widths.empty()) AddHeader(results, minibatch.hasSequences);
         if (!std::ranges::equal(results, m_widths, {}, &Result<T>::width))
@@ -95,11 +95,8 @@ public:
                 m_text += '\n';
             }
         }
-        m_file.Write(m_text);
-        m_text.clear();
+        return std::exchange(m_text, {});
     }
-
-    void Commit() { m_file.Commit(); }
 
 private:
     std::vector<Result<T>> Evaluate(const Minibatch& minibatch) const {
@@ -145,7 +142,6 @@ private:
 
     const Model& m_model;
     const EvalOptions& m_options;
-    ResultFile m_file;
     std::vector<size_t> m_widths;
     bool m_hasSteps = false;
     std::string m_text;
@@ -155,14 +151,17 @@ template <typename T>
 void Run(Model& model, DataFile& file, const EvalOptions& options) {
     GiveOneType(model, AsDataType<T>());
     ResultTable<T> table(model, options);
-    Progress progress("rows", options.resultPath.empty());
+    Progress progress;
+    // A bar would garble results that go to the same terminal.
+    const bool showsProgress = !options.resultPath.empty() || !platform::IsTerminal(stdout);
     size_t rows = 0;
-    const auto add = [&](const Minibatch& minibatch) {
-        table.Add(minibatch);
-        progress.Show(rows += minibatch.rows, minibatch.fractionDone);
-    };
-    IsCtf(file) ? ReadCtf(file, model, options, add) : ReadCsv(file, model, options, add);
-    table.Commit();
+    WriteResult(options.resultPath, [&](std::ostream& stream) {
+        const auto add = [&](const Minibatch& minibatch) {
+            Write(stream, table.Rows(minibatch));
+            if (showsProgress) progress.Show(rows += minibatch.rows, "rows", minibatch.fractionDone);
+        };
+        IsCtf(file) ? ReadCtf(file.Path(), model, options, add) : ReadCsv(file, model, options, add);
+    });
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 #include <algorithm>
+#include <iostream>
 
 #include "cntk/layers.h"
 #include "model.h"
-#include "result_file.h"
+#include "output.h"
 
 namespace tool {
 
@@ -34,10 +35,8 @@ std::string PortTable(const char* title, const std::vector<Port>& ports) {
 
 void Info(const ModelOptions& options) {
     const Model model = LoadModel(options);
-    ResultFile result;
-    result.Write(Printable(PortTable("inputs", model.inputs) + PortTable("outputs", model.outputs) +
-                           Layers::Summary(model.function)));
-    result.Commit();
+    Write(std::cout, Printable(PortTable("inputs", model.inputs) + PortTable("outputs", model.outputs) +
+                               Layers::Summary(model.function)));
 }
 
 }  // namespace tool

@@ -91,7 +91,8 @@ private:
             ->delimiter(',');
         command.add_option("--id", csv.idColumn, "A column to copy; rows that repeat its value form one sequence")
             ->type_name("COLUMN");
-        command.add_option("--separator", csv.separator, "One character; by default a tab, semicolon or comma");
+        command.add_option("--separator", csv.separator,
+                           "One character; by default a tab, semicolon, comma, bar or space");
         command.add_flag_function(
             "--header,!--no-header", [&](std::int64_t count) { csv.hasHeader = count > 0; },
             "Whether the first row names the columns; by default, if it has no number");

@@ -65,6 +65,12 @@ void Model::ReplaceInputs(const std::function<Variable(const Port&)>& replace) {
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i].variable = cloned.at(i);
 }
 
+size_t Model::InputSize() const {
+    size_t size = 0;
+    for (const Port& input : inputs) size += input.variable.Shape().TotalSize();
+    return size;
+}
+
 const Port& Model::Input(const std::string& label) const {
     const auto found = std::ranges::find(inputs, label, &Port::label);
     if (found == inputs.end()) Fail("The model has no input '{}'. Its inputs are {}.", label, Listed(LabelsOf(inputs)));

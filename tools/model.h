@@ -24,6 +24,8 @@ struct Model {
     void Keep(std::vector<Port> wanted);
     /// Feeds each input from what `replace` returns for it: a new input, or a graph over one.
     void ReplaceInputs(const std::function<CNTK::Variable(const Port&)>& replace);
+    /// How many numbers one sample of every input has in all.
+    size_t InputSize() const;
     /// Throws, listing the inputs, if there is none of that label.
     const Port& Input(const std::string& label) const;
 };

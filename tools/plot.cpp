@@ -1,6 +1,6 @@
 // A model as Graphviz DOT. Parameters and constants are listed in the node that uses them, which halves the picture.
 #include "model.h"
-#include "result_file.h"
+#include "output.h"
 
 namespace tool {
 
@@ -141,9 +141,7 @@ void Plot(const ModelOptions& options, const std::string& resultPath, bool expan
     RequireDistinct(resultPath, options.path);
     Model model = LoadModel(options);
     if (expandsBlocks) ExpandBlocks(model);
-    ResultFile result(resultPath);
-    result.Write(Drawing(model).Text());
-    result.Commit();
+    WriteResult(resultPath, [&](std::ostream& stream) { Write(stream, Drawing(model).Text()); });
 }
 
 }  // namespace tool

@@ -7,18 +7,7 @@
 
 namespace tool {
 
-std::wstring Wide(const std::string& text) {
-    if (!utf8::is_valid(text)) Fail("'{}' is not UTF-8.", text);
-    std::wstring letters;
-    utf8::utf8to32(text.begin(), text.end(), std::back_inserter(letters));
-    return letters;
-}
-
-std::string Utf8(std::wstring_view text) {
-    std::string bytes;
-    utf8::unchecked::utf32to8(text.begin(), text.end(), std::back_inserter(bytes));
-    return utf8::replace_invalid(bytes);
-}
+void Warn(const std::string& doubt) { fmt::print(stderr, "cntk: warning: {}\n", Printable(doubt)); }
 
 std::string Printable(std::string_view text) {
     std::string printable = utf8::replace_invalid(std::string(text));
@@ -32,11 +21,9 @@ std::string Lowercase(std::string_view text) {
     return lowercase;
 }
 
-std::string_view Trimmed(std::string_view text) {
-    const auto isBlank = [](char c) { return c == ' ' || c == '\t'; };
-    while (!text.empty() && isBlank(text.front())) text.remove_prefix(1);
-    while (!text.empty() && isBlank(text.back())) text.remove_suffix(1);
-    return text;
+std::string_view Trimmed(std::string_view text, std::string_view padding) {
+    text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
+    return text.substr(0, text.find_last_not_of(padding) + 1);
 }
 
 std::string Listed(const std::vector<std::string>& names) {

@@ -1,28 +1,23 @@
 // Text on its way between the user and the library.
 #pragma once
 
-#include <fmt/core.h>
-
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/error.h"
+
 namespace tool {
 
-template <typename... Arguments>
-[[noreturn]] void Fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-    throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
-}
+using CNTK::detail::Fail, CNTK::detail::Utf8, CNTK::detail::Wide;
 
-std::wstring Wide(const std::string& text);
-/// Code points that Unicode lacks become U+FFFD.
-std::string Utf8(std::wstring_view text);
+/// Tells of a doubt, on standard error.
+void Warn(const std::string& doubt);
 
 /// The text with a `?` for each control character but the line feed, so that a file cannot steer the terminal.
 std::string Printable(std::string_view text);
 std::string Lowercase(std::string_view text);
-std::string_view Trimmed(std::string_view text);
+std::string_view Trimmed(std::string_view text, std::string_view padding = " \t");
 
 /// As in `'a', 'b', 'c'`. A long list is cut short.
 std::string Listed(const std::vector<std::string>& names);

@@ -58,6 +58,9 @@ TEST_F(Command, ExitStatusesTellSuccessFailureAndMisuse) {
     ExpectContains(Output("--version"), {"cntk "});
     for (const char* misuse : {"", "train", "info", "eval linear data --batch 0"}) EXPECT_EQ(Run(misuse), 2) << misuse;
     ExpectFailure("info absent", "No such file");
+    Write("empty", "");
+    ExpectFailure("info empty", "Cannot load 'empty': ");
+    ExpectFailure("plot linear -o /dev/full", "No space left");
     ExpectFailure("info linear --node z", "no output or node 'z'");
     ExpectFailure("info linear >/dev/full", "No space left");
 }
@@ -87,21 +90,66 @@ TEST_F(Command, EvalReadsCsvHoweverItWasSaved) {
         {"x[0],x[1],\n1.5,2,\n-3,4,a note\n", ""},
         {"Na,K\n1.5,2\n-3,4\n", ""},
         {"\"1,5\",2\n-3,4\n", "--decimal-comma"},
+        {"1.5|2\n-3|4\n", ""},
+        {"a;b\n1,5;2\n-3;4\n", ""},
+        {"E1,E2\n1.5,2\n-3,4\n", ""},
+        {",a,b\n0,1.5,2\n1,-3,4\n", ""},
+        {",0,1\n0,1.5,2\n1,-3,4\n", ""},
+        {",Unnamed: 0,a,b\n0,7,1.5,2\n1,8,-3,4\n", ""},
+        {"\"\",\"a\",\"b\"\n\"1\",1.5,2\n\"2\",-3,4\n", ""},
+        {"\"a\" \"b\"\n\"1\" 1.5 2\n\"2\" -3 4\n", ""},
+        {"Id,a,b\n7,1.5,2\n8,-3,4\n", ""},
+        {"1.50e+00 2.00e+00\n-3.00e+00 4.00e+00\n", ""},
+        {"  1.5   2 \r\n -3.0   4\r\n", ""},
+        {"# Run 7 of 9\n# x[1] x[0]\n2 1.5\n4 -3\n# The end\n", ""},
+        {"# x[1],x[0]\n2,1.5\n4,-3\n", ""},
+        {"Flowers,\r\n\r\nx[1],x[0]\r\n2,1.5\r\n4,-3\r\n", ""},
+        {"Flowers; spring 2024\n1.5,2\n-3,4\n", ""},
+        {"Exported\t2024\nBy\tAda\nkind\tb\ta\nrose\t2\t1.5\niris\t4\t-3\n", "--columns a,b"},
+        {",Size,\nkind,a,b\nrose,1.5,2\niris,-3,4\n", "--columns 2-3"},
+        {"Flowers\n0,1\n1.5,2\n-3,4\n", "--header"},
+        {"# 5,1.5,2\n# 6,-3,4\n", "--columns 2-3"},
+        {"a,b\n1.5,2\n\xEF\xBB\xBF"
+         "a,b\n-3,4\n",
+         ""},
         {"|x 1.5 2\n|x -3 4\n", ""},
+        {"|#note |x 1.5 2\n\n\n|x -3 4\n", "--batch 1"},
         {"\r\n|x 1.5 2\r\n\r\n|x -3 4", ""},
         {"|other 1 |s 0:1.5 1:2\n|s 0:-3 1:4\n", "--stream x=s"},
     };
     for (const auto& [text, options] : cases) {
         Write("data", text);
         EXPECT_EQ(Output(std::string("eval checkpoint data ") + options), "id,y\n1,17\n2,-26\n") << text;
+        EXPECT_EQ(Read("err"), "") << text;
     }
-    Write("data", "1,2\n");
+    Write("data", "True | 2\n");
     EXPECT_EQ(Output("eval linear - <data"), "id,y\n1,12\n");
+}
+
+TEST_F(Command, EvalWarnsOfADoubt) {
+    const struct {
+        const char *text, *options, *doubt;
+    } cases[] = {
+        {"0,1\n5,6\n", "", "--header"},
+        {"0,1,kind\n5,6,rose\n", "--columns 1-2", "--header"},
+        {"0,5\n1,6\n2,7\n", "", "counts the rows"},
+        {"x10,x9\n5,6\n", "", "'x10', 'x9' fill 'x'"},
+        {"kind,a,b\nrose,5,6\nTotal,5,6\n", "--columns a,b", "'Total'"},
+        {"a,b,c\n5,6,7\n", "--node error", "in that order"},
+    };
+    for (const auto& [text, options, doubt] : cases) {
+        Write("data", text);
+        Output(std::string("eval checkpoint data ") + options);
+        ExpectContains(Read("err"), {"warning", doubt});
+    }
+    Write("data", "0,1\n1,6\n2,7\n");
+    EXPECT_EQ(Output("eval linear data --no-header --columns 1,2"), "id,y\n1,1\n2,16\n3,27\n");
+    EXPECT_EQ(Read("err"), "");
 }
 
 TEST_F(Command, EvalKeepsDecimalCommasInALoneColumn) {
     Save("negated", Negate(InputVariable({1}, DataType::Float, L"x"), L"y"));
-    for (const char* text : {"1,5\r\n2\r\n", "x\r\n1,5\r\n2\r\n", "\"1,5\"\n2\n"}) {
+    for (const char* text : {"1,5\r\n2\r\n", "x\r\n1,5\r\n2\r\n", "\"1,5\"\n2\n", "Sizes\n\nx\n1,5\n2\n"}) {
         Write("data", text);
         EXPECT_EQ(Output("eval negated data --decimal-comma"), "id,y\n1,-1.5\n2,-2\n") << text;
     }
@@ -125,7 +173,16 @@ TEST_F(Command, EvalNamesTheCauseAndLeavesTheOldResult) {
         {"NaN,-Inf\n1,2\n", "line 1: column 1 holds 'NaN'"},
         {"NA,NA\n1,2\n", "line 1: column 1 holds 'NA'"},
         {"1,1e39\n", "finite"},
-        {"1,5;2,5\n3;4\n", "--decimal-comma"},
+        {"1,500;2\n3;4\n", "--decimal-comma"},
+        {"1,5;2\n1.234;4\n", "line 1: column 1 holds '1,5'"},
+        {",a\n0,5\n", "without the index in column 1"},
+        {"index,a\n0,5\n", "without the index in column 1 ('index')"},
+        {"x[1],y\n5,6\n", "the header lacks 'x[0]'"},
+        {"x[1],x[2]\n5,6\n", "the header lacks 'x[0]'"},
+        {"x[1],x[0]\ncm,kg\n5,6\n", "line 2: column 2 ('x[0]') holds 'kg'"},
+        {"?,?\n5,6\n", "line 1: column 1 holds '?'"},
+        {"5,\n5,6\n", "line 1: "},
+        {"a,b\nnone\n5,6\n", "line 2: column 1 ('a') holds 'none'"},
         {"1,2,3\n", "--columns"},
         {"1,2\n\"3,4\n", "line 2: a quote is never closed"},
         {"\xFF\xFE"
@@ -142,19 +199,34 @@ TEST_F(Command, EvalNamesTheCauseAndLeavesTheOldResult) {
     }
     Write("data", "a,b,\n1,2,\n");
     ExpectFailure("eval linear data --columns 2-3", "line 2: column 3 is empty");
+    Write("data", "rose,,\niris,1,2\n");
+    ExpectFailure("eval linear data --columns 2-3", "line 1: column 2 is empty");
     ExpectFailure("eval linear data -o data", "would replace");
     ExpectFailure("eval checkpoint data --node loss", "no value for each row");
 }
 
 TEST_F(Command, EvalRunsSequences) {
-    const std::string expected = "id,step,sum[0],sum[1],last[0],last[1]\n1,1,1,2,3,0\n1,2,4,2,,\n2,1,5,6,5,6\n";
-    Write("csv", "1,1,2\n1,3,0\n2,5,6\n");
-    Write("ctf", "7 |x 1 2\n7 |x 3 0\n9 |x 5 6\n");
+    const std::string expected = "id,step,sum[0],sum[1],last[0],last[1]\n9,1,1,2,3,0\n9,2,4,2,,\n7,1,5,6,5,6\n";
+    Write("csv", "9,1,2\n9,3,0\n7,5,6\n");
+    Write("ctf", "9 |x 1 2\n|x 3 0\n\n7 |x 5 6\n");
     for (const std::string batch : {" --batch 1", " --batch 9"}) {
         EXPECT_EQ(Output("eval running-sum csv --id 1" + batch), expected);
         EXPECT_EQ(Output("eval running-sum ctf" + batch), expected);
     }
-    EXPECT_EQ(Output("eval running-sum ctf --node sum --argmax"), "id,step,sum\n1,1,1\n1,2,0\n2,1,1\n");
+    EXPECT_EQ(Output("eval running-sum ctf --node sum --argmax"), "id,step,sum\n9,1,1\n9,2,0\n7,1,1\n");
+}
+
+TEST_F(Command, EvalKeepsCtfIdsAcrossChunksAndMinibatches) {
+    std::string file, expected = "id,step,y\n";
+    for (int number = 1; file.size() < 1'500'000; ++number) {
+        const std::string id = std::to_string(3 * number), digit = std::to_string(1 + number % 9);
+        for (int step = 1; step <= 1 + number % 3; ++step) {
+            file += id + " |x 0 " + digit + " |# " + std::string(200, '.') + "\n";
+            expected += id + "," + std::to_string(step) + "," + digit + "\n";
+        }
+    }
+    Write("data", file);
+    EXPECT_TRUE(Output("eval linear data --batch 100") == expected);
 }
 
 TEST_F(Command, EvalFitsAnyShapeTypeAndFormat) {
