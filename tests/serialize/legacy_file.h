@@ -59,7 +59,7 @@ public:
     }
     LegacyFile& Input(const std::u16string& name, const std::vector<int>& shape) {
         Bytes payload(U64{0}, U64{0}, ShapeBytes(shape));
-        if (m_version >= 8) payload.Append(Bytes(1, u"*"));
+        if (m_version >= 8) payload.Append(Bytes(1, u""));
         if (m_version >= 10) payload.Append(0.0F);
         return Node(u"InputValue", name, {}, payload);
     }

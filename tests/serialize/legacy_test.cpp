@@ -102,6 +102,14 @@ TEST(LegacyModels, ComputeWhatTheyDidAndSaveAgain) {
              .Node(u"Convolution", u"y", {u"w", u"x"}, {U64{2}, U64{1}, U64{1}, U64{1}, 1, kPlanar, false, U64{0}}),
          {1, 2, 3, 4, 5, 6},
          {1245, 2356}},
+        {"a convolution whose two groups CNTK left out",
+         On(31, {2, 1, 2})
+             .Weights(u"w", {2, 1, 1, 2}, {10, 1, 1000, 100})
+             .Node(u"Convolution", u"__v2libuid__Convolution7__v2libname__y", {u"w", u"x"},
+                   {ShapeBytes({2, 1, 1}), ShapeBytes({1, 1, 2}), ShapeBytes({1, 1, 2}), kAllFlags, kNoFlags, kNoPads,
+                    0, kPlanar, U64{0}, false, ShapeBytes({0}), false, false, false, ShapeBytes({1})}),
+         {1, 2, 3, 4},
+         {12, 3400}},
         {"the first pooling",
          On(4, {4, 1, 1}).Node(u"MaxPooling", u"y", {u"x"}, {2, kPlanar, U64{1}, U64{2}, U64{1}}),
          {1, 2, 4, 3},

@@ -75,6 +75,15 @@ Dictionary PoolingAttributes(const Geometry& geometry, const wchar_t* windowKey,
     return attributes;
 }
 
+// CNTK's own export leaves the groups out. They show in a kernel that neither spans the channels nor moves along them.
+size_t GroupsOf(const Geometry& geometry, const NDShape& kernel, const NDShape& image) {
+    if (geometry.isTransposed || image.Rank() < 2 || kernel.Rank() != image.Rank()) return 1;
+    const size_t axis = image.Rank() - 1, channels = image[axis];
+    const bool stays = geometry.Grown(geometry.strides, image)[axis] == channels &&
+                       !geometry.Grown(geometry.autoPadding, std::vector(image.Rank(), false))[axis];
+    return stays && kernel[axis] > 0 && channels % kernel[axis] == 0 ? channels / kernel[axis] : 1;
+}
+
 Recipe PoolingWith(const Geometry& geometry) {
     return {[=](Site& site) {
         Dictionary attributes = PoolingAttributes(geometry, L"poolingWindowShape", site.Operand(0));
@@ -105,6 +114,8 @@ Recipe ReadConvolution(Reader& in) {
                        L"dilation", geometry.Grown(dilation, NDShape(image.Rank(), 1)), L"transpose",
                        geometry.isTransposed, L"outputShape", geometry.output, L"maxTempMemSizeInSamples",
                        geometry.temporaryLimit);
+        if (const size_t groups = GroupsOf(geometry, kernel, image); groups > 1 && !site.uid.empty())
+            attributes.Add(L"groups", groups);
         return site.Make(Op::Convolution, attributes);
     }};
 }
