@@ -116,7 +116,7 @@ void Bench(const ModelOptions& modelOptions, const BenchOptions& options) {
     Internal::EnableNodeTiming();
     const size_t timedRuns = Repeat(workload, options.seconds / 2).size();
 
-    const bool hasSteps = std::ranges::any_of(model.inputs, &Variable::HasSequenceAxis, &Port::variable);
+    const bool hasSteps = model.TakesSequences();
     const double median = times[times.size() / 2];
     const auto samples = static_cast<double>(options.batchSize * (hasSteps ? options.steps : 1));
     std::string report = fmt::format("minibatch  {} {}, {}\n", options.batchSize,

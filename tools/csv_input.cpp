@@ -22,10 +22,7 @@ public:
         : m_model(model), m_columns(columns), m_hasDecimalComma(hasDecimalComma), m_inputs(model.inputs.size()) {}
 
     /// A model without sequences takes each row on its own, whatever its id.
-    bool MakesSequences() const {
-        return m_columns.id &&
-               std::ranges::any_of(m_model.inputs, [](const Port& input) { return input.variable.HasSequenceAxis(); });
-    }
+    bool MakesSequences() const { return m_columns.id && m_model.TakesSequences(); }
     bool Continues(const std::string& id) const { return MakesSequences() && !m_ids.empty() && id == m_ids.back(); }
     bool Holds(size_t rows) const { return m_ids.size() * m_longest >= rows; }
 
@@ -60,17 +57,19 @@ public:
 
 private:
     T Number(const Cells& cells, size_t column) const {
-        if (column >= cells.size() || cells[column].empty()) Fail("{} is empty.", m_columns.Describe(column));
+        const auto advice = [&] {
+            const bool hasNumber = std::ranges::any_of(
+                cells, [](const std::string& cell) { return NumberIn(cell, false) || NumberIn(cell, true); });
+            return hasNumber ? "" : " If the row is a second header, units or a note, remove it.";
+        };
+        if (column >= cells.size() || cells[column].empty())
+            Fail("{} is empty.{}", m_columns.Describe(column), advice());
         const std::optional<double> number = NumberIn(cells[column], m_hasDecimalComma);
         if (number && std::abs(*number) <= std::numeric_limits<T>::max()) return static_cast<T>(*number);
-        const char* advice = "";
-        if (!number && NumberIn(cells[column], !m_hasDecimalComma))
-            advice = m_hasDecimalComma ? " With decimal commas, numbers have no points."
-                                       : " For a decimal comma, pass --decimal-comma.";
-        else if (!std::ranges::any_of(cells, StandsForNumber))
-            advice = " If the row is a second header, units or a note, remove it.";
+        const char* otherMark = m_hasDecimalComma ? " With decimal commas, numbers have no points."
+                                                  : " For a decimal comma, pass --decimal-comma.";
         Fail("{} holds '{:.40}', which is not a plain, finite number.{}", m_columns.Describe(column),
-             Printable(cells[column]), advice);
+             Printable(cells[column]), !number && NumberIn(cells[column], !m_hasDecimalComma) ? otherMark : advice());
     }
 
     const Model& m_model;

@@ -91,6 +91,9 @@ void ReadCtf(const std::string& path, const Model& model, const EvalOptions& opt
     Minibatch minibatch{};
     size_t count = 0, awaited = 0;
     const auto add = [&](const data::SequenceEntry& entry, const data::TextExtent& extent, std::string_view text) {
+        if (entry.length > 1 && !model.TakesSequences())
+            Fail("{}: the sequence has {} rows, but the model takes single samples. Give each row its own id, or none.",
+                 data::LocateLine(path, extent.line), entry.length);
         if (!source) source.emplace(path, StreamsIn(text), model, options);
         if (minibatch.ids.empty()) awaited = source->Read(minibatch, options.batchSize, model.device);
         minibatch.ids.push_back(std::to_string(hasIds ? entry.key : ++count));

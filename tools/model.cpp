@@ -65,6 +65,8 @@ void Model::ReplaceInputs(const std::function<Variable(const Port&)>& replace) {
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i].variable = cloned.at(i);
 }
 
+bool Model::TakesSequences() const { return std::ranges::any_of(inputs, &Variable::HasSequenceAxis, &Port::variable); }
+
 size_t Model::InputSize() const {
     size_t size = 0;
     for (const Port& input : inputs) size += input.variable.Shape().TotalSize();

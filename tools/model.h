@@ -24,6 +24,7 @@ struct Model {
     void Keep(std::vector<Port> wanted);
     /// Feeds each input from what `replace` returns for it: a new input, or a graph over one.
     void ReplaceInputs(const std::function<CNTK::Variable(const Port&)>& replace);
+    bool TakesSequences() const;
     /// How many numbers one sample of every input has in all.
     size_t InputSize() const;
     /// Throws, listing the inputs, if there is none of that label.

@@ -238,6 +238,8 @@ TEST_F(Command, EvalFitsAnyShapeTypeAndFormat) {
     ExpectFailure("eval image csv", "--shape");
     EXPECT_EQ(Output("eval image csv --shape x=2x2"), "id,y[0],y[1]\n1,4,6.000000001\n");
     EXPECT_EQ(Output("eval image ctf --shape x=2x2"), "id,y[0],y[1]\n1,4,6\n");
+    Write("ctf", "7 |x 1 2 3 4\n7 |x 1 2 3 4\n");
+    ExpectFailure("eval image ctf --shape x=2x2", "line 1: the sequence has 2 rows");
     EXPECT_EQ(Output("eval sparse csv --columns 1,2"), "id,y\n1,12\n");
 }
 
