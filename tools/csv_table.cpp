@@ -38,9 +38,9 @@ CsvTable::CsvTable(DataFile& file, const CsvOptions& options, size_t numbers) : 
     hasHeader = options.hasHeader.value_or(header ||
                                            (HasOnlyNames(top) && top.cells.size() >= std::min<size_t>(data.size(), 2)));
     if (hasHeader) top = AsHeader(top);
-    // R's write.table has no cell at all above the names of the rows, which count from 1.
+    // Between spaces, R and pandas leave no cell at all above the index.
     if (hasHeader && m_rows.separator == ' ' && top.width + 1 == data.size() &&
-        (data[0] == "1" || !StandsForNumber(data[0]))) {
+        (data[0] == "0" || data[0] == "1" || !StandsForNumber(data[0]))) {
         top.cells.emplace(top.cells.begin());
         ++top.width;
     }
@@ -74,8 +74,8 @@ std::optional<size_t> CsvTable::FindHeader(size_t numbers) const {
     for (size_t i = 0; i + 1 < m_ahead.size(); ++i) {
         const CsvRow row = AsHeader(m_ahead[i]);
         const size_t size = row.cells.size(), names = size - std::ranges::count(row.cells, "");
-        const bool isComment = IsComment(m_ahead[i]);
-        if (!HasOnlyNames(row) || names < numbers || size < reach || (isComment && size != data.size())) continue;
+        const bool isComment = IsComment(m_ahead[i]), mayBeProse = isComment || m_rows.separator == ' ';
+        if (!HasOnlyNames(row) || names < numbers || size < reach || (mayBeProse && size != data.size())) continue;
         header = i;
         if (!isComment && (data.size() > 1 || m_ahead[i + 1].line == row.line + 1)) break;
     }
