@@ -79,7 +79,7 @@ public:
 
     // ---- For subclasses ----
 
-    /// The size of the next minibatch. The base class follows the schedule, by sweeps or by samples.
+    /// The size of the next minibatch. The base class follows the schedule.
     virtual size_t GetMinibatchSize();
     /// Come before and after each minibatch, and the empty one that ends training. False stops training.
     virtual void OnMinibatchStart() {}

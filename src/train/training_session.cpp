@@ -116,7 +116,7 @@ public:
     }
 
     const TrainerPtr& GetTrainer() const { return m_trainer; }
-    size_t ScheduledSize() const { return m_sizes[Seen(m_sizes.IsSweepBased() ? DataUnit::Sweep : DataUnit::Sample)]; }
+    size_t ScheduledSize() const { return m_sizes[Seen(DataUnit::Sample)]; }
 
 private:
     void AddTask(size_t every, DataUnit unit, decltype(PeriodicTask::run) run) {

@@ -143,12 +143,6 @@ TEST_F(Session, InSweepsAttendsToTheLastPartOfOne) {
     }
 }
 
-TEST_F(Session, ChangesTheMinibatchSizeBySweeps) {
-    const SmallRun run;
-    Make(run, 20, {L""}, {nullptr}, {nullptr}, std::vector<size_t>{2, 5})->Train(TestedDevice());
-    EXPECT_EQ(run.Steps(), 5 + 2);
-}
-
 TEST_F(Session, GoesOnCountingAfterItsFirstLearnerHasEnded) {
     const SmallRun run;
     run.trainer->ParameterLearners()[0]->ResetLearningRate(0.0);

@@ -18,6 +18,10 @@ union NeverDestroyed {
     T object;
 };
 
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wexit-time-destructors"  // These destructors do nothing.
+#endif
+
 // With static linking, the program's own globals would be constructed first, and may use these.
 [[gnu::init_priority(200)]] const NeverDestroyed<std::wstring> kMinibatchSizeKey(L"MinibatchSize");
 [[gnu::init_priority(200)]] const NeverDestroyed<MomentumSchedule> kVarianceMomentum(
