@@ -34,6 +34,9 @@ concept HasText = std::is_same_v<T, NDShape> || std::is_same_v<T, Axis> || std::
 template <CNTK::detail::HasText T>
 struct fmt::formatter<T> : fmt::formatter<fmt::string_view> {
     auto format(const T& value, fmt::format_context& context) const {  // NOLINT(readability-identifier-naming)
-        return fmt::format_to(context.out(), "{}", CNTK::detail::Text(value));
+        // Not format_to, which would need the heavy <fmt/format.h>.
+        auto out = context.out();
+        for (const char letter : CNTK::detail::Text(value)) *out++ = letter;
+        return out;
     }
 };
