@@ -1,15 +1,13 @@
 // The progress writer for people.
 
-#include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <map>
 #include <utility>
 
 #include "cntk/progress_output.h"
 #include "core/error.h"
 #include "core/platform/floating_point.h"
-#include "core/platform/terminal.h"
+#include "core/progress_bar.h"
 
 namespace CNTK {
 
@@ -21,55 +19,6 @@ using Clock = std::chrono::steady_clock;
 using Counts = std::pair<size_t, size_t>;
 using Sums = std::pair<double, double>;
 
-double SecondsSince(Clock::time_point then) { return std::chrono::duration<double>(Clock::now() - then).count(); }
-
-std::string Duration(double seconds) {
-    if (seconds < 60) return fmt::format("{:.1f} s", seconds);
-    const long whole = std::lround(seconds);
-    return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
-}
-
-std::string Bar(double fraction) {
-    constexpr int kWidth = 12;
-    return fmt::format("[{:<{}}] {:2.0f}%", std::string(std::lround(fraction * kWidth), '='), kWidth, 100 * fraction);
-}
-
-// Lines that stay, and beneath them a status that each new one replaces. Off a terminal, statuses are rare plain lines.
-class Console {
-public:
-    explicit Console(std::FILE* stream) : m_stream(stream), m_isTerminal(platform::IsTerminal(stream)) {}
-
-    bool WantsStatus() const {
-        return m_isTerminal ? !m_showsStatus || SecondsSince(m_lastWrite) > 0.1 : SecondsSince(m_lastWrite) > 10;
-    }
-
-    void ShowStatus(const std::string& status) {
-        if (!m_isTerminal) return PrintLine(status);
-        // A line that wrapped could not be overwritten.
-        const size_t width = platform::TerminalWidth(m_stream);
-        Replace(width > 0 ? status.substr(0, width - 1) : status);
-        m_showsStatus = true;
-    }
-
-    void PrintLine(const std::string& line) { Replace(line + "\n"); }
-
-    void ClearStatus() {
-        if (m_showsStatus) Replace("");
-    }
-
-private:
-    void Replace(const std::string& text) {
-        if (std::exchange(m_showsStatus, false)) std::fputs("\r\033[K", m_stream);
-        std::fputs(text.c_str(), m_stream);
-        std::fflush(m_stream);
-        m_lastWrite = Clock::now();
-    }
-
-    std::FILE* m_stream;
-    bool m_isTerminal, m_showsStatus = false;
-    Clock::time_point m_lastWrite = Clock::now();
-};
-
 class TerminalWriter final : public ProgressWriter {
 public:
     TerminalWriter(size_t epochSamples, std::FILE* stream)
@@ -77,9 +26,6 @@ public:
           m_console(stream),
           m_knowsEpochSize(epochSamples > 0),
           m_epochSamples(epochSamples) {}
-    TerminalWriter(const TerminalWriter&) = delete;
-    TerminalWriter& operator=(const TerminalWriter&) = delete;
-    ~TerminalWriter() override { m_console.ClearStatus(); }
 
     void OnWriteTrainingUpdate(const Counts& samples, const Counts& /*updates*/, const Sums& loss,
                                const Sums& metric) override {
@@ -87,11 +33,10 @@ public:
         m_epochHasBegun = true;
         if (!m_console.WantsStatus()) return;
         const auto done = static_cast<double>(samples.second), all = static_cast<double>(m_epochSamples);
-        const double rate = done / SecondsSince(m_epochStart);
-        const std::string position = done <= all
-                                         ? fmt::format("{}  {} left", Bar(done / all), Duration((all - done) / rate))
-                                         : fmt::format("{} samples", samples.second);
-        m_console.ShowStatus(fmt::format("epoch {}  {}  {:.0f}/s  {}", m_epoch, position, rate,
+        const double seconds = SecondsSince(m_epochStart);
+        const std::string position =
+            done <= all ? ProgressBar(done / all, seconds) : fmt::format("{} samples", samples.second);
+        m_console.ShowStatus(fmt::format("epoch {}  {}  {:.0f}/s  {}", m_epoch, position, done / seconds,
                                          Means(loss.second, metric.second, samples.second)));
     }
 
@@ -106,7 +51,7 @@ public:
         for (const auto& [key, value] : std::exchange(m_news, {}))
             m_console.PrintLine(fmt::format("{}: {:g}", Utf8(key), value));
         m_console.PrintLine(fmt::format("epoch {}  {}  {} samples in {} ({:.0f}/s)", summaries,
-                                        Means(loss, metric, samples), samples, Duration(seconds),
+                                        Means(loss, metric, samples), samples, DurationText(seconds),
                                         static_cast<double>(samples) / seconds));
     }
 
