@@ -77,13 +77,14 @@ TEST_F(OnGpu, ValuesAndGradientsMatchTheReference) {
 
 TEST_F(OnGpu, TheFirstExtremeWinsAcrossPasses) {
     Bench b(DataType::Float);
-    Numbers numbers(2 * 5000, 1);
+    Numbers numbers(3 * 5000, 1);
     numbers[4999] = numbers[3140] = numbers[3141] = 2;
     numbers[5000 + 4000] = numbers[5000 + 4001] = 0;
-    numbers[7] = std::numeric_limits<double>::quiet_NaN();
+    numbers[10000 + 7] = 2;
+    numbers[10000 + 3000] = numbers[10000 + 4500] = std::numeric_limits<double>::quiet_NaN();
     const Variable x = b.GivenBatch({5000}, numbers);
-    EXPECT_EQ(NumbersOf(b.Evaluate(Argmax(x, Axis(0)))), (Numbers{3140, 0}));
-    EXPECT_EQ(NumbersOf(b.Evaluate(Argmin(x, Axis(0)))), (Numbers{0, 4000}));
+    EXPECT_EQ(NumbersOf(b.Evaluate(Argmax(x, Axis(0)))), (Numbers{3140, 0, 3000}));
+    EXPECT_EQ(NumbersOf(b.Evaluate(Argmin(x, Axis(0)))), (Numbers{0, 4000, 3000}));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <stdexcept>
 
 namespace simulator {
@@ -59,7 +60,12 @@ void Device::RunUntil(size_t done) {
     if (done <= m_done) return;
     const auto end = m_queue.begin() + static_cast<std::ptrdiff_t>(done - m_done);
     mprotect(m_memory, kMemoryBytes, PROT_READ | PROT_WRITE);
+    // A GPU knows nothing of the host's traps and rounding.
+    std::fenv_t host;
+    std::fegetenv(&host);
+    std::fesetenv(FE_DFL_ENV);
     std::for_each(m_queue.begin(), end, [](const auto& work) { work(); });
+    std::fesetenv(&host);
     mprotect(m_memory, kMemoryBytes, PROT_NONE);
     m_queue.erase(m_queue.begin(), end);
     m_done = done;
