@@ -7,7 +7,7 @@ namespace CNTK::ir::test {
 namespace {
 
 class Folds : public ProgramTest {
-protected:
+public:
     std::vector<compiler::Fold> Fold(const std::vector<Value>& constants) {
         const compiler::Placements placements = compiler::AssignStrides(program, true);
         compiler::Schedule(program);

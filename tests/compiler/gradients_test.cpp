@@ -9,7 +9,7 @@ namespace CNTK::ir::test {
 namespace {
 
 class Gradients : public ProgramTest {
-protected:
+public:
     std::vector<Value> Of(const Value& y, const Numbers& dy, const std::vector<Value>& leaves) {
         return Differentiate(program, {{y, Input(y.Dims(), dy)}}, leaves);
     }

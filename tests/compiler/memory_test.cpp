@@ -55,7 +55,7 @@ TEST_F(Strides, KeepImagesChannelsLastBetweenConvolutions) {
 }
 
 class Buffers : public ProgramTest {
-protected:
+public:
     BufferPlan Plan(bool share) {
         FindLoops(program);
         const Placements placements = AssignStrides(program, true);

@@ -116,7 +116,7 @@ TEST_F(DeadCode, IsNotATableThatBindsANeededSymbol) {
 // ---- Loops. The rows are b0 a0 b1 a1 b2. ----
 
 class Loops : public ProgramTest {
-protected:
+public:
     // h = cell(h shifted), from zero.
     Value Recur(Index offset, const std::function<Value(const Value&)>& cell) {
         const Value before = OpenShift(FullLike(x, 0), layout, offset), h = cell(before);
@@ -201,7 +201,7 @@ TEST_F(Loops, AreScheduledInOnePiece) {
 // ---- Epilogues ----
 
 class Epilogues : public ProgramTest {
-protected:
+public:
     const Value a = Input({2, 2, 1}, {1, 2, 3, 4}), b = Input({2, 1, 1}, {10, 100}), bias = Input({2, 1, 1}, {1, 2});
 };
 
@@ -238,7 +238,7 @@ TEST_F(Epilogues, GiveAScatterItsBase) {
 // ---- Map fusion ----
 
 class MapFusion : public ProgramTest {
-protected:
+public:
     Lines Fused() {
         const Placements placements = AssignStrides(program, true);
         Schedule(program);

@@ -30,7 +30,7 @@ void ExpectThrows(const std::function<void()>& work, const std::string& part) {
 }
 
 class ProgramTest : public testing::Test {
-protected:
+public:
     ProgramTest();
 
     // ---- Inputs, with what they hold in every run ----

@@ -8,7 +8,7 @@ namespace {
 
 // The rows of `layout` are b0 a0 c0 b1 a1 b2, where a, b and c are sequences 0, 1 and 2.
 class SequenceTables : public ProgramTest {
-protected:
+public:
     Value Picks(const Numbers& condition, double epsilon) {
         const Type picked = NewLayoutType(program, 3);
         return program.Emit(table::Where{epsilon}, {layout, Rows(layout, condition)},
@@ -91,7 +91,7 @@ TEST_F(SequenceTables, CheckThatSequencesAreWhole) {
 }
 
 class IndexTables : public ProgramTest {
-protected:
+public:
     Value Reals(const TableOp& table, const Shape& shape, const std::vector<Value>& operands, const Shape& sizes = {}) {
         return program.Emit(table, operands, {{Element::Double, shape}}, sizes)[0];
     }

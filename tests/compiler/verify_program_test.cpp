@@ -6,7 +6,7 @@ namespace CNTK::ir::test {
 namespace {
 
 class BrokenProgram : public ProgramTest {
-protected:
+public:
     BrokenProgram() {
         CloseShift(before, h);
         program.AddOutput(y);

@@ -59,7 +59,8 @@ TEST(StrictHost, ReadsNumbersBeyondAFloat) {
     for (const std::string word : {"1e999", "nan"}) {
         const Deserializer bad = TextFile(folder, "|n " + word + "\n");
         InStrictHost([&] {
-            ExpectThrows([&] { NextNumbers(CreateCompositeMinibatchSource({{bad}}), 1); }, {word, "not a finite number"});
+            ExpectThrows([&] { NextNumbers(CreateCompositeMinibatchSource({{bad}}), 1); },
+                         {word, "not a finite number"});
         });
     }
 }

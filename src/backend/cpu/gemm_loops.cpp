@@ -64,7 +64,7 @@ struct MicroKernels {
     static void MultiplyColumn(const MicroTile<T>& tile, Index panelStride) {
         Vector sums[kColumnVectors];
 #pragma GCC unroll 8
-        for (Index v = 0; v < kColumnVectors; ++v) sums[v] = S::Splat(0);
+        for (Vector& sum : sums) sum = S::Splat(0);
         const T *a = tile.a, *b = tile.b.data;
         for (Index k = tile.depth; k > 0; --k, a += kVectors * kLanes, b += tile.b.rowStride) {
             const Vector right = S::Splat(*b);

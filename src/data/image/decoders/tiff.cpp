@@ -107,7 +107,8 @@ public:
     }
 
     void Read() {
-        for (std::uint16_t plane = 0; plane < (m_isPlanar ? m_pixels.channels : 1); ++plane)
+        const auto planes = static_cast<std::uint16_t>(m_isPlanar ? m_pixels.channels : 1);
+        for (std::uint16_t plane = 0; plane < planes; ++plane)
             for (size_t top = 0; top < m_pixels.height; top += m_blockHeight)
                 for (size_t left = 0; left < m_pixels.width; left += m_blockWidth) ReadBlock(left, top, plane);
     }
