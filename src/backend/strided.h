@@ -36,7 +36,10 @@ struct Matrix {
     T& operator()(ir::Index row, ir::Index column) const { return data[row * rowStride + column * columnStride]; }
     Matrix<const T> Const() const { return {data, rowStride, columnStride}; }
     Matrix Transposed() const { return {data, columnStride, rowStride}; }
-    Matrix From(ir::Index row, ir::Index column) const { return {&(*this)(row, column), rowStride, columnStride}; }
+    /// A matrix without elements may have no address.
+    Matrix From(ir::Index row, ir::Index column) const {
+        return {data != nullptr ? &(*this)(row, column) : nullptr, rowStride, columnStride};
+    }
 };
 
 /// One matrix of a tensor shaped [rows x columns x batch]. A batch of 1 serves for every item.

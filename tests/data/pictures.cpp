@@ -98,7 +98,7 @@ std::string Encode(int width, int height, const Numbers& levels, Encoding encodi
 
 std::string Ramp(int width, int height, Encoding encoding) {
     Numbers levels(static_cast<size_t>(width) * height);
-    std::iota(levels.begin(), levels.end(), 0);
+    for (size_t i = 0; i < levels.size(); ++i) levels[i] = static_cast<double>(i % 256);
     return Encode(width, height, levels, encoding);
 }
 
