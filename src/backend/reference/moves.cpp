@@ -48,7 +48,7 @@ std::uint16_t ToHalf(float number) {
 
 template <typename T>
 T Saturated(double number) {
-    if (number >= std::numeric_limits<T>::max()) return std::numeric_limits<T>::max();
+    if (number >= static_cast<double>(std::numeric_limits<T>::max())) return std::numeric_limits<T>::max();
     if (number <= std::numeric_limits<T>::min()) return std::numeric_limits<T>::min();
     return std::isnan(number) ? 0 : static_cast<T>(number);
 }
