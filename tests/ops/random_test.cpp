@@ -197,6 +197,13 @@ TEST(RandomSample, InclusionFrequencies) {
     b.ExpectValues(distinct, {1000}, Numbers(1000, 0.3), 0.01);
 }
 
+TEST(RandomSample, TakesWeightsInAColumn) {
+    const Bench b;
+    const Variable column = b.Fixed({3, 1}, {0, 2, 0});
+    b.ExpectValues(RandomSample(column, 2, true) + b.Scalar(0), {3, 2}, {0, 1, 0, 0, 1, 0});
+    b.ExpectValues(RandomSampleInclusionFrequency(column, 2, true), {3, 1}, {0, 2, 0});
+}
+
 TEST(RandomSample, BadArguments) {
     const auto sample = [](const Numbers& weights, size_t samples, bool allowDuplicates) {
         return [=](Bench& b) { return RandomSample(b.Fixed({weights.size()}, weights), samples, allowDuplicates); };

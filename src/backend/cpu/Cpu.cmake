@@ -14,7 +14,7 @@ target_compile_definitions(cntkcore PRIVATE Eigen=CntkEigen EIGEN_DONT_PARALLELI
 # to use no threads of its own. Any other is FindBLAS's choice.
 find_library(CNTK_OPENBLAS_ARCHIVE openblas-pthread/libopenblas.a)
 if(CNTK_OPENBLAS_ARCHIVE AND NOT BLA_VENDOR)
-    set(blas "${CNTK_OPENBLAS_ARCHIVE}" Threads::Threads)
+    set(blas "${CNTK_OPENBLAS_ARCHIVE}" Threads::Threads "-T${PROJECT_SOURCE_DIR}/cmake/keep_openblas.ld")
     set(blas_definitions CNTK_PRIVATE_OPENBLAS)
 else()
     find_package(BLAS QUIET)

@@ -94,7 +94,9 @@ private:
 Shapes InferClasses(const InferContext& op) {
     RequireDynamicAxes(op, 0, 0);
     const Request request(op);
-    if (op.Rank(0) != 1) op.Reject("its weights must be a vector, not {}.", Describe(op.Operand(0)));
+    // BrainScript's vectors are columns.
+    const bool isColumn = op.Rank(0) == 2 && op.Shape(0)[1] == 1;
+    if (op.Rank(0) != 1 && !isColumn) op.Reject("its weights must be a vector, not {}.", Describe(op.Operand(0)));
     if (request.count == 0 || request.count > kMaxSamples)
         op.Reject("it draws from 1 to {} samples, not {}.", kMaxSamples, request.count);
     if (!request.allowDuplicates && request.count >= op.Shape(0)[0])
@@ -142,7 +144,7 @@ constexpr OpDef ops::kRandomSample{
     .name = L"RandomSample",
     .fileCode = 45,
     .arity = {1},
-    .infer = [](const InferContext& op) -> Shapes { return InferClasses(op).list[0].AppendShape({Request(op).count}); },
+    .infer = [](const InferContext& op) -> Shapes { return NDShape{InferClasses(op).list[0][0], Request(op).count}; },
     .lower = LowerRandomSample,
     .initialState = StartStream,
 };
