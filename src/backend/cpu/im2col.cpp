@@ -23,8 +23,9 @@ namespace {
 constexpr Index kChunkBytes = Index{128} * 1024;
 // Fewer pixels would not repay reading the filter or, for its gradient, reading and writing the sums.
 constexpr Index kMinChunk = 48, kMinFilterChunk = 192, kMaxChunk = 384;
-// A larger filter is worth cutting among the threads when there are few pixels.
-constexpr Index kSmallFilterBytes = Index{128} * 1024;
+// A larger filter would push a chunk out of that cache, so is worth cutting among the threads when there are few
+// pixels.
+constexpr Index kSmallFilterBytes = 2 * kChunkBytes;
 // The most that the pieces' sums of the filter's gradient may take together.
 constexpr Index kMaxSumsBytes = Index{8} << 20;
 constexpr Index kShallowDepth = 32;

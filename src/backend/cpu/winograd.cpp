@@ -52,6 +52,22 @@ private:
     float* m_data;
 };
 
+// Fetches a run of memory in as many parts as there are planes. The transforms wait for memory, and the products do
+// not.
+class Prefetch {
+public:
+    Prefetch(const float* begin, const float* end)
+        : m_next(begin), m_lines(DivideUp(end - begin, kPlanes * kVectorFloats)) {}
+
+    void NextPart() {
+        for (Index line = 0; line < m_lines; ++line, m_next += kVectorFloats) __builtin_prefetch(m_next, 0, 2);
+    }
+
+private:
+    const float* m_next;
+    Index m_lines;
+};
+
 // A forward convolution from one batch of images to another.
 struct Tiling {
     const Tensor &input, &output;
@@ -74,6 +90,15 @@ struct Tiling {
             if (column == 0 && ++row == down) row = 0;
             if (column == 0 && row == 0) ++sample;
         }
+    }
+
+    // About the pixels of the rows of tiles that begin in a block.
+    Prefetch PixelsOf(const Tensor& images, Range block) const {
+        const Index across = DivideUp(output.sizes[0], side), rows = tiles / across;
+        const auto start = [&](Index tile) {
+            return images.As<float>() + images.Count() / rows * std::min(rows, DivideUp(tile, across));
+        };
+        return {start(block.begin), start(block.end)};
     }
 
     // Equally many for each thread, which then gets the same pixels as in the maps before and after.
@@ -134,8 +159,13 @@ void Convolve(const Tiling& tiling, const PlaneMatrices& filter, int threads) {
         const BlockPlanes input(tiling.input), output(tiling.output);
         const PlaneMatrices &x = input.planes, &y = output.planes;
         tiling.Transform(tiling.loops.inputToPlanes, tiling.input, block, x);
-        for (Index plane = 0; plane < kPlanes; ++plane)
+        Prefetch nextInput = tiling.PixelsOf(tiling.input, PartOf(tiling.tiles, number + 1, blocks));
+        Prefetch result = tiling.PixelsOf(tiling.output, block);
+        for (Index plane = 0; plane < kPlanes; ++plane) {
+            nextInput.NextPart();
+            result.NextPart();
             MultiplyInCache({y.Rows(), block.Size(), channels, filter[plane].Const(), x[plane].Const(), y[plane]});
+        }
         tiling.Transform(tiling.loops.fromPlanes[tiling.side], tiling.output, block, y);
     });
 }
@@ -155,9 +185,14 @@ void FindFilterGradient(const Tiling& tiling, const Tensor& gradient, int thread
             const Range block = PartOf(tiling.tiles, number, blocks);
             tiling.Transform(tiling.loops.inputToPlanes, tiling.input, block, x);
             tiling.Transform(tiling.loops.toPlanes[tiling.side], tiling.output, block, dy);
-            for (Index plane = 0; plane < kPlanes; ++plane)
+            const Range next = PartOf(tiling.tiles, number + 1, blocks);
+            Prefetch nextInput = tiling.PixelsOf(tiling.input, next), nextOutput = tiling.PixelsOf(tiling.output, next);
+            for (Index plane = 0; plane < kPlanes; ++plane) {
+                nextInput.NextPart();
+                nextOutput.NextPart();
                 MultiplyInCache({sum.Rows(), channels, block.Size(), dy[plane].Const(), x[plane].Const().Transposed(),
                                  sum[plane], sum[plane].Const()});
+            }
         }
     });
     ParallelFor(channels, kPlanes * sums.Rows(), threads, [&](Index channel) {
