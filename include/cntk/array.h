@@ -38,6 +38,10 @@ public:
     /// Borrows `bytes` bytes at `data`, which must outlive the view and its aliases.
     NDArrayView(DataType type, const NDShape& shape, void* data, size_t bytes, const DeviceDescriptor& device,
                 bool readOnly = false);
+    /// Borrows memory on the CPU, and holds `owner` for as long as any view shows it. The last of them may go on any
+    /// thread, so the owner's destructor must not call the library, nor wait for a thread that does.
+    NDArrayView(DataType type, const NDShape& shape, void* data, size_t bytes, std::shared_ptr<const void> owner,
+                bool readOnly = false);
     /// Borrows memory for reading.
     NDArrayView(DataType type, const NDShape& shape, const void* data, size_t bytes, const DeviceDescriptor& device)
         : NDArrayView(type, shape, const_cast<void*>(data), bytes, device, true) {}

@@ -217,7 +217,7 @@ protected:
     virtual void InferOutputs(std::vector<Variable>& outputs) = 0;
     /// Computes the outputs from the operands' values, which come in the order of Inputs(). A sparse operand comes
     /// as SparseCSC. An output may have dynamic axes that no operand has, except inside a recurrence; its Value then
-    /// says how many sequences there are, and how long.
+    /// says how many sequences there are, and how long. So it does for one that has only the batch axis.
     virtual BackPropStatePtr Forward(const std::vector<ValuePtr>& operands,
                                      std::unordered_map<Variable, ValuePtr>& outputs,
                                      const DeviceDescriptor& device = DeviceDescriptor::UseDefaultDevice(),
@@ -226,6 +226,9 @@ protected:
     /// overridden, unless RegisterNativeUserFunction has supplied them.
     virtual std::wstring ModuleName() const;
     virtual std::wstring DeserializeMethodName() const;
+    /// False for one that is written in a binding's language. Files then hold only what its Serialize returns, which
+    /// must have the string `op_name` and the dictionary `state`, and which Load gives to that binding.
+    virtual bool IsNative() const { return true; }
     /// The outputs, as handles that do not keep this Function alive.
     std::vector<Variable>& RawOutputs() const;
     /// Called once ReplacePlaceholders has filled some of this node's operands.

@@ -27,7 +27,7 @@ struct CheckpointConfig {
 
 /// When and on what a session measures the metric during training.
 struct CrossValidationConfig {
-    /// A null source means never.
+    /// With a null source and a period, the session only calls its subclass, which may measure for itself.
     CrossValidationConfig(const MinibatchSourcePtr& data, const MinibatchSizeSchedule& minibatchSizes = 64,
                           size_t period = SIZE_MAX, DataUnit periodUnit = DataUnit::Sample,
                           size_t sampleLimit = SIZE_MAX,

@@ -65,6 +65,9 @@ public:
     /// The primitive that computes an output; null for the other kinds.
     FunctionPtr Owner() const;
 
+    /// The same variable, as a handle that does not keep its graph alive. It serves for as long as something else does.
+    Variable Unowned() const { return {m_fields, nullptr}; }
+
     /// The stored value of a parameter or constant, initialised at first use.
     NDArrayViewPtr GetValue() const;
     /// Rises with each SetValue, RecordValueUpdate and learner's update.

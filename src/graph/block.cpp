@@ -31,6 +31,7 @@ private:
         const Block& block = *State().block;
         std::unique_lock lock(g_inferenceMutex);
         if (BindPlaceholders()) ++m_bindings;
+        if (ScalarsTellShapes() && !std::exchange(m_hasAskedScalars, true)) ++m_bindings;
         // Skipping a body that has nothing new to learn keeps nested blocks from taking exponential time.
         if (const size_t binding = m_bindings; m_inferredBinding != binding) {
             lock.unlock();
@@ -63,6 +64,7 @@ private:
 
     // How often the operands have changed, and the last change that some thread has carried through the whole body.
     size_t m_bindings = 0, m_inferredBinding = 0;
+    bool m_hasAskedScalars = false;
 };
 
 }  // namespace

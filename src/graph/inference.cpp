@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <optional>
+#include <utility>
 
 #include "core/error.h"
 #include "graph/walk.h"
@@ -12,6 +14,17 @@ namespace {
 
 // Each round of a cycle carries what is known through one more delay. A shape that grows each time never converges.
 constexpr size_t kExtraRounds = 16;
+
+thread_local bool t_scalarsTellShapes = false;
+
+struct LettingScalarsTell {
+    LettingScalarsTell() = default;
+    LettingScalarsTell(const LettingScalarsTell&) = delete;
+    LettingScalarsTell& operator=(const LettingScalarsTell&) = delete;
+    ~LettingScalarsTell() { t_scalarsTellShapes = before; }
+
+    bool before = std::exchange(t_scalarsTellShapes, true);
+};
 
 // A copy, to compare with later. The changes that one thread makes tell nothing, since another may make the rest.
 std::vector<Signature> SignaturesOf(const std::vector<Variable>& variables) {
@@ -65,15 +78,20 @@ void InferCycle(std::vector<size_t> cycle, const std::vector<Function*>& postord
     std::ranges::sort(cycle);
     std::vector<Variable> outputs;
     for (const size_t member : cycle) std::ranges::copy(OutputsOf(*postorder[member]), std::back_inserter(outputs));
-    for (size_t round = 0; round < cycle.size() + kExtraRounds; ++round) {
+    std::optional<LettingScalarsTell> lastResort;
+    for (size_t round = 0; round < 2 * cycle.size() + kExtraRounds; ++round) {
         const std::vector<Signature> before = SignaturesOf(outputs);
         for (const size_t member : cycle) InferNode(*postorder[member]);
-        if (SignaturesOf(outputs) == before) return;
+        if (SignaturesOf(outputs) != before) continue;
+        if (lastResort || std::ranges::none_of(before, &NDShape::IsUnknown, &Signature::shape)) return;
+        lastResort.emplace();
     }
     Reject("{}: the shapes in its recurrence change with every step.", Describe(*postorder[cycle.back()]));
 }
 
 }  // namespace
+
+bool ScalarsTellShapes() { return t_scalarsTellShapes; }
 
 void InferGraph(const Function& root) {
     const Walk walk = WalkGraph(root, {.skipsSettled = true});

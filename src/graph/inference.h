@@ -13,6 +13,10 @@ namespace CNTK::detail {
 /// Guards what inference reads and writes. A user's InferOutputs runs without it, so a block's must too.
 inline Mutex g_inferenceMutex;
 
+/// A scalar broadcasts to any shape, so it tells nothing of an unknown one beside it. This is true while a recurrence
+/// that has found no other shape makes do with that of its scalars.
+bool ScalarsTellShapes();
+
 /// Infers every node beneath the root again, until nothing changes.
 void InferGraph(const Function& root);
 

@@ -68,7 +68,7 @@ void MergeCycle(std::span<Function* const> nodes) {
     const std::unordered_set<Function*> members(nodes.begin(), nodes.end());
     for (Function* node : nodes)
         for (Variable& operand : node->State().operands)
-            if (members.contains(ProducerOf(operand))) operand = Variable(operand.Identity(), nullptr);
+            if (members.contains(ProducerOf(operand))) operand = operand.Unowned();
 }
 
 }  // namespace CNTK::detail

@@ -5,6 +5,7 @@
 
 #include "cntk/bindings.h"
 #include "cntk/ops/structure.h"
+#include "cntk/switches.h"
 #include "core/error.h"
 #include "graph/inference.h"
 #include "graph/initializers.h"
@@ -87,11 +88,14 @@ bool Variable::HasBatchAxis() const { return std::ranges::any_of(DynamicAxes(), 
 size_t Variable::CurrentValueTimeStamp() const { return FieldsOf(*this).timeStamp; }
 
 std::wstring Variable::AsString() const {
+    const bool isReversed = Internal::IsReversingTensorShapesInErrorMessagesEnabled();
     std::wstring axes;
     for (const Axis& axis : DynamicAxes())
         axes += (axes.empty() ? L"" : L", ") + std::wstring(axis.IsBatchAxis() ? L"#" : L"*");
+    if (isReversed && HasSequenceAxis() && HasBatchAxis()) axes = L"#, *";
+    axes = L"[" + (HasKnownAxes(*this) ? axes : L"???") + L"]";
     return std::wstring(VariableKindName(Kind())) + L"('" + (Name().empty() ? Uid() : Name()) + L"', " +
-           Shape().AsString() + L", [" + axes + L"])";
+           (isReversed ? axes + L", " + Shape().AsString() : Shape().AsString() + L", " + axes) + L")";
 }
 
 FunctionPtr Variable::Owner() const {

@@ -12,8 +12,8 @@ using namespace detail;
 
 namespace {
 
-Variable Unowned(const Variable& variable) { return {variable.Identity(), nullptr}; }
-Variable Unowned(const ValueMap::value_type& entry) { return Unowned(entry.first); }
+Variable Unowned(const Variable& variable) { return variable.Unowned(); }
+Variable Unowned(const ValueMap::value_type& entry) { return entry.first.Unowned(); }
 
 std::vector<Variable> SortedAndUnowned(const auto& entries) {
     std::vector<Variable> list;

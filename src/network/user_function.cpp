@@ -54,9 +54,12 @@ private:
         return first;
     }
 
+    // The user's code may regroup a batch, as Keras does. Whatever next combines two batches checks their sizes.
+    bool IsFreeBatch(const Variable& variable) const { return !m_loopLayout && variable.DynamicAxes().size() == 1; }
+
     ir::Value Present(size_t index) {
         const Variable& variable = m_op.Operand(index);
-        ops::Operand operand = m_op.Matched(index);
+        ops::Operand operand = IsFreeBatch(variable) ? m_op.Raw(index) : m_op.Matched(index);
         UserCall::Operand& port = m_call.operands.emplace_back();
         // As the graph declares it, however an input was fed.
         const Variable source = m_op.Whole().graph.Resolve(variable);
@@ -101,7 +104,7 @@ private:
         const std::vector<Axis>& axes = variable.DynamicAxes();
         const size_t source =
             std::ranges::find(m_op.Operands(), axes, &Variable::DynamicAxes) - m_op.Operands().begin();
-        const bool hasSource = source < m_op.Operands().size();
+        const bool hasSource = source < m_op.Operands().size() && !IsFreeBatch(variable);
         if (m_loopLayout && (axes.size() != 2 || !hasSource || variable.Shape().HasUnboundDimension()))
             m_op.Reject("inside a recurrence, {} must be a sequence on an operand's axis, of a definite shape.",
                         Describe(variable));
@@ -122,9 +125,8 @@ private:
     ir::Shape DynamicSizesOf(size_t index) const {
         if (m_loopLayout) return {1, RowsOf(m_loopLayout)};
         if (m_op.Operand(index).DynamicAxes().empty()) return {};
-        const ops::Operand operand = m_op.Matched(index);
-        return operand.layout ? ir::Shape{StepsOf(operand.layout), SequencesOf(operand.layout)}
-                              : ir::Shape{operand.Rows()};
+        const ir::Value layout = m_op.Matched(index).layout;
+        return {StepsOf(layout), SequencesOf(layout)};
     }
 
     ops::Operand Receive(const ir::Value& result, size_t index) const {
@@ -140,6 +142,8 @@ private:
                                                       const std::vector<ir::Value>& results,
                                                       const ir::Value& tickets) const {
         return [=, call = m_call, layouts = m_layouts](std::vector<ir::Value> roots, const std::vector<bool>& wanted) {
+            if (std::ranges::none_of(detail::OutputsOf(*call.node), &Variable::NeedsGradient))
+                return std::vector<ir::Value>(inputs.size());
             for (size_t i = 0; i < roots.size(); ++i)
                 if (!roots[i]) roots[i] = FullLike(results[i], 0);
             const std::vector<size_t> asked = call.FirstMentions(wanted);

@@ -93,6 +93,12 @@ NDArrayView::NDArrayView(DataType type, const NDShape& shape, void* data, size_t
     m_state->readOnly = readOnly;
 }
 
+NDArrayView::NDArrayView(DataType type, const NDShape& shape, void* data, size_t bytes,
+                         std::shared_ptr<const void> owner, bool readOnly)
+    : NDArrayView(type, shape, data, bytes, DeviceDescriptor::CPUDevice(), readOnly) {
+    m_state->storage->lender = std::move(owner);
+}
+
 NDArrayView::NDArrayView(DataType type, const NDShape& shape, const SparseIndexType* columnStarts,
                          const SparseIndexType* rowIndices, const void* values, size_t nonZeroCount,
                          const DeviceDescriptor& device, bool readOnly)

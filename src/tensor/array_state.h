@@ -36,7 +36,8 @@ struct GpuElements {
 /// Elements that several views may share.
 struct Storage {
     Memory owned;
-    std::byte* dense = nullptr;  ///< Into `owned`, unless it is borrowed.
+    std::byte* dense = nullptr;          ///< Into `owned`, unless it is borrowed.
+    std::shared_ptr<const void> lender;  ///< Keeps borrowed elements alive, if anything does.
     size_t denseCount = 0;
     SparseEntries sparse;
     std::unique_ptr<GpuElements> onGpu;  ///< The dense elements; or the blocks of a gradient, until they are changed.

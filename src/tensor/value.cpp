@@ -19,6 +19,8 @@ size_t StepsOf(const NDArrayViewPtr& sequence, const NDShape& sample, const NDAr
         Reject("Value::Create: the sequences differ in data type or storage format.");
     const NDShape& shape = sequence->Shape();
     if (shape == sample) return 1;
+    // Single numbers may leave their own axis out.
+    if (sample == NDShape{1} && shape.Rank() == 1 && !sequence->IsSparse()) return shape[0];
     if (shape.Rank() != sample.Rank() + 1 || shape.SubShape(0, sample.Rank()) != sample)
         Reject("Value::Create: a sequence has the shape {}, which is not {} followed by its steps.", shape, sample);
     return shape[sample.Rank()];

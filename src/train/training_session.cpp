@@ -69,7 +69,12 @@ public:
     }
 
     void AddCrossValidation(const CrossValidationConfig& config, const Streams& trainingStreams) {
-        if (!config.source || config.every == 0) return;
+        if (config.every == 0 || (!config.source && config.every == SIZE_MAX)) return;
+        if (!config.source)
+            return AddTask(config.every, config.unit, [this](size_t period, const DeviceDescriptor&) {
+                m_session.OnCrossValidationStart(period);
+                return m_session.OnCrossValidationEnd(period, 0, 0, 0);
+            });
         const Feed feed = FeedForMeasuring(config, trainingStreams, config.maxSamples, "cross-validation");
         AddTask(config.every, config.unit, [this, config, feed](size_t period, const DeviceDescriptor& device) {
             m_session.OnCrossValidationStart(period);

@@ -175,7 +175,8 @@ int ThrowOneWaySwitches() {
     EXPECT_ALL(ShouldForceDeterministicAlgorithms(), IsReversingTensorShapesInErrorMessagesEnabled(),
                IsSettingDefaultDeviceAlwaysAllowed(), IsRenamingFunctionsAllowed(),
                IsSynchronousGPUKernelExecutionEnabled(), IsAutomaticUnpackingOfPackedValuesDisabled(),
-               NDShape({1, 2}).AsString() == L"[2 x 1]", f->Name() == L"new");
+               NDShape({1, 2}).AsString() == L"[2 x 1]", f->Name() == L"new",
+               InputVariable({1, 2}, kFloat, L"x").AsString() == L"Input('x', [#, *], [2 x 1])");
     return testing::Test::HasFailure() ? 1 : 0;
 }
 

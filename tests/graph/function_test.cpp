@@ -212,5 +212,27 @@ TEST(Initializers, NameTheParameterThatTheyDoNotFit) {
     }
 }
 
+TEST(Recurrence, AScalarGateDoesNotDecideTheStatesShape) {
+    Bench bench;
+    const Variable gate = bench.Steps({1}, {{1, 0.5}}), x = bench.Steps({2}, {{1, 2, 3, 4}});
+    const Variable state = PlaceholderVariable();
+    EXPECT_TRUE(ElementTimes(state, gate)->Output().Shape().IsUnknown());
+    const FunctionPtr h = Times(bench.Fixed({2, 2}, {0, 1, 1, 0}), ElementTimes(PastValue(state), gate)) + x;
+    bench.ExpectValues(h->ReplacePlaceholder(h), {2}, {1, 2, 4, 4.5});
+
+    const FunctionPtr sum = PastValue(PlaceholderVariable()) + gate;
+    bench.ExpectValues(sum->ReplacePlaceholder(sum), {1}, {1, 1.5});
+    const FunctionPtr largest = ElementMax(PastValue(PlaceholderVariable()), gate);
+    bench.ExpectValues(largest->ReplacePlaceholder(largest), {1}, {1, 1});
+}
+
+TEST(Variable, UnownedDoesNotKeepItsGraph) {
+    FunctionPtr graph = Negate(InputVariable({1}, DataType::Float));
+    const Variable output = graph->Output().Unowned();
+    EXPECT_EQ(output, graph->Output());
+    graph = nullptr;
+    EXPECT_EQ(output.Owner(), nullptr);
+}
+
 }  // namespace
 }  // namespace CNTK::test

@@ -89,5 +89,70 @@ TEST(UserFunction, IsNamedWhenItGivesNoResult) {
     ExpectThrows([&] { AsComposite(node)->Clone(); }, {"'mine'", "Clone"});
 }
 
+// Joins each two samples of a batch into one. It stands for a Function that is written in another language.
+class Pairs final : public Function {
+public:
+    explicit Pairs(const Variable& x, bool hasGradient = true) : Function({x}), m_hasGradient(hasGradient) {}
+
+    void Backward(const BackPropStatePtr& /*state*/, const Values& roots, Values& gradients) override {
+        ASSERT_TRUE(m_hasGradient);
+        gradients[Inputs()[0]] = Regrouped(*roots.at(Output()), 1);
+    }
+
+    Dictionary Serialize() const override {
+        Dictionary stored;
+        stored.Add(L"op_name", L"Pairs", L"state", Dictionary(), L"class", L"Pairs");
+        return stored;
+    }
+
+private:
+    static ValuePtr Regrouped(const Value& value, size_t size) {
+        return std::make_shared<Value>(value.Data()->AsShape({size, value.Shape().TotalSize() / size}));
+    }
+
+    bool IsNative() const override { return false; }
+
+    void InferOutputs(std::vector<Variable>& outputs) override {
+        outputs.push_back(OutputVariable({2}, Inputs()[0].GetDataType(), Inputs()[0].DynamicAxes(), m_hasGradient));
+    }
+
+    BackPropStatePtr Forward(const std::vector<ValuePtr>& operands, Values& outputs, const DeviceDescriptor& /*device*/,
+                             const std::unordered_set<Variable>& /*retained*/) override {
+        outputs[Output()] = Regrouped(*operands[0], 2);
+        return nullptr;
+    }
+
+    bool m_hasGradient;
+};
+
+TEST(UserFunction, MayRegroupABatch) {
+    Bench bench;
+    const Variable x = bench.Batch({1}, {1, 2, 3, 4}), pairs = AsComposite(std::make_shared<Pairs>(x));
+    bench.ExpectValues(ReduceProd(pairs, Axis(0)), {1}, {2, 12});
+    bench.ExpectGradientsMatchFiniteDifferences(ReduceProd(pairs, Axis(0)));
+    ExpectThrows([&] { bench.Evaluate(pairs + x); }, {"number of samples"});
+}
+
+TEST(UserFunction, WhoseOutputNeedsNoGradientIsNotAskedForOne) {
+    Bench bench;
+    const Variable x = bench.Batch({1}, {1, 2});
+    const Variable total = ReduceSum(AsComposite(std::make_shared<Pairs>(x, /*hasGradient=*/false))) + ReduceSum(x);
+    EXPECT_EQ(bench.Gradient(total, x), (Numbers{1, 1}));
+}
+
+TEST(UserFunction, OfAnotherLanguageIsStoredAsItsOwnState) {
+    struct Binding final : Internal::UDFDeserializeCallbackWrapper {
+        FunctionPtr operator()(const std::vector<Variable>& operands, const std::wstring& /*name*/,
+                               const Dictionary& state) const override {
+            EXPECT_EQ(state, Pairs(operands[0]).Serialize());
+            return std::make_shared<Pairs>(operands[0]);
+        }
+    };
+    const Dictionary model = AsComposite(std::make_shared<Pairs>(Bench().Batch({1}, {1, 2})))->Serialize();
+    Internal::RegisterUDFDeserializeCallbackWrapper(std::make_shared<Binding>());
+    EXPECT_EQ(Function::Deserialize(model)->Output().Shape(), NDShape({2}));
+    Internal::RegisterUDFDeserializeCallbackWrapper(nullptr);
+}
+
 }  // namespace
 }  // namespace CNTK::test

@@ -142,6 +142,14 @@ TEST(RandomDistributions, HaveNoGradient) {
     ExpectNear(b.Gradient(NormalRandomLike(x) + x, x), {1, 1});
 }
 
+TEST(RandomDistributions, TwoDrawsEqualOneOfTwiceTheSize) {
+    const Bench b;
+    const FunctionPtr half = NormalRandom({3}, b.type, 0, 1, /*seed=*/5);
+    Numbers both = NumbersOf(b.Evaluate(half));
+    std::ranges::copy(NumbersOf(b.Evaluate(half)), std::back_inserter(both));
+    ExpectNear(both, NumbersOf(b.Evaluate(NormalRandom({6}, b.type, 0, 1, /*seed=*/5))));
+}
+
 TEST(RandomDistributions, CopiesResumeTheStream) {
     const Bench b;
     for (const FunctionPtr& y : {NormalRandom({8}, b.type), RandomSample(b.Fixed({9}, Counting(9)), 8, true)}) {

@@ -110,5 +110,23 @@ TEST(DeviceDescriptor, SaysWhyThereIsNoGpu) {
     ExpectThrows([] { DeviceDescriptor::GPUDevice(0); }, {"GPU"});
 }
 
+TEST(NDArrayView, KeepsItsLenderUntilTheLastViewGoes) {
+    auto numbers = std::make_shared<std::vector<float>>(std::vector<float>{1, 2});
+    const std::weak_ptr<void> lender = numbers;
+    float* data = numbers->data();
+    NDArrayViewPtr part =
+        NDArrayView(DataType::Float, {2}, data, 2 * sizeof(float), std::move(numbers)).SliceView({1}, {1});
+    EXPECT_EQ(part->AsScalar<float>(), 2);
+    EXPECT_FALSE(lender.expired());
+    part = nullptr;
+    EXPECT_TRUE(lender.expired());
+}
+
+TEST(Value, SequencesOfSingleNumbersMayLeaveOutTheirAxis) {
+    const ValuePtr value = Value::Create({1}, {Array({3}, {1, 2, 3}), Array({1}, {4})}, TestedDevice());
+    EXPECT_EQ(value->Shape(), NDShape({1, 3, 2}));
+    EXPECT_EQ(NumbersOf(value), (Numbers{1, 2, 3, 4}));
+}
+
 }  // namespace
 }  // namespace CNTK::test

@@ -206,5 +206,11 @@ TEST_F(Session, RefusesWhatCouldNotWork) {
     ExpectThrows([&] { Make(run, 8, {L""}, {spent})->Train(TestedDevice()); }, {"source is at its end"});
 }
 
+TEST_F(Session, ValidationWithoutASourceOnlyCallsBack) {
+    const auto session = Make(SmallRun(), 12, {L""}, {nullptr, 64, 8});
+    session->Train(TestedDevice());
+    EXPECT_EQ(session->log, (Log{"0 samples in 0, validation 0 at 8", "0 samples in 0, validation 1 at 12"}));
+}
+
 }  // namespace
 }  // namespace CNTK::test

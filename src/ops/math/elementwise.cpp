@@ -1,6 +1,9 @@
 // The primitives that work on each element alone. Operators made of several are in elementwise_blocks.cpp.
 #include "cntk/ops/elementwise.h"
 
+#include <algorithm>
+
+#include "graph/inference.h"
 #include "ops/family.h"
 #include "ops/math/formulas.h"
 
@@ -18,11 +21,17 @@ constexpr OpDef Unary(const wchar_t* name, unsigned fileCode) {
     return {name, fileCode, {1}, SameShape, [](LowerContext& op) -> Lowered { return Formula(op.Input(0)); }};
 }
 
+Shapes InferBroadcasting(const InferContext& op) {
+    const auto isUnknown = [](const Variable& operand) { return operand.Shape().IsUnknown(); };
+    const bool isOpen = std::ranges::any_of(op.Operands(), isUnknown) && op.BroadcastShape().IsScalar();
+    return isOpen && !detail::ScalarsTellShapes() ? Shapes(NDShape::Unknown()) : BroadcastShape(op);
+}
+
 constexpr OpDef Broadcasting(const wchar_t* name, unsigned fileCode, size_t arity, Lowered (*lower)(LowerContext&)) {
     return {.name = name,
             .fileCode = fileCode,
             .arity = {arity},
-            .infer = BroadcastShape,
+            .infer = InferBroadcasting,
             .lower = lower,
             .assumesShapes = true};
 }

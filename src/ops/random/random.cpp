@@ -63,10 +63,10 @@ constexpr OpDef kDropout{
 
 using Arguments = std::vector<double>;
 
-// Box and Muller's transform.
+// Box and Muller's transform. It takes the draws two at a time, so that two calls give what one longer call would.
 ir::Value DrawNormal(const LowerContext& op, const ir::Shape& shape) {
-    const ir::Value pairs = DrawUniform(op, ir::Append(shape, 2));
-    const auto half = [&](int which) { return ir::Reshape(ir::Slice(pairs, shape.size(), which, 1), shape); };
+    const ir::Value pairs = DrawUniform(op, ir::Join(ir::Shape{2}, shape));
+    const auto half = [&](int which) { return ir::Reshape(ir::Slice(pairs, 0, which, 1), shape); };
     const ir::Value radius = Sqrt(-2 * Log(half(0)));
     return radius * Apply(ir::Scalar::Cos, 2 * std::numbers::pi * half(1));
 }

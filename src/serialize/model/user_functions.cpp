@@ -64,21 +64,27 @@ NativeFactory FactoryToRecord(const Function& function) {
 }
 
 struct OriginAccess : Function {
+    static bool Native(const Function& function) { return (function.*&OriginAccess::IsNative)(); }
     static std::wstring Module(const Function& function) { return (function.*&OriginAccess::ModuleName)(); }
     static std::wstring Method(const Function& function) { return (function.*&OriginAccess::DeserializeMethodName)(); }
 };
 
-}  // namespace
-
-Dictionary detail::UserFunctionEntries(const Function& function) {
-    const UserCode scope;
+Dictionary NativeState(const Function& function) {
     Dictionary state;
     state.Add(key::kVersion, kNativeState.version, key::kType, kNativeState.name, key::kOp, function.OpName());
     state[L"module"] = OriginAccess::Module(function);
     state[L"deserialize_method"] = OriginAccess::Method(function);
     state[kState] = function.Serialize();
+    return state;
+}
+
+}  // namespace
+
+Dictionary detail::UserFunctionEntries(const Function& function) {
+    const UserCode scope;
+    const bool isNative = OriginAccess::Native(function);
     Dictionary entries;
-    entries.Add(kIsNative, true, kState, state);
+    entries.Add(kIsNative, isNative, kState, isNative ? NativeState(function) : function.Serialize());
     return entries;
 }
 
