@@ -4,6 +4,7 @@ project(cntkcore VERSION 0.2.0 DESCRIPTION "A compiled deep-learning library wit
 option(CNTK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CNTK_BUILD_EXAMPLES "Build the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(CNTK_BUILD_TOOL "Build the cntk command" ${PROJECT_IS_TOP_LEVEL})
+option(CNTK_BUILD_PYTHON "Build the Python package's extension; needs nanobind. pip turns it on" OFF)
 option(CNTK_BUILD_FUZZERS "Build the fuzzers of the file parsers; needs Clang" OFF)
 option(CNTK_CUDA "Build the module for NVIDIA GPUs, if CUDA 13 and cuDNN 9 are found" ON)
 option(CNTK_UNITY_BUILD "Compile the files of a folder as one: quicker from scratch, slower after a small change" ON)
@@ -38,8 +39,12 @@ include(third_party/Dependencies.cmake)
 add_subdirectory(src)
 include(cmake/Install.cmake)
 
-if(CNTK_BUILD_TOOL OR CNTK_BUILD_TESTS)
+if(CNTK_BUILD_TOOL OR CNTK_BUILD_TESTS OR CNTK_BUILD_PYTHON)
     add_subdirectory(tools)
+endif()
+
+if(CNTK_BUILD_PYTHON)
+    add_subdirectory(bindings/python)
 endif()
 
 if(CNTK_BUILD_EXAMPLES)

@@ -1,0 +1,3 @@
+"""The name under which scripts import the switches of `cntk.cntk_py`."""
+
+from cntk.cntk_py import *

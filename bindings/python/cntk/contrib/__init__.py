@@ -1,0 +1,1 @@
+"""What CNTK kept outside its core."""

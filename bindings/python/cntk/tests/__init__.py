@@ -1,0 +1,1 @@
+"""What the notebooks that were written for CNTK import from its tests."""
