@@ -16,6 +16,7 @@ Port FindOutput(const Model& model, const std::string& name) {
         return *found;
     std::vector<Variable> matches;
     model.function->PreorderTraverse([&, wanted = Wide(name)](const FunctionPtr& node) {
+        if (node->Outputs().empty()) return;
         const Variable output = node->Outputs().front();
         if (node->Name() == wanted || node->Uid() == wanted || output.Uid() == wanted) matches.push_back(output);
     });

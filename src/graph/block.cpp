@@ -76,6 +76,7 @@ FunctionPtr AsBlock(FunctionPtr&& body, const std::vector<std::pair<Variable, Va
         Reject("Block {} '{}': {} {}.", Utf8(opName), Utf8(name), Describe(variable), reason);
     };
 
+    if (block.body->Outputs().empty()) Reject("Block {} '{}': its body has no outputs.", Utf8(opName), Utf8(name));
     std::unordered_set<Variable> bound;
     for (const auto& [placeholder, operand] : arguments) {
         if (!placeholder.IsPlaceholder()) reject(placeholder, "is not a placeholder, so it cannot be bound");

@@ -25,6 +25,14 @@ TEST_F(Graph, ListsItsLeavesDepthFirst) {
     EXPECT_EQ(Names(Combine({layer, x})->Outputs()), L"layerx");
 }
 
+TEST_F(Graph, CombinesNothing) {
+    const FunctionPtr nothing = Combine({});
+    EXPECT_TRUE(nothing->Outputs().empty());
+    EXPECT_TRUE(nothing->Clone()->Inputs().empty());
+    ExpectThrows([&] { nothing->Output(); }, {"0 outputs"});
+    ExpectThrows([&] { AsBlock(Combine({}), {}, L"Empty"); }, {"Empty", "no outputs"});
+}
+
 TEST_F(Graph, FindsNodesByName) {
     EXPECT_EQ(layer->FindByName(L"product")->Output(), product->Output());
     EXPECT_EQ(layer->FindByName(L"absent"), nullptr);
