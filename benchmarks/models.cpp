@@ -1,6 +1,6 @@
 #include "models.h"
 
-#include "CNTKLibrary.h"
+#include "cntk/modern.h"
 
 namespace benchmark {
 
@@ -69,6 +69,14 @@ FunctionPtr Tagger(const Variable& words, const TaggerShape& shape) {
     Variable x = Times(Weights({shape.embedding, shape.words}), words);
     for (size_t layer = 0; layer < shape.layers; ++layer) x = Lstm(x, shape.cells, shape.peepholes);
     return Dense(x, shape.tags);
+}
+
+FunctionPtr Gpt(const Variable& ids, size_t tokens) {
+    constexpr size_t kWidth = 128, kLength = 128;
+    Variable x = Layers::PositionEmbedding(kLength)(Layers::Embedding(kWidth, {.entries = tokens})(ids));
+    for (int layer = 0; layer < 4; ++layer)
+        x = Layers::TransformerBlock(kWidth, {.attention = {.heads = 4, .causal = true}})(x);
+    return Layers::Dense(tokens)(LayerNormalization(x, Axis(0)));
 }
 
 }  // namespace benchmark

@@ -18,4 +18,7 @@ struct TaggerShape {
 /// An embedding, LSTMs made of primitives, and a score for each tag at each step.
 CNTK::FunctionPtr Tagger(const CNTK::Variable& words, const TaggerShape& shape);
 
+/// Four causal transformer blocks of width 128 with four heads, and a score for each of so many tokens.
+CNTK::FunctionPtr Gpt(const CNTK::Variable& ids, size_t tokens);
+
 }  // namespace benchmark

@@ -39,6 +39,7 @@ class Tokens:
     batch_size: int
     shortest: int
     longest: int
+    batch_first: bool = False
 
     def batch(self, number: int, variant: str) -> Batch:
         spread = self.longest - self.shortest + 1
@@ -47,8 +48,8 @@ class Tokens:
         if variant == "packed":
             packed = rnn.pack_sequence(sequences, enforce_sorted=False)
             return (packed,), packed.data % self.tags
-        padded = rnn.pad_sequence(sequences)
-        valid = rnn.pad_sequence([torch.ones(length, dtype=torch.bool) for length in lengths])
+        padded = rnn.pad_sequence(sequences, self.batch_first)
+        valid = rnn.pad_sequence([torch.ones(length, dtype=torch.bool) for length in lengths], self.batch_first)
         return (padded,) if self.batch_size == 1 else (padded, valid), padded[valid] % self.tags
 
 
@@ -61,6 +62,7 @@ class Workload:
 
 
 ADAM = partial(torch.optim.Adam, lr=1e-3, fused=True)
+ADAMW = partial(torch.optim.AdamW, lr=1e-3, fused=True)
 MOMENTUM = partial(torch.optim.SGD, lr=1e-2, momentum=0.9, fused=True)
 IMAGE_VARIANTS = ("eager", "nhwc", "compile-nhwc")
 SERVING_VARIANTS = ("eager", "onnxruntime")
@@ -72,6 +74,7 @@ WORKLOADS = {
     "tagger": Workload(models.tagger, Tokens(943, 129, 32, 3, 30), ADAM, ("eager", "packed")),
     "peephole": Workload(models.peephole, Tokens(80, 80, 16, 20, 80), ADAM, ("eager", "fused-cell")),
     "lm": Workload(models.language_model, Tokens(10000, 10000, 20, 35, 35), MOMENTUM, ("eager",)),
+    "gpt": Workload(models.gpt, Tokens(256, 256, 16, 32, 128, True), ADAMW, ("eager", "unpadded", "compile")),
     "serve-mlp": Workload(models.mlp, Frames((784,), 1), None, SERVING_VARIANTS),
     "serve-resnet20": Workload(models.resnet20, Frames((3, 32, 32), 1), None, SERVING_VARIANTS),
     "serve-tagger": Workload(models.tagger, Tokens(943, 129, 1, 3, 30), None, SERVING_VARIANTS),
@@ -113,6 +116,8 @@ def make_steps(workload: Workload, variant: str) -> list[Step]:
     batches = [workload.data.batch(number, variant) for number in range(BATCHES)]
     if "nhwc" in variant:
         model = model.to(memory_format=torch.channels_last)
+    if variant == "unpadded":
+        model.skips_padding = True
     if variant == "fused-cell":
         model.lstm.step = torch.compile(model.lstm.step)
     if workload.optimizer:

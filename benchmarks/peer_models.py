@@ -89,3 +89,48 @@ def peephole() -> nn.Module:
 
 def language_model() -> nn.Module:
     return Tagger(10000, nn.LSTM(256, 256, num_layers=2), 10000)
+
+
+class TransformerBlock(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.joined, self.output = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+
+    def attend(self, joined: Tensor) -> Tensor:
+        query, key, value = joined.unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        return nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True).transpose(1, 2).flatten(2)
+
+    def forward(self, x: Tensor, lengths: list[int] | None) -> Tensor:
+        """With lengths, x has the steps of all sequences end to end."""
+        joined = self.joined(self.attention_norm(x))
+        mixed = (
+            self.attend(joined)
+            if lengths is None
+            else torch.cat([self.attend(s[None])[0] for s in joined.split(lengths)])
+        )
+        x = x + self.output(mixed)
+        return x + self.down(nn.functional.gelu(self.up(self.feed_norm(x))))
+
+
+class Gpt(nn.Module):
+    def __init__(self, words: int, width: int, layers: int, length: int) -> None:
+        super().__init__()
+        self.skips_padding = False
+        self.embed, self.positions = nn.Embedding(words, width), nn.Embedding(length, width)
+        self.blocks = nn.ModuleList(TransformerBlock(width, 4) for _ in range(layers))
+        self.score = nn.Linear(width, words)
+
+    def forward(self, words: Tensor, valid: Tensor) -> Tensor:
+        """Takes (sequences, steps), and scores only the steps that are not padding."""
+        x = self.embed(words) + self.positions.weight[: words.shape[1]]
+        x, lengths = (x[valid], valid.sum(1).tolist()) if self.skips_padding else (x, None)
+        for block in self.blocks:
+            x = block(x, lengths)
+        return self.score(nn.functional.layer_norm(x if self.skips_padding else x[valid], x.shape[-1:]))
+
+
+def gpt() -> nn.Module:
+    return Gpt(256, 128, 4, 128)

@@ -33,6 +33,8 @@ CONVNET = 28 * 28 * 25 * 32, 14 * 14 * 25 * 32 * 64 + 3136 * 1024 + 1024 * 10
 # Sixteen equal convolutions, two strided ones of half that work, and two shortcuts.
 RESNET20 = 32 * 32 * 27 * 16, 17 * 32 * 32 * 9 * 16 * 16 + 2 * 16 * 16 * 16 * 32 + 64 * 10
 TAGGER = lstm(150, 300) + 300 * 129
+# Attention is counted for a mean of 45 visible keys.
+GPT = 4 * (12 * 128 * 128 + 2 * 45 * 128) + 128 * 256
 
 MATMUL_MULTIPLY_ADDS = 1024**3
 
@@ -43,6 +45,7 @@ TARGETS = {
     "tagger": Target(1.8, training(tokens(32, 3, 30), 0, TAGGER)),
     "peephole": Target(5.0, training(tokens(16, 20, 80), 0, lstm(32, 128) + 128 * 80), gpu_ratio=5.0),
     "lm": Target(1.35, training(20 * 35, 0, 2 * lstm(256, 256) + 256 * 10000)),
+    "gpt": Target(1.8, training(tokens(16, 32, 128), 0, GPT)),
     "serve-mlp": Target(1.0, sum(MLP)),
     "serve-resnet20": Target(1.0, sum(RESNET20)),
     "serve-tagger": Target(1.0, tokens(1, 3, 30) * TAGGER),

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "CNTKLibrary.h"
+#include "cntk/modern.h"
 #include "models.h"
 
 namespace benchmark {
@@ -40,6 +40,11 @@ Task Frames(FunctionPtr (*build)(const Variable&), const NDShape& shape, size_t 
     return task;
 }
 
+// The peer must do the same work, so the lengths come from a formula that it shares.
+size_t LengthOf(size_t batch, size_t sequence, size_t shortest, size_t longest) {
+    return shortest + (batch * 31 + sequence * 17 + sequence * sequence) % (longest - shortest + 1);
+}
+
 Task Tokens(const TaggerShape& shape, size_t batchSize, size_t shortest, size_t longest) {
     const DeviceDescriptor device = DeviceDescriptor::UseDefaultDevice();
     Task task{InputVariable({shape.words}, true, DataType::Float, L"x"),
@@ -50,8 +55,7 @@ Task Tokens(const TaggerShape& shape, size_t batchSize, size_t shortest, size_t 
     for (size_t batch = 0; batch < kBatches; ++batch) {
         std::vector<std::vector<size_t>> words(batchSize), tags(batchSize);
         for (size_t i = 0; i < batchSize; ++i) {
-            // The peer must do the same work, so the lengths come from a formula that it shares.
-            words[i].resize(shortest + (batch * 31 + i * 17 + i * i) % (longest - shortest + 1));
+            words[i].resize(LengthOf(batch, i, shortest, longest));
             for (size_t& word : words[i]) {
                 word = random() % shape.words;
                 tags[i].push_back(word % shape.tags);
@@ -63,15 +67,37 @@ Task Tokens(const TaggerShape& shape, size_t batchSize, size_t shortest, size_t 
     return task;
 }
 
+Task Bytes(size_t batchSize, size_t shortest, size_t longest) {
+    constexpr size_t kBytes = 256;
+    Task task{InputVariable({}, DataType::Int32, L"x"), InputVariable({}, DataType::Int32, L"y")};
+    task.model = Gpt(task.features, kBytes);
+
+    std::mt19937 random(1);
+    for (size_t batch = 0; batch < kBatches; ++batch) {
+        std::vector<std::vector<int>> ids(batchSize);
+        for (size_t i = 0; i < batchSize; ++i) {
+            ids[i].resize(LengthOf(batch, i, shortest, longest));
+            for (int& id : ids[i]) id = static_cast<int>(random() % kBytes);
+        }
+        const ValuePtr value = Value::Create(NDShape(), ids, DeviceDescriptor::UseDefaultDevice());
+        task.batches.push_back({{task.features, value}, {task.labels, value}});
+    }
+    return task;
+}
+
 // ---- Steps ----
 
 LearnerPtr Adam(const std::vector<Parameter>& all) { return AdamLearner(all, 1e-3, 0.9, true, 0.999); }
+LearnerPtr AdamW(const std::vector<Parameter>& all) { return AdamWLearner(all, 1e-3); }
 LearnerPtr Momentum(const std::vector<Parameter>& all) { return MomentumSGDLearner(all, 1e-2, 0.9, false); }
 
 Step Train(LearnerPtr (*makeLearner)(const std::vector<Parameter>&), const Task& task) {
     const LearnerPtr learner = makeLearner(task.model->Parameters());
     learner->SetMinibatchSize(Learner::IgnoredMinibatchSize);
-    const TrainerPtr trainer = CreateTrainer(task.model, CrossEntropyWithSoftmax(task.model, task.labels), {learner});
+    const FunctionPtr loss = task.labels.GetDataType() == DataType::Int32
+                                 ? CrossEntropy(task.model, task.labels)
+                                 : CrossEntropyWithSoftmax(task.model, task.labels);
+    const TrainerPtr trainer = CreateTrainer(task.model, loss, {learner});
     return [trainer, task](size_t batch) {
         trainer->TrainMinibatch(task.batches[batch], false);
         return trainer->PreviousMinibatchLossAverage();
@@ -107,6 +133,7 @@ const std::map<std::string, std::function<Step()>>& Workloads() {
         {"tagger", [] { return Train(Adam, Tokens(kTagger, 32, 3, 30)); }},
         {"peephole", [] { return Train(Adam, Tokens(kPeephole, 16, 20, 80)); }},
         {"lm", [] { return Train(Momentum, Tokens(kLanguageModel, 20, 35, 35)); }},
+        {"gpt", [] { return Train(AdamW, Bytes(16, 32, 128)); }},
         {"serve-mlp", [] { return Serve(Frames(Mlp, {784}, 1)); }},
         {"serve-resnet20", [] { return Serve(Frames(ResNet20, {32, 32, 3}, 1)); }},
         {"serve-tagger", [] { return Serve(Tokens(kTagger, 1, 3, 30)); }},

@@ -7,7 +7,7 @@ add_library(example_support STATIC support/fashion_mnist.cpp support/training.cp
 target_include_directories(example_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(example_support PUBLIC cntk::core CLI11::CLI11 fmt::fmt PRIVATE ZLIB::ZLIB)
 
-foreach(example fashion-mnist gan grapheme-to-phoneme slot-tagger vowels)
+foreach(example fashion-mnist gan gpt grapheme-to-phoneme slot-tagger vowels)
     string(REPLACE "-" "_" folder ${example})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     add_executable(${example} ${sources})

@@ -25,7 +25,7 @@ target_compile_features(cntkcore INTERFACE cxx_std_14)
 target_include_directories(cntkcore
     PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
     PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_include_directories(cntkcore SYSTEM PRIVATE "${CNTK_FMT_INCLUDE}" "${CNTK_STB_INCLUDE}")
+target_include_directories(cntkcore SYSTEM PRIVATE "${CNTK_FMT_INCLUDE}" "${CNTK_JSON_INCLUDE}" "${CNTK_STB_INCLUDE}")
 target_link_libraries(cntkcore PRIVATE Threads::Threads ${CNTK_LIBRARIES} ${CMAKE_DL_LIBS})
 # The workers never end, so a host's dlclose must leave their code in place.
 target_link_options(cntkcore PRIVATE "LINKER:-z,nodelete"

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "cntk/timing.h"
+#include "core/data_type.h"
 #include "model.h"
 #include "output.h"
 
@@ -53,6 +54,10 @@ ValuePtr RandomValue(const Port& input, const BenchOptions& options, const Devic
     if (shape.SubShape(isOneHot ? 1 : 0).TotalSize() > kMaxElements)
         Fail("A minibatch of '{}' would be {}. Lower --batch or --steps.", input.label, ShapeText(shape));
     const DataType type = variable.GetDataType();
+    // Every table has an entry 0, and a mask of ones hides nothing.
+    if (detail::IsExact(type) && !isOneHot)
+        return std::make_shared<Value>(
+            std::make_shared<NDArrayView>(type == DataType::Bool ? 1.0F : 0.0F, shape, device));
     const auto make = type == DataType::Double    ? RandomArray<double>
                       : type == DataType::Float16 ? RandomArray<float16>
                                                   : RandomArray<float>;

@@ -116,8 +116,8 @@ void ReadRows(DataFile& file, const Model& model, const EvalOptions& options, co
 }  // namespace
 
 void ReadCsv(DataFile& file, const Model& model, const EvalOptions& options, const MinibatchVisitor& visit) {
-    const bool isDouble = model.inputs.front().variable.GetDataType() == DataType::Double;
-    (isDouble ? ReadRows<double> : ReadRows<float>)(file, model, options, visit);
+    const auto isFloat = [](const Port& input) { return input.variable.GetDataType() == DataType::Float; };
+    (std::ranges::any_of(model.inputs, isFloat) ? ReadRows<float> : ReadRows<double>)(file, model, options, visit);
 }
 
 }  // namespace tool

@@ -7,6 +7,7 @@
 
 #include "cntk/ops/shape.h"
 #include "cntk/ops/storage.h"
+#include "core/data_type.h"
 #include "core/platform/terminal.h"
 #include "csv_columns.h"
 #include "output.h"
@@ -40,10 +41,11 @@ void TakeVectors(Model& model, DataType type) {
         if (shape.IsUnknown() || shape.HasUnboundDimension())
             Fail("The shape of '{0}' is {1}. Give it with --shape, as in --shape '{0}=8x8'.", input.label,
                  ShapeText(shape));
-        Variable fed = InputLike(input, {shape.TotalSize()}, type, false);
+        // An exact input checks the real numbers that it is fed, where a Cast would drop their fractions.
+        const DataType wanted = input.variable.GetDataType(), taken = detail::IsExact(wanted) ? wanted : type;
+        Variable fed = InputLike(input, {shape.TotalSize()}, taken, false);
         if (fed.Shape() != shape) fed = Reshape(fed, shape);
-        const DataType wanted = input.variable.GetDataType();
-        return wanted == type || wanted == DataType::Unknown ? fed : Variable(Cast(fed, wanted));
+        return wanted == taken || wanted == DataType::Unknown ? fed : Variable(Cast(fed, wanted));
     });
 }
 
@@ -54,8 +56,11 @@ void GiveOneType(Model& model, DataType type) {
     model.Keep(outputs);
 }
 
-bool HasDoubles(const std::vector<Port>& ports) {
-    return std::ranges::any_of(ports, [](const Port& port) { return port.variable.GetDataType() == DataType::Double; });
+bool NeedDoubles(const std::vector<Port>& ports) {
+    return std::ranges::any_of(ports, [](const Port& port) {
+        const DataType type = port.variable.GetDataType();
+        return type == DataType::Double || detail::IsExact(type);
+    });
 }
 
 // ---- Writing results ----
@@ -172,8 +177,8 @@ void Eval(const ModelOptions& modelOptions, const EvalOptions& options) {
     DataFile file(options.dataPath);
     KeepRowOutputs(model, !modelOptions.outputs.empty());
     if (model.inputs.empty()) Fail("The model has no input.");
-    TakeVectors(model, HasDoubles(model.inputs) && !IsCtf(file) ? DataType::Double : DataType::Float);
-    (HasDoubles(model.outputs) ? Run<double> : Run<float>)(model, file, options);
+    TakeVectors(model, NeedDoubles(model.inputs) && !IsCtf(file) ? DataType::Double : DataType::Float);
+    (NeedDoubles(model.outputs) ? Run<double> : Run<float>)(model, file, options);
 }
 
 }  // namespace tool

@@ -10,7 +10,20 @@
 namespace CNTK {
 
 /// The type of an array's elements. The numbers are stored in files.
-enum class DataType : unsigned { Unknown = 0, Float = 1, Double = 2, UChar = 3, Float16 = 4, Int8 = 5, Int16 = 6 };
+enum class DataType : unsigned {
+    Unknown = 0,
+    Float = 1,
+    Double = 2,
+    UChar = 3,
+    Float16 = 4,
+    Int8 = 5,
+    Int16 = 6,
+    // The exact types, for ids and masks, which CNTK lacks. A result that its type cannot hold makes the run throw.
+    Int32 = 7,
+    Int64 = 8,  ///< Operators take magnitudes below 2^53.
+    UInt8 = 9,
+    Bool = 10,
+};
 
 /// How an array keeps its elements. Sparse arrays are matrices: the first axis by all the others.
 enum class StorageFormat {
@@ -53,7 +66,11 @@ DataType AsDataType() {
     if (std::is_same<Plain, float16>::value || std::is_same<Plain, std::uint16_t>::value) return DataType::Float16;
     if (std::is_same<Plain, std::int8_t>::value || std::is_same<Plain, char>::value) return DataType::Int8;
     if (std::is_same<Plain, std::int16_t>::value) return DataType::Int16;
-    LogicError("AsDataType: elements must be float, double, float16, int8_t or int16_t.");
+    if (std::is_same<Plain, std::int32_t>::value) return DataType::Int32;
+    if (std::is_same<Plain, std::int64_t>::value) return DataType::Int64;
+    if (std::is_same<Plain, std::uint8_t>::value) return DataType::UInt8;
+    if (std::is_same<Plain, bool>::value) return DataType::Bool;
+    LogicError("AsDataType: elements must be float, double, float16, a signed integer, uint8_t or bool.");
 }
 
 /// The enumerator's name. Throws `std::logic_error` for Unknown and UChar.

@@ -141,17 +141,25 @@ CNTK_DEFINITION const char* DataTypeName(DataType type) {
         case DataType::Float16: return "Float16";
         case DataType::Int8: return "Int8";
         case DataType::Int16: return "Int16";
+        case DataType::Int32: return "Int32";
+        case DataType::Int64: return "Int64";
+        case DataType::UInt8: return "UInt8";
+        case DataType::Bool: return "Bool";
         default: LogicError("The data type %u has no name.", static_cast<unsigned>(type));
     }
 }
 
 CNTK_DEFINITION size_t DataTypeSize(DataType type) {
     switch (type) {
-        case DataType::Float: return sizeof(float);
-        case DataType::Double: return sizeof(double);
+        case DataType::Double:
+        case DataType::Int64: return 8;
+        case DataType::Float:
+        case DataType::Int32: return 4;
         case DataType::Float16:
         case DataType::Int16: return 2;
-        case DataType::Int8: return 1;
+        case DataType::Int8:
+        case DataType::UInt8:
+        case DataType::Bool: return 1;
         default: LogicError("The data type %u has no elements.", static_cast<unsigned>(type));
     }
 }

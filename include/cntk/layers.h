@@ -29,7 +29,8 @@ public:
     /// The output for this input.
     FunctionPtr operator()(const Variable& input) const;
 
-    /// The same layer, with a name on its output for Function::FindByName and Summary.
+    /// The same layer, with a name on its output for Function::FindByName and Summary. The name also joins the
+    /// paths of its parameters, as in `layer3.attention.query.W`.
     Layer Named(const std::wstring& name) const;
 
 private:
@@ -54,9 +55,11 @@ CNTK_API Layer Dense(size_t size, const DenseOptions& options = {});
 
 struct EmbeddingOptions {
     ParameterInitializer init = GlorotUniformInitializer();  ///< Of the table.
+    size_t entries = 0;               ///< Unless it is zero, the input holds ids below this number.
+    DataType type = DataType::Float;  ///< Of the table, if those have an integer type.
 };
 
-/// A learned vector for each index of a one-hot input, which is best sparse.
+/// A learned vector for each index of a one-hot input, which is best sparse, or for each id.
 CNTK_API Layer Embedding(size_t size, const EmbeddingOptions& options = {});
 
 /// The operators of the same names, as layers.

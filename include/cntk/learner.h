@@ -33,6 +33,23 @@ struct AdditionalLearningOptions {
     Dictionary dictOptions;
 };
 
+/// The usual ways to steady the training of a large model. They work with any built-in learner, and what they keep is
+/// part of its checkpoints. A step is one change of the parameters.
+struct LearningRecipe {
+    /// If the mean gradient of all the learner's parameters together is longer, it is scaled down to this length.
+    double maxGradientNorm = std::numeric_limits<double>::infinity();
+    /// A step takes so many minibatches, as if they were one.
+    size_t accumulatedMinibatches = 1;
+    /// Over so many steps, the rate rises evenly from zero to that of its schedule.
+    size_t warmupSteps = 0;
+    /// Unless it is zero, the rate then falls along half a cosine, until this step.
+    size_t cosineSteps = 0;
+    /// The share of the rate at which the cosine ends, and stays.
+    double finalRateShare = 0;
+    /// Unless it is zero, an average of the parameters follows them, and keeps this share of itself at each step.
+    double averageDecay = 0;
+};
+
 /// Updates some parameters from their gradients. Derive from it for a rule of your own.
 class CNTK_API Learner {
 public:
@@ -51,6 +68,12 @@ public:
     /// Makes the next update take its float copies of Float16 parameters afresh. The built-in learners do so
     /// anyway for a parameter that has been set. The base class throws `std::logic_error`.
     virtual void SetNeedToUpdateMasterParameter();
+
+    /// Follows a recipe from now on. Steps count from the start of training. The base class throws
+    /// `std::logic_error`, so give it to the learner within a distributed one.
+    virtual void SetRecipe(const LearningRecipe& recipe);
+    /// Exchanges the parameters with their averages, for a test or a save. Until it is called again, Update throws.
+    virtual void SwapAverages();
 
     /// The counts, the rate's schedule and the rule's state. The base class stores nothing.
     virtual Dictionary CreateCheckpoint() { return {}; }

@@ -80,6 +80,8 @@ private:
 
     Sums ComputeGradients(const std::unordered_map<Variable, ValuePtr>& arguments,
                           std::unordered_map<Variable, ValuePtr>& fetched, const DeviceDescriptor& device);
+    void ReportLoss(double loss, const std::unordered_map<Variable, ValuePtr>& arguments,
+                    const DeviceDescriptor& device) const;
     bool UpdateWithOtherWorkers(bool hasData, bool sweepEnd);
     double PerPreviousSample(double sum) const;
     FunctionPtr StoredGraph() const;
@@ -90,6 +92,7 @@ private:
     std::unique_ptr<train::LearnerGroup> m_learners;
     Sums m_previous;
     double m_lossSinceSummary = 0, m_metricSinceSummary = 0;
+    bool m_hasReportedLoss = false;
 };
 
 /// A trainer. The loss and the metric have one output each; the model and the metric may be null. Each parameter may

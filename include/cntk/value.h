@@ -89,6 +89,20 @@ public:
         return StepsAsBatch(*OneHotSteps(AsDataType<T>(), {dimension}, indices, device), readOnly);
     }
 
+    /// In `CreateBatch<float>({2}, {1, 0}, device)` the braces make no shape: as in CNTK, that is the one-hot form. So
+    /// it warns. With real numbers in the list, it is the dense one.
+    template <typename T, typename Integer, std::enable_if_t<std::is_integral<Integer>::value, int> = 0>
+    [[deprecated("These are one-hot indices. Drop the braces around the size, or write NDShape{...} for dense data.")]]
+    static ValuePtr CreateBatch(const size_t (&dimension)[1], std::initializer_list<Integer> indices,
+                                const DeviceDescriptor& device, bool readOnly = false) {
+        return CreateBatch<T>(dimension[0], std::vector<size_t>(indices.begin(), indices.end()), device, readOnly);
+    }
+    template <typename T, typename Real, std::enable_if_t<std::is_floating_point<Real>::value, int> = 0>
+    static ValuePtr CreateBatch(const size_t (&size)[1], std::initializer_list<Real> samples,
+                                const DeviceDescriptor& device, bool readOnly = false) {
+        return CreateBatch(NDShape{size[0]}, std::vector<T>(samples.begin(), samples.end()), device, readOnly);
+    }
+
     /// One dense sequence.
     template <typename T>
     static ValuePtr CreateSequence(const NDShape& sample, const std::vector<T>& samples, bool start,

@@ -181,6 +181,12 @@ inline Variable InputVariable(const NDShape& shape, DataType type,
     return InputVariable(shape, false, type, false, L"", dynamicAxes);
 }
 
+/// A new input like `input`, with a name for each axis, or an empty one. Only free dimensions take names. Those of one
+/// name have one size in every minibatch, such as the length of some ids and of their mask.
+CNTK_API Variable WithDimensionNames(const Variable& input, const std::vector<std::wstring>& names);
+/// Those names, or no list if it has none.
+CNTK_API std::vector<std::wstring> DimensionNames(const Variable& variable);
+
 /// A hole in a graph, for Function::ReplacePlaceholders to fill or for a block to bind. What is left out is unknown.
 CNTK_API Variable PlaceholderVariable(const NDShape& shape, DataType type, const std::wstring& name,
                                       const std::vector<Axis>& dynamicAxes = Axis::UnknownDynamicAxes());

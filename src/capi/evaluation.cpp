@@ -4,7 +4,7 @@
 
 #include "capi/structs.h"
 #include "cntk/function.h"
-#include "core/error.h"
+#include "core/data_type.h"
 #include "graph/variable_fields.h"
 #include "tensor/array_state.h"
 
@@ -89,7 +89,8 @@ ValuePtr AsArgument(const Variable& argument, NDArrayViewPtr data, bool begins, 
     const size_t rank = std::min(argument.Shape().Rank(), given.Rank());
     const NDShape sample = given.SubShape(0, rank);
     if (!argument.DynamicAxes().empty()) data = data->AsShape(sample.AppendShape({given.SubShape(rank).TotalSize()}));
-    if (argument.GetDataType() != DataType::Float) data = ConvertedArray(*data, argument.GetDataType());
+    if (argument.GetDataType() != DataType::Float && !IsExact(argument.GetDataType()))
+        data = ConvertedArray(*data, argument.GetDataType());
     if (argument.IsSparse()) data = InFormat(*data, StorageFormat::SparseCSC);
     return argument.HasSequenceAxis() ? Value::Create(sample, {data}, {begins}, device) : std::make_shared<Value>(data);
 }

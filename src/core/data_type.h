@@ -12,6 +12,15 @@
 
 namespace CNTK::detail {
 
+constexpr DataType kLastDataType = DataType::Bool;
+
+inline bool IsReal(DataType type) {
+    return type == DataType::Float || type == DataType::Double || type == DataType::Float16;
+}
+
+/// Int32, Int64, UInt8 and Bool. CNTK's Int8 and Int16 are not among them: they only store what is computed in float.
+inline bool IsExact(DataType type) { return type >= DataType::Int32 && type <= kLastDataType; }
+
 /// Calls `visit` with a zero of the C++ type that `type` names.
 template <typename Visit>
 decltype(auto) WithElementType(DataType type, Visit&& visit) {
@@ -21,6 +30,10 @@ decltype(auto) WithElementType(DataType type, Visit&& visit) {
         case DataType::Float16: return visit(float16{});
         case DataType::Int8: return visit(std::int8_t{});
         case DataType::Int16: return visit(std::int16_t{});
+        case DataType::Int32: return visit(std::int32_t{});
+        case DataType::Int64: return visit(std::int64_t{});
+        case DataType::UInt8: return visit(std::uint8_t{});
+        case DataType::Bool: return visit(bool{});
         default: Throw<std::logic_error>("The data type {} has no elements.", static_cast<unsigned>(type));
     }
 }
@@ -29,9 +42,13 @@ decltype(auto) WithElementType(DataType type, Visit&& visit) {
 template <typename To, typename From>
 To ConvertElement(From value) {
     const auto number = static_cast<double>(value);
-    if constexpr (std::is_integral_v<To>) {
+    if constexpr (std::is_same_v<To, From>) {
+        return value;
+    } else if constexpr (std::is_integral_v<To> && !std::is_same_v<To, bool>) {
         using Limits = std::numeric_limits<To>;
-        return std::isnan(number) ? 0 : static_cast<To>(std::clamp<double>(number, Limits::min(), Limits::max()));
+        if (std::isnan(number)) return 0;
+        if (number >= static_cast<double>(Limits::max())) return Limits::max();
+        return static_cast<To>(std::max<double>(number, Limits::min()));
     } else {
         return static_cast<To>(number);
     }

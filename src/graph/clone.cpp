@@ -28,6 +28,12 @@ Variable CopyOfStored(const Variable& original, VariableKind kind) {
     return copy;
 }
 
+Variable CopyOfArgument(const Variable& original) {
+    Variable copy = NewVariable(original.Kind(), FieldsOf(original), original.Name(), original.IsSparse());
+    FieldsOf(copy).dimensionNames = FieldsOf(original).dimensionNames;
+    return copy;
+}
+
 class Cloner {
 public:
     Cloner(ParameterCloningMethod method, const VariableMap& replacements, bool flatten)
@@ -150,7 +156,7 @@ private:
         if (original.IsOutput()) return cycles.emplace(StandInForCopy(original), original).first->first;
         Variable copy = original;
         if (!IsStored(original))
-            copy = NewVariable(original.Kind(), FieldsOf(original), original.Name(), original.IsSparse());
+            copy = CopyOfArgument(original);
         else if (m_method != ParameterCloningMethod::Share)
             copy = CopyOfStored(original,
                                 m_method == ParameterCloningMethod::Freeze ? VariableKind::Constant : original.Kind());

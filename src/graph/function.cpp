@@ -98,8 +98,18 @@ void detail::SetUid(Function& node, const std::wstring& uid) {
 }
 
 std::string detail::Describe(const Function& function) {
-    return fmt::format("{} '{}'", Utf8(RootOf(function).OpName()),
-                       Utf8(function.Name().empty() ? RootOf(function).Uid() : function.Name()));
+    const Function& root = RootOf(function);
+    const std::wstring name = function.Name().empty() ? PathOf(root) : function.Name();
+    // A block's uid says nothing that its kind does not.
+    if (name.empty() && root.IsBlock()) return Utf8(root.OpName());
+    return fmt::format("{} '{}'", Utf8(root.OpName()), Utf8(name.empty() ? root.Uid() : name));
+}
+
+std::wstring detail::PathOf(const Function& node) {
+    const Dictionary& attributes = node.State().attributes;
+    const bool hasPath = node.IsBlock() && attributes.Contains(kLayerPath) &&
+                         attributes[kLayerPath].ValueType() == DictionaryValue::Type::String;
+    return hasPath ? attributes[kLayerPath].Value<std::wstring>() : node.Name();
 }
 
 const int Function::MaxNumOutputs;

@@ -76,6 +76,11 @@ Dictionary CopyOfAttributes(const Function& node);
 void SetUid(Function& node, const std::wstring& uid);
 std::wstring OutputUid(const std::wstring& functionUid, size_t index);
 
+/// The attribute in which a layer's block keeps the names of the layers around it, joined by dots.
+constexpr const wchar_t* kLayerPath = L"layerPath";
+/// That path, or else the node's name.
+std::wstring PathOf(const Function& node);
+
 /// For messages, as in `Times 'hidden'`.
 std::string Describe(const Function& function);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cntk/ops/structure.h"
+#include "core/data_type.h"
 
 namespace CNTK::detail {
 namespace {
@@ -21,7 +22,7 @@ std::vector<Variable> NewOutputs(const OpDef& def, const InferContext& op) {
             FieldsOf(operand).type = type;
 
     const std::vector<Axis> axes = def.dynamicAxes != nullptr ? def.dynamicAxes(op) : op.CommonDynamicAxes();
-    const bool needsGradient = std::ranges::any_of(op.Operands(), &Variable::NeedsGradient);
+    const bool needsGradient = !IsExact(type) && std::ranges::any_of(op.Operands(), &Variable::NeedsGradient);
     std::vector<Variable> outputs;
     for (const NDShape& shape : OutputShapes(def, op, axes))
         outputs.push_back(OutputVariable(shape, type, axes, needsGradient, op.Node().Name()));
@@ -63,9 +64,14 @@ std::vector<Axis> InferContext::CommonDynamicAxes() const {
     return std::ranges::all_of(Operands(), HasKnownAxes) ? std::vector<Axis>() : Axis::UnknownDynamicAxes();
 }
 
-DataType InferContext::CommonDataType() const {
+DataType InferContext::CommonDataType(size_t selector) const {
+    std::vector<Variable> counted = Operands();
+    if (selector < counted.size() && IsExact(counted[selector].GetDataType()))
+        counted.erase(counted.begin() + static_cast<std::ptrdiff_t>(selector));
+    if (counted.empty() && !Operands().empty()) return DataType::Float;
+
     const Variable* first = nullptr;
-    for (const Variable& operand : Operands()) {
+    for (const Variable& operand : counted) {
         if (ActsAsConstant(operand) || operand.GetDataType() == DataType::Unknown) continue;
         if (first == nullptr) first = &operand;
         if (operand.GetDataType() != first->GetDataType())
@@ -73,10 +79,10 @@ DataType InferContext::CommonDataType() const {
                    Describe(operand), operand.GetDataType());
     }
     if (first != nullptr) return first->GetDataType();
-    if (!std::ranges::all_of(Operands(), ActsAsConstant)) return DataType::Unknown;
+    if (!std::ranges::all_of(counted, ActsAsConstant)) return DataType::Unknown;
     const auto typed = std::ranges::find_if(
-        Operands(), [](const Variable& operand) { return operand.GetDataType() != DataType::Unknown; });
-    return typed == Operands().end() ? DataType::Unknown : typed->GetDataType();
+        counted, [](const Variable& operand) { return operand.GetDataType() != DataType::Unknown; });
+    return typed == counted.end() ? DataType::Unknown : typed->GetDataType();
 }
 
 size_t InferContext::Unify(size_t a, size_t b, const std::function<std::string()>& complaint) const {

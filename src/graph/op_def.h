@@ -67,8 +67,9 @@ public:
 
     /// The one list of dynamic axes that the operands have, if any.
     std::vector<Axis> CommonDynamicAxes() const;
-    /// The one type of the operands that are not constants, else the first constant's.
-    DataType CommonDataType() const;
+    /// The one type of the operands that are not constants, else the first constant's. The `selector` holds indices or
+    /// a condition, and does not count if its type is exact. With no other operand, that leaves Float.
+    DataType CommonDataType(size_t selector = SIZE_MAX) const;
 
     /// The shape that some operands broadcast to, in which axis 0 lines up.
     NDShape BroadcastShape(size_t firstOperand = 0, size_t operandCount = SIZE_MAX) const;
@@ -114,9 +115,10 @@ struct OpDef {
     std::vector<Axis> (*dynamicAxes)(const InferContext&) = nullptr;  ///< By default, the common ones.
     DataType (*dataType)(const InferContext&) = nullptr;              ///< By default, the common one.
     size_t (*outputCount)(const InferContext&) = nullptr;             ///< By default, 1.
-    bool assumesShapes = false;  ///< It guesses past unknown shapes, which is how recurrences get theirs.
-    bool isDelay = false;        ///< Its first operand may depend on its output.
-    bool namesAxis = false;      ///< It makes a sequence axis, whose name files store.
+    bool assumesShapes = false;   ///< It guesses past unknown shapes, which is how recurrences get theirs.
+    bool isDelay = false;         ///< Its first operand may depend on its output.
+    bool namesAxis = false;       ///< It makes a sequence axis, whose name files store.
+    bool differentiates = false;  ///< Its output is the gradient of its first operand with respect to its second.
     bool pythonSwapsOperands = false;
     /// Fills a new node's RunState from its attributes.
     void (*initialState)(const InferContext&) = nullptr;

@@ -172,6 +172,21 @@ Variable InputVariable(const NDShape& shape, bool isSparse, DataType type, bool 
     return NewVariable(VariableKind::Input, {shape, type, dynamicAxes, needsGradient}, name, isSparse);
 }
 
+Variable WithDimensionNames(const Variable& input, const std::vector<std::wstring>& names) {
+    const NDShape& shape = input.Shape();
+    if (!input.IsInput() || names.size() != shape.Rank())
+        Reject("WithDimensionNames: {} must be an input with {} axes.", Describe(input), names.size());
+    for (size_t axis = 0; axis < names.size(); ++axis)
+        if (!names[axis].empty() && shape[axis] != NDShape::FreeDimension)
+            Reject("WithDimensionNames: '{}' names a dimension of {} that is not free.", Utf8(names[axis]),
+                   Describe(input));
+    Variable named = NewVariable(VariableKind::Input, FieldsOf(input), input.Name(), input.IsSparse());
+    FieldsOf(named).dimensionNames = names;
+    return named;
+}
+
+std::vector<std::wstring> DimensionNames(const Variable& variable) { return FieldsOf(variable).dimensionNames; }
+
 Variable PlaceholderVariable(const NDShape& shape, DataType type, const std::wstring& name,
                              const std::vector<Axis>& dynamicAxes) {
     return NewVariable(VariableKind::Placeholder, {shape, type, dynamicAxes}, name);

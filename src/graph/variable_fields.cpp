@@ -5,6 +5,7 @@
 
 #include "cntk/settings.h"
 #include "core/error.h"
+#include "graph/function_state.h"
 #include "tensor/array_state.h"
 
 namespace CNTK::detail {
@@ -106,6 +107,8 @@ void RecordUpdate(const Variable& stored) {
 }
 
 std::string Describe(const Variable& variable) {
+    if (const FunctionPtr owner = FieldsOf(variable).owner.lock(); owner && owner->IsBlock() && variable.Name().empty())
+        return fmt::format("the output {} of {}", variable.Shape(), Describe(*owner));
     return fmt::format("{} '{}' {}", Utf8(VariableKindName(variable.Kind())),
                        Utf8(variable.Name().empty() ? variable.Uid() : variable.Name()), variable.Shape());
 }

@@ -43,6 +43,9 @@ struct VariableFields : Signature {
     bool isSparse = false;
     std::wstring name, uid;
 
+    /// Of an input: a name for each axis, or none. Free dimensions of one name have one size.
+    std::vector<std::wstring> dimensionNames;
+
     std::weak_ptr<Function> owner;  ///< Of an output.
 
     /// Of a block's placeholder: the uid of the variable outside all blocks that it stands for, and whether that is a
@@ -101,6 +104,9 @@ const std::wstring& OuterUid(const Variable& variable);
 
 /// Notes that a stored value has changed.
 void RecordUpdate(const Variable& stored);
+
+/// Ends a message about a variable that is not where it was expected.
+constexpr const char* kStaleVariableHint = " Load and Clone make new variables: take them from the new Function.";
 
 /// For messages, as in `Parameter 'W' [2 x 3]`.
 std::string Describe(const Variable& variable);

@@ -115,7 +115,7 @@ FlatGraph::FlatGraph(const Function& root, bool skipsSettled) {
 
 Variable FlatGraph::Resolve(Variable variable) const {
     for (size_t hops = 0; m_standsFor.contains(variable); ++hops) {
-        if (hops > m_standsFor.size()) Reject("{} is defined as itself.", Describe(variable));
+        if (hops > m_standsFor.size()) Reject("{} is defined as itself.", detail::Describe(variable));
         variable = m_standsFor.at(variable);
     }
     return variable;
@@ -124,6 +124,19 @@ Variable FlatGraph::Resolve(Variable variable) const {
 const Function* FlatGraph::BlockAround(const Function& node) const {
     const auto found = m_blockAround.find(&node);
     return found == m_blockAround.end() ? nullptr : found->second;
+}
+
+std::string FlatGraph::Describe(const Function& node) const {
+    const Function* layer = nullptr;
+    std::wstring path;
+    for (const Function* block = BlockAround(node); block != nullptr; block = BlockAround(*block)) {
+        const std::wstring own = PathOf(*block);
+        if (path.empty()) layer = block;
+        if (!own.empty()) path.insert(0, path.empty() ? own : own + L'.');
+    }
+    if (layer == nullptr) return detail::Describe(node);
+    return fmt::format("{} in {}{}", detail::Describe(node), Utf8(layer->OpName()),
+                       path.empty() ? "" : fmt::format(" '{}'", Utf8(path)));
 }
 
 FlatGraph::Part FlatGraph::Beneath(const std::vector<Variable>& variables) const {

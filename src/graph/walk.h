@@ -47,6 +47,9 @@ public:
     /// The innermost block whose body has that node, or null.
     const Function* BlockAround(const Function& node) const;
 
+    /// For messages: the node, and the innermost layer around it with its whole path.
+    std::string Describe(const Function& node) const;
+
     /// What some variables depend on.
     struct Part {
         /// In groups, each after those it needs. A cycle is one group, in which only a delay precedes its operand.

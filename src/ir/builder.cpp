@@ -9,6 +9,12 @@
 namespace CNTK::ir {
 namespace {
 
+constexpr std::pair<DataType, Element> kStoredElements[] = {
+    {DataType::Float, Element::Float}, {DataType::Double, Element::Double}, {DataType::Float16, Element::Float16},
+    {DataType::Int8, Element::Int8},   {DataType::Int16, Element::Int16},   {DataType::Int32, Element::Int32},
+    {DataType::Int64, Element::Int64}, {DataType::UInt8, Element::UInt8},   {DataType::Bool, Element::Bool},
+};
+
 Value EmitLike(const Value& x, Operation op, const std::vector<Value>& operands, Shape shape,
                std::vector<Dim> sizes = {}) {
     return x.Owner().Emit(std::move(op), operands, {Type{x.GetElement(), std::move(shape)}}, std::move(sizes))[0];
@@ -23,21 +29,18 @@ Value WithRank(const Value& x, size_t rank) {
 }  // namespace
 
 Element StoredElement(DataType type) {
-    switch (type) {
-        case DataType::Double: return Element::Double;
-        case DataType::Float16: return Element::Float16;
-        case DataType::Int8: return Element::Int8;
-        case DataType::Int16: return Element::Int16;
-        default: return Element::Float;
-    }
+    const auto* found = std::ranges::find(kStoredElements, type, &std::pair<DataType, Element>::first);
+    return found == std::end(kStoredElements) ? Element::Float : found->second;
 }
 
-Element ComputedElement(DataType type) { return type == DataType::Double ? Element::Double : Element::Float; }
+Element ComputedElement(DataType type) {
+    const bool isWide = type == DataType::Double || type == DataType::Int32 || type == DataType::Int64;
+    return isWide ? Element::Double : Element::Float;
+}
 
 DataType DataTypeOf(Element element) {
-    for (const DataType type : {DataType::Float, DataType::Double, DataType::Float16, DataType::Int8, DataType::Int16})
-        if (StoredElement(type) == element) return type;
-    return DataType::Unknown;
+    const auto* found = std::ranges::find(kStoredElements, element, &std::pair<DataType, Element>::second);
+    return found == std::end(kStoredElements) ? DataType::Unknown : found->first;
 }
 
 Value Full(Program& program, Type type, double value) {
@@ -217,6 +220,13 @@ Value WithGradient(const Value& y, const std::vector<Value>& inputs,
         return rule(gradients[0]);
     };
     return EmitLike(y, CustomGradientOp{apply}, operands, y.Dims());
+}
+
+Value WithGradient(const Value& y, const std::vector<Value>& inputs,
+                   std::function<std::vector<Value>(const Value& dy, const Value& y)> rule) {
+    const auto result = std::make_shared<Value>();
+    return *result =
+               WithGradient(y, inputs, [rule = std::move(rule), result](const Value& dy) { return rule(dy, *result); });
 }
 
 Value Table(Program& program, const TableOp& table, Shape shape, const std::vector<Value>& operands,

@@ -13,7 +13,7 @@ namespace CNTK::ir {
 
 /// The element type in which arrays of that type are stored.
 Element StoredElement(DataType type);
-/// The element type in which they are computed: Double for Double, else Float.
+/// The element type in which they are computed: Double where a float would not hold them, else Float.
 Element ComputedElement(DataType type);
 DataType DataTypeOf(Element element);
 
@@ -123,7 +123,13 @@ Value Scatter(ScatterOp::Kind kind, const Value& base, const Value& source, cons
 /// value, for each input.
 Value WithGradient(const Value& y, const std::vector<Value>& inputs,
                    std::function<std::vector<Value>(const Value& dy)> rule);
-inline Value StopGradient(const Value& y) { return WithGradient(y, {}, nullptr); }
+/// The same for a rule that reads the result. Unlike the `y` passed in, that has the rule too, so a second derivative
+/// follows it again.
+Value WithGradient(const Value& y, const std::vector<Value>& inputs,
+                   std::function<std::vector<Value>(const Value& dy, const Value& y)> rule);
+inline Value StopGradient(const Value& y) {
+    return WithGradient(y, {}, [](const Value& /*dy*/) { return std::vector<Value>(); });
+}
 
 /// A table whose one result is indices of that shape.
 Value Table(Program& program, const TableOp& table, Shape shape, const std::vector<Value>& operands = {},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/error.h"
 #include "ir/builder.h"
 #include "ir/gradient_rules.h"
 #include "ir/operands.h"
@@ -154,9 +155,32 @@ private:
         const std::span inputs = std::span(instruction.operands).subspan(gradients.size());
         std::vector<bool> wanted;
         for (const ValueId input : inputs) wanted.push_back(m_active[input]);
+        const auto first = std::ssize(m_program.instructions);
         const std::vector<Value> results = op.rule(gradients, wanted);
-        for (size_t i = 0; i < inputs.size(); ++i)
-            if (wanted[i] && results[i]) Add(inputs[i], SumTo(results[i], m_program.TypeOf(inputs[i]).shape));
+        const bool isOpaque = IsFromHost(instruction.operands[0]) ||
+                              std::any_of(m_program.instructions.begin() + first, m_program.instructions.end(),
+                                          std::mem_fn(&Instruction::Is<HostOp>));
+        for (size_t i = 0; i < inputs.size(); ++i) {
+            if (!wanted[i] || !results[i]) continue;
+            const Value gradient = SumTo(results[i], m_program.TypeOf(inputs[i]).shape);
+            Add(inputs[i], isOpaque ? Final(gradient, instruction, gradients) : gradient);
+        }
+    }
+
+    bool IsFromHost(ValueId value) const {
+        const Instruction* source = &m_program.Producer(value);
+        while (source->IsView() || source->Is<ConvertOp>()) source = &m_program.Producer(source->operands[0]);
+        return source->Is<HostOp>();
+    }
+
+    // A host call hides how its result varies, so a second derivative would come out as zero in silence.
+    Value Final(const Value& gradient, const Instruction& marker, const std::vector<Value>& given) {
+        std::vector<Value> causes = m_program.OperandsOf(marker);
+        std::ranges::copy_if(given, std::back_inserter(causes), [](const Value& each) { return bool{each}; });
+        return WithGradient(gradient, causes,
+                            [label = m_program.labels[marker.origin.label]](const Value&) -> std::vector<Value> {
+                                detail::Reject("{}: its gradient has no gradient of its own.", label);
+                            });
     }
 
     Program& m_program;
@@ -168,9 +192,10 @@ private:
 }  // namespace
 
 std::vector<Value> Differentiate(Program& program, const std::vector<Seed>& seeds, const std::vector<Value>& leaves) {
-    program.origin.phase = Phase::Backward;
+    const Origin origin = program.origin;
     Differentiator differentiator(program, ActiveValues(program, seeds, leaves));
     differentiator.Run(seeds);
+    program.origin = origin;
     std::vector<Value> gradients;
     for (const Value& leaf : leaves) {
         const Value total = differentiator.Total(leaf.Id());

@@ -12,7 +12,8 @@ struct Seed {
     Value root, gradient;
 };
 
-/// Appends the backward phase to the program, and returns the gradient of each leaf.
+/// Returns the gradient of each leaf, which may be any value. The instructions join the phase of `program.origin`, and
+/// may be differentiated in their turn. That throws where a gradient comes from a host call.
 std::vector<Value> Differentiate(Program& program, const std::vector<Seed>& seeds, const std::vector<Value>& leaves);
 
 }  // namespace CNTK::ir

@@ -1,5 +1,7 @@
 #include "ir/gradient_rules.h"
 
+#include <limits>
+
 #include "core/error.h"
 #include "ir/builder.h"
 #include "ir/operands.h"
@@ -8,6 +10,28 @@
 
 namespace CNTK::ir {
 namespace {
+
+// Pools `picked` as a maximum pools `images`: each window takes the element where theirs has its first maximum.
+Value AtMaxima(const PoolOp& op, const Shape& sizes, const Value& images, const Value& picked, const Shape& result) {
+    const size_t spatial = op.strides.size();
+    Shape geometry;
+    Dim taps = 1, positions = 1, cells = 1;
+    for (size_t axis = 0; axis < spatial; ++axis) {
+        const Dim &padding = sizes[axis], &window = sizes[spatial + axis];
+        geometry.insert(geometry.end(), {images[axis], result[axis], window, op.strides[axis], 1, padding});
+        taps = taps * window;
+        positions = positions * result[axis];
+        cells = cells * images[axis];
+    }
+    const Value table = Table(images.Owner(), table::Im2Col{}, {taps, positions}, {}, geometry);
+    const Dim planes = images[spatial] * images[spatial + 1];
+    const auto windows = [&](const Value& x, double padding) {
+        return Gather(SwapAxes(Reshape(x, {cells, planes}), 0, 1), table, padding);
+    };
+    const Value first = Reduce(Reduction::ArgMax, windows(images, -std::numeric_limits<double>::infinity()), {1});
+    const Value isFirst = Equal(PositionsAlong(images.Owner(), images.GetElement(), 1, taps), first);
+    return Reshape(SwapAxes(Sum(Select(isFirst, windows(picked, 0), 0), {1}), 0, 2), result);
+}
 
 // Each overload gives the gradient of x, which is one of the operands, for one kind of instruction.
 struct Rules {
@@ -58,7 +82,9 @@ struct Rules {
         const Value isZero = Equal(x, 0), safe = Select(isZero, 1, x);
         const Value nonZeros = program.Emit(op, {safe}, {y.GetType()})[0];
         const Value otherZeros = SumTo(isZero, y.Dims()) - isZero;
-        return Select(otherZeros, 0, dy * nonZeros / safe);
+        // A single other zero stays a factor, which a second derivative needs.
+        const Value zeros = Select(isZero, x, 0), otherZero = SumTo(zeros, y.Dims()) - zeros;
+        return Select(otherZeros, Select(Equal(otherZeros, 1), otherZero, 0), 1) * dy * nonZeros / safe;
     }
 
     Value operator()(const MatMulOp& /*op*/) const {
@@ -69,6 +95,11 @@ struct Rules {
 
     Value operator()(ConvolutionOp op) const {
         using Direction = ConvolutionOp::Direction;
+        if (op.direction == Direction::Filter) {
+            const bool isImage = IsFor(operands[0]);
+            op.direction = isImage ? Direction::Data : Direction::Forward;
+            return Convolve(op, operands[isImage ? 1 : 0], dy, instruction.sizes, x.Dims());
+        }
         const bool transposed = op.direction == Direction::Data;
         const Value &image = operands[0], &filter = operands[1];
         if (IsFor(image)) {
@@ -80,8 +111,10 @@ struct Rules {
     }
 
     Value operator()(PoolOp op) const {
-        op.backward = true;
-        return program.Emit(op, {dy, x, y}, {x.GetType()}, instruction.sizes)[0];
+        op.backward = !op.backward;
+        if (op.backward) return program.Emit(op, {dy, x, y}, {x.GetType()}, instruction.sizes)[0];
+        if (op.kind != PoolOp::Kind::Max) return program.Emit(op, {dy}, {x.GetType()}, instruction.sizes)[0];
+        return AtMaxima(op, instruction.sizes, PoolGradientOperands{operands}.x, dy, x.Dims());
     }
 
     Value operator()(const GatherOp& /*op*/) const {
@@ -114,6 +147,7 @@ bool CarriesGradient(const Program& program, const Instruction& instruction, siz
     if (const auto* reduce = std::get_if<ReduceOp>(&instruction.op))
         return reduce->reduction != Reduction::ArgMax && reduce->reduction != Reduction::ArgMin;
     if (instruction.Is<CustomGradientOp>()) return operand >= instruction.results.size();
+    if (instruction.Is<PoolOp>()) return operand == 0;
     if (instruction.Is<GatherOp>()) return &value != &GatherOperands{instruction.operands}.fill;
     return !instruction.Is<ScatterOp>() || &value != &ScatterOperands{instruction.operands}.weights;
 }

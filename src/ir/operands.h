@@ -26,6 +26,20 @@ struct PoolGradientOperands {
 };
 
 template <typename List>
+struct AttentionOperands {
+    List& all;
+    OperandIn<List> queries = all[0], keys = all[1], values = all[2], bias = all[3];
+    OperandIn<List> queryRows = all[4], keyRows = all[5], randomKey = all[6];
+};
+
+/// They follow the others in the backward phase.
+template <typename List>
+struct AttentionGradientOperands {
+    List& all;
+    OperandIn<List> y = all[7], logSums = all[8], dy = all[9];
+};
+
+template <typename List>
 struct GatherOperands {
     List& all;
     OperandIn<List> source = all[0], indices = all[1], fill = all[2];

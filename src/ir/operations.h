@@ -40,6 +40,7 @@ enum class Scalar {
     Cosh,
     Asinh,
     Atanh,
+    Erf,
     RoundToHalf,
     Add,
     Subtract,
@@ -175,6 +176,24 @@ struct PoolOp {
     bool operator==(const PoolOp&) const = default;
 };
 
+/// Scaled dot-product attention, which never holds the scores whole. Only the CPU's back end has it; attention.h can
+/// say the same with products.
+///
+/// Queries, keys and values are [size x heads x rows x batch], and consecutive heads of queries share one of keys. Two
+/// tables [steps x sequences] give the row of each step, or -1 past a sequence's end. A batch of 1 holds all the
+/// sequences. The bias is [key steps x query steps x heads x sequences], and dropout draws a number for each of those.
+///
+/// Forward gives y, and the log of each softmax's denominator as [1 x heads x rows x batch]. Backward also takes those
+/// and dy, and gives the gradients of queries, keys and values, and that of the bias if it has a fourth result.
+struct AttentionOp {
+    double scale;
+    bool isCausal;  ///< A query sees the keys up to its own step.
+    bool hasBias;   ///< Otherwise that operand is not read.
+    double dropoutRate;
+    bool backward = false;
+    bool operator==(const AttentionOp&) const = default;
+};
+
 /// Takes (source [width x n], indices, fill) to [width x the indices' one or two axes]: the source's columns, and the
 /// fill's where an index is negative.
 struct GatherOp {
@@ -254,8 +273,9 @@ struct HostOp {
     bool operator==(const HostOp&) const { return false; }
 };
 
-using Operation = std::variant<InputOp, OutputOp, LiteralOp, ReshapeOp, PermuteOp, SliceOp, BroadcastOp, ConcatOp,
-                               CustomGradientOp, MapOp, ReduceOp, MatMulOp, ConvolutionOp, PoolOp, GatherOp, ShiftOp,
-                               ScatterOp, RandomOp, ConvertOp, RnnStackOp, TableOp, RandomKeyOp, HostOp>;
+using Operation =
+    std::variant<InputOp, OutputOp, LiteralOp, ReshapeOp, PermuteOp, SliceOp, BroadcastOp, ConcatOp, CustomGradientOp,
+                 MapOp, ReduceOp, MatMulOp, ConvolutionOp, PoolOp, AttentionOp, GatherOp, ShiftOp, ScatterOp, RandomOp,
+                 ConvertOp, RnnStackOp, TableOp, RandomKeyOp, HostOp>;
 
 }  // namespace CNTK::ir

@@ -75,6 +75,12 @@ struct Describer {
                            backward ? " backward" : "", Listed(strides));
     }
 
+    std::string operator()(const AttentionOp& op) const {
+        const auto& [scale, isCausal, hasBias, dropoutRate, backward] = op;
+        return fmt::format("attention{}{}{} scale={} dropout={}", backward ? " backward" : "",
+                           isCausal ? " causal" : "", hasBias ? " biased" : "", scale, dropoutRate);
+    }
+
     std::string operator()(const ScatterOp& op) const {
         return fmt::format("scatter {}", NameAmong(op.kind, "add", "sparse-product", "overwrite"));
     }
@@ -111,7 +117,8 @@ const char* NameOfPhase(Phase phase) { return NameAmong(phase, "forward", "backw
 }  // namespace
 
 const char* Name(Element element) {
-    return NameAmong(element, "float", "double", "index", "half", "int8", "int16", "layout");
+    return NameAmong(element, "float", "double", "index", "half", "int8", "int16", "int32", "int64", "uint8", "bool",
+                     "layout");
 }
 
 std::string Text(const Type& type) { return Name(type.element) + Text(type.shape); }

@@ -109,7 +109,7 @@ bool Program::IsRowWise(const Instruction& instruction, size_t loop) const {
         return VisitTable(*table,
                           []<typename Table>(const Table&) { return requires { requires Table::kIsRowWise; }; });
     if (instruction.Is<GatherOp>()) return Producer(GatherOperands{instruction.operands}.source).origin.loop != loop;
-    return !instruction.Is<InputOp, OutputOp, ScatterOp, RnnStackOp>();
+    return !instruction.Is<InputOp, OutputOp, ScatterOp, AttentionOp, RnnStackOp>();
 }
 
 detail::Edges Program::Dependencies(bool acrossSteps) const {

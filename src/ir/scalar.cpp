@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "cntk/data_type.h"
 #include "ir/builder.h"
 
 namespace CNTK::ir {
 namespace {
+
+using std::numbers::inv_sqrtpi;
 
 // These two leave each row of the table with nothing but its formulas.
 #define VALUE(formula)                                                                                                 \
@@ -41,6 +44,7 @@ constexpr ScalarDefinition kTable[] = {
     {Scalar::Cosh,        "cosh",       1, VALUE(std::cosh(a)),           {GRADIENT(dy * Apply(Scalar::Sinh, a))}},
     {Scalar::Asinh,       "asinh",      1, VALUE(std::asinh(a)),          {GRADIENT(dy / Sqrt(1 + a * a))}},
     {Scalar::Atanh,       "atanh",      1, VALUE(std::atanh(a)),          {GRADIENT(dy / (1 - a * a))}},
+    {Scalar::Erf,         "erf",        1, VALUE(std::erf(a)),            {GRADIENT(dy * (2 * inv_sqrtpi) * Exp(-a * a))}},
     {Scalar::RoundToHalf, "half",       1, VALUE(float{float16(a)}),      {GRADIENT(dy)}},
     {Scalar::Add,         "add",        2, VALUE(a + b),                  {GRADIENT(dy), GRADIENT(dy)}},
     {Scalar::Subtract,    "subtract",   2, VALUE(a - b),                  {GRADIENT(dy), GRADIENT(-dy)}},

@@ -11,11 +11,12 @@
 
 namespace CNTK::ir {
 
-/// What a value is made of. Kernels compute in Float and Double; Float16, Int8 and Int16 are only converted.
-enum class Element { Float, Double, Index, Float16, Int8, Int16, Layout };
+/// What a value is made of. Kernels compute in Float and Double; the types of arrays from Float16 on are only
+/// converted.
+enum class Element { Float, Double, Index, Float16, Int8, Int16, Int32, Int64, UInt8, Bool, Layout };
 
 constexpr size_t SizeOf(Element element) {
-    constexpr std::array<size_t, 7> kBytes = {4, 8, 8, 2, 1, 2, 0};
+    constexpr std::array<size_t, 11> kBytes = {4, 8, 8, 2, 1, 2, 4, 8, 1, 1, 0};
     return kBytes[static_cast<size_t>(element)];
 }
 

@@ -1,4 +1,4 @@
-// Dot-product attention.
+// Dot-product attention, spelt in CNTK's own primitives. Outside a recurrence it compiles to one kernel.
 #include <cmath>
 
 #include "cntk/ops/elementwise.h"
@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "graph/variable_fields.h"
 #include "layers/block.h"
+#include "ops/attention/attending.h"
 
 namespace CNTK::Layers {
 namespace {
@@ -22,6 +23,8 @@ void RequireMemory(const Variable& memory, size_t heads) {
         Reject("Attention: {} must be a sequence of vectors of a fixed size.", Describe(memory));
     if (shape[0] % heads != 0) Reject("Attention: {} heads cannot share {} equally.", heads, Describe(memory));
 }
+
+float ScaleFor(size_t size) { return 1 / std::sqrt(static_cast<float>(size)); }
 
 Variable ByHead(const Variable& vector, size_t heads) {
     return CNTK::Reshape(vector, {vector.Shape()[0] / heads, heads});
@@ -45,8 +48,7 @@ Variable Attend(const Variable& query, const Variable& keys, const Variable& val
     const Memory allValues = values == keys ? allKeys : Beside(query, values, options.heads);
 
     Variable probe = ByHead(query, options.heads);
-    if (options.scaled)
-        probe = ElementTimes(probe, Constant::Scalar(1 / std::sqrt(static_cast<float>(probe.Shape()[0]))));
+    if (options.scaled) probe = ElementTimes(probe, Constant::Scalar(ScaleFor(probe.Shape()[0])));
     const Variable matches = ReduceSum(ElementTimes(allKeys.steps, probe), Axis(0));
     const Variable shares = Softmax(ElementSelect(allKeys.isReal, matches, Constant::Scalar(-1e30F)), Axis(2));
     return CNTK::Reshape(ReduceSum(ElementTimes(allValues.steps, shares), Axis(2)), values.Shape());
@@ -62,9 +64,13 @@ Layer Attention(const Variable& keys, const Variable& values, const AttentionOpt
         Reject("Attention: the keys {} and the values {} must share a sequence axis.", Describe(keys),
                Describe(values));
 
-    const detail::BlockBuilder block = detail::MakeBlock(L"Attention", [=](detail::Weights&, const Variables& inputs) {
+    const auto formula = [=](detail::Weights&, const Variables& inputs) {
         return Variables{Attend(inputs[0], inputs[1], inputs[2], options)};
-    });
+    };
+    const auto annotate = [=, size = keys.Shape()[0] / options.heads](const std::vector<size_t>& places) {
+        return ops::AttentionBlockAttributes(options.heads, options.scaled ? ScaleFor(size) : 1, places);
+    };
+    const detail::BlockBuilder block = detail::MakeBlock(L"Attention", formula, annotate);
     return detail::BuiltInLayer([=](const Variable& query) { return block({query, keys, values}).front(); });
 }
 

@@ -6,8 +6,9 @@
 #include "cntk/ops/structure.h"
 #include "core/error.h"
 #include "core/mutex.h"
+#include "core/per_thread.h"
 #include "core/platform/floating_point.h"
-#include "graph/variable_fields.h"
+#include "graph/function_state.h"
 
 namespace CNTK::detail {
 namespace {
@@ -23,6 +24,17 @@ Variable StandInFor(const Variable& input, Bindings& bindings) {
     return bindings.emplace_back(standIn, input).first;
 }
 
+std::vector<size_t> PlacesOf(const Variables& standIns, const Variables& arguments) {
+    std::vector<size_t> places;
+    for (const Variable& standIn : standIns)
+        places.push_back(std::ranges::find(arguments, standIn) - arguments.begin());
+    return places;
+}
+
+struct CurrentScope {
+    std::wstring path;
+};
+
 using Formula = std::function<Variables(Weights&, const Variables&)>;
 
 struct SharedWeights {
@@ -32,8 +44,9 @@ struct SharedWeights {
 
 /// Works on a copy of the weights, since an input that is refused must not fix any size. Empty if another thread has
 /// made the weights meanwhile.
-std::optional<Variables> TryBuild(const std::wstring& kind, const Formula& formula, SharedWeights& shared,
-                                  const Variables& inputs) {
+std::optional<Variables> TryBuild(const std::wstring& kind, const Formula& formula, const Annotator& annotate,
+                                  SharedWeights& shared, const Variables& inputs) {
+    const LayerScope scope(LayerScope::Root{});
     Bindings bindings;
     Variables standIns;
     for (const Variable& input : inputs) standIns.push_back(StandInFor(input, bindings));
@@ -43,8 +56,10 @@ std::optional<Variables> TryBuild(const std::wstring& kind, const Formula& formu
     lock.unlock();
     const bool isFirst = weights.IsEmpty();
     const Variables outputs = formula(weights, standIns);
-    const FunctionPtr block =
-        AsBlock(outputs.size() == 1 ? FunctionPtr(outputs.front()) : Combine(outputs), bindings, kind);
+    FunctionPtr body = AsComposite(outputs.size() == 1 ? FunctionPtr(outputs.front()) : Combine(outputs));
+    Dictionary attributes = annotate ? annotate(PlacesOf(standIns, body->Arguments())) : Dictionary();
+    if (!scope.Outer().empty()) attributes[kLayerPath] = scope.Outer();
+    const FunctionPtr block = AsBlock(std::move(body), bindings, std::move(attributes), kind, L"");
     if (isFirst) {
         const std::scoped_lock publishing(shared.mutex);
         if (!shared.weights.IsEmpty()) return std::nullopt;
@@ -54,6 +69,14 @@ std::optional<Variables> TryBuild(const std::wstring& kind, const Formula& formu
 }
 
 }  // namespace
+
+LayerScope::LayerScope(Root /*root*/) : m_outer(std::exchange(PerThread<CurrentScope>().path, {})) {}
+
+LayerScope::LayerScope(const std::wstring& name) : LayerScope(Root{}) {
+    PerThread<CurrentScope>().path = m_outer + (m_outer.empty() || name.empty() ? L"" : L".") + name;
+}
+
+LayerScope::~LayerScope() { PerThread<CurrentScope>().path = std::move(m_outer); }
 
 Variable Weights::Learned(const std::wstring& name, const NDShape& shape, DataType type,
                           const ParameterInitializer& init) {
@@ -74,15 +97,21 @@ Variable Weights::Find(const std::wstring& name, const NDShape& shape, const std
     return entry.variable;
 }
 
-BlockBuilder MakeBlock(const std::wstring& kind, std::function<Variables(Weights&, const Variables&)> formula) {
-    return [kind, formula = std::move(formula), shared = std::make_shared<SharedWeights>()](const Variables& inputs) {
+BlockBuilder MakeBlock(const std::wstring& kind, std::function<Variables(Weights&, const Variables&)> formula,
+                       Annotator annotate) {
+    return [kind, formula = std::move(formula), annotate = std::move(annotate),
+            shared = std::make_shared<SharedWeights>()](const Variables& inputs) {
         const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
         const auto build = [&] {
             while (true)
-                if (std::optional<Variables> outputs = TryBuild(kind, formula, *shared, inputs))
+                if (std::optional<Variables> outputs = TryBuild(kind, formula, annotate, *shared, inputs))
                     return *std::move(outputs);
         };
-        return WithContext(build, [&] { return fmt::format("{} on {}", Utf8(kind), Describe(inputs.front())); });
+        return WithContextOnOurErrors(build, [&] {
+            const std::wstring& path = PerThread<CurrentScope>().path;
+            return fmt::format("{} on {}", Utf8(path.empty() ? kind : kind + L" '" + path + L"'"),
+                               Describe(inputs.front()));
+        });
     };
 }
 

@@ -48,9 +48,29 @@ private:
 
 using Variables = std::vector<Variable>;
 using BlockBuilder = std::function<Variables(const Variables& inputs)>;
+/// Gives a block attributes, from each input's place among the arguments of its body.
+using Annotator = std::function<Dictionary(const std::vector<size_t>& places)>;
+
+/// While it lives, the blocks that this thread builds have the name at the end of their path.
+class LayerScope {
+public:
+    explicit LayerScope(const std::wstring& name);
+    LayerScope(const LayerScope&) = delete;
+    LayerScope& operator=(const LayerScope&) = delete;
+    ~LayerScope();
+
+    /// Within a block, paths begin anew.
+    struct Root {};
+    explicit LayerScope(Root /*root*/);
+    const std::wstring& Outer() const { return m_outer; }
+
+private:
+    std::wstring m_outer;
+};
 
 /// Applies a formula to stand-ins for the inputs, and wraps the result as one node whose OpName is `kind`.
-BlockBuilder MakeBlock(const std::wstring& kind, std::function<Variables(Weights&, const Variables& inputs)> formula);
+BlockBuilder MakeBlock(const std::wstring& kind, std::function<Variables(Weights&, const Variables& inputs)> formula,
+                       Annotator annotate = nullptr);
 
 /// The same, with one input and one output.
 Layers::Layer BlockLayer(const std::wstring& kind, std::function<Variable(Weights&, const Variable& input)> formula);

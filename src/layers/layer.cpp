@@ -24,7 +24,10 @@ FunctionPtr Layer::operator()(const Variable& input) const {
 }
 
 Layer Layer::Named(const std::wstring& name) const {
-    return BuiltInLayer([layer = *this, name](const Variable& x) { return Alias(layer(x), name); });
+    return BuiltInLayer([layer = *this, name](const Variable& x) {
+        const detail::LayerScope scope(name);
+        return Alias(layer(x), name);
+    });
 }
 
 Layer Sequential(std::vector<Layer> layers) {

@@ -2,10 +2,12 @@
 #include <cmath>
 
 #include "cntk/ops/elementwise.h"
+#include "cntk/ops/indexing.h"
 #include "cntk/ops/linear.h"
 #include "cntk/ops/normalization.h"
 #include "cntk/ops/reductions.h"
-#include "core/error.h"
+#include "cntk/ops/shape.h"
+#include "core/data_type.h"
 #include "layers/block.h"
 
 namespace CNTK::Layers {
@@ -25,7 +27,14 @@ Layer Dense(size_t size, const DenseOptions& options) {
 Layer Embedding(size_t size, const EmbeddingOptions& options) {
     detail::RequirePositive(L"Embedding", "the size", size);
     return detail::BlockLayer(L"Embedding", [=](Weights& weights, const Variable& x) {
-        if (x.Shape().IsScalar()) detail::Reject("the input must be one-hot. OneHotOp makes that of an index.");
+        if (options.entries > 0) {
+            const Variable ids = x.Shape() == NDShape{1} ? Variable(CNTK::Reshape(x, NDShape())) : x;
+            const DataType type = detail::IsExact(x.GetDataType()) ? options.type : x.GetDataType();
+            return GatherOp(ids, weights.Learned(L"E", {size, options.entries}, type, options.init));
+        }
+        if (x.Shape().IsScalar() || detail::IsExact(x.GetDataType()))
+            detail::Reject(
+                "the input must be one-hot. OneHotOp makes that of an index, or give the number of entries.");
         return Times(weights.Learned(L"E", {size, x.Shape()[0]}, x.GetDataType(), options.init), x);
     });
 }

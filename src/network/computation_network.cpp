@@ -1,8 +1,12 @@
 #include "network/computation_network.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <optional>
 
+#include "cntk/settings.h"
+#include "core/data_type.h"
 #include "core/platform/floating_point.h"
 #include "graph/inference.h"
 #include "graph/inference_transaction.h"
@@ -21,7 +25,26 @@ bool IsFlattened(const NDShape& given, const NDShape& sample) {
     return sample.Rank() == 0 || sample.Rank() > 3 || given.SubShape(0, sample.Rank()) != sample;
 }
 
-Feed ReadFeed(const Variable& argument, const CNTK::Value& value) {
+// Readers give real numbers. Those feed an exact type if they are whole, and too small to have been rounded.
+NDArrayViewPtr AsExact(const CNTK::Value& value, DataType type) {
+    NDArrayViewPtr whole = ConvertedArray(*value.Data(), type);
+    const std::vector<double> given = ToDoubles(*value.Data()), kept = ToDoubles(*whole);
+    const DataType real = value.GetDataType();
+    const double limit = real == DataType::Double ? 0x1p53 : real == DataType::Float ? 0x1p24 : 0x1p11;
+    const NDMaskPtr mask = value.Mask();
+    for (size_t i = 0; i < given.size(); ++i) {
+        if (mask && mask->DataBuffer()[i / (given.size() / mask->Shape().TotalSize())] == MaskKind::Invalid) continue;
+        if (given[i] != kept[i]) Reject("it has the number {}, which {} cannot hold.", given[i], type);
+        if (std::abs(given[i]) >= limit) Reject("its number {} may have been rounded, since it is {}.", given[i], real);
+    }
+    return whole;
+}
+
+Feed ReadFeed(const Variable& argument, const CNTK::Value& given) {
+    std::optional<CNTK::Value> converted;
+    if (IsExact(argument.GetDataType()) && IsReal(given.GetDataType()))
+        converted.emplace(AsExact(given, argument.GetDataType()), given.Mask());
+    const CNTK::Value& value = converted ? *converted : given;
     if (value.GetDataType() != argument.GetDataType())
         Reject("it holds {}, not {}.", value.GetDataType(), argument.GetDataType());
     const bool isFlattened = IsFlattened(value.Shape(), argument.Shape());
@@ -44,7 +67,12 @@ std::vector<ValuePtr> ValuesFor(const Function& function, const std::vector<Vari
         if (found == given.end() || !found->second) {
             const std::string name = Describe(function);
             const std::scoped_lock lock(g_inferenceMutex);
-            Reject("{}: no Value was given for its argument {}.", name, Describe(argument));
+            const auto isNamesake = [&](const auto& entry) {
+                return entry.first.Name() == argument.Name() && entry.first.Shape() == argument.Shape() &&
+                       std::ranges::count(arguments, entry.first) == 0;
+            };
+            Reject("{}: no Value was given for its argument {}.{}", name, Describe(argument),
+                   std::ranges::any_of(given, isNamesake) ? kStaleVariableHint : "");
         }
         values.push_back(PlainValue(found->second));
     }
@@ -86,7 +114,8 @@ RunState::NetworkPtr Compile(const Function& function, const Request& request, c
                              const Assumptions& assumptions, const DeviceDescriptor& device) {
     const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     ir::Program program;
-    Ports ports = Lower(function, request, assumptions, program);
+    const bool isOnCpu = device.Type() == DeviceKind::CPU && !GetCompilerOptions().referenceBackEnd;
+    Ports ports = Lower(function, request, assumptions, program, {.hasAttentionKernel = isOnCpu});
     std::vector<ir::ValueId> foldableInputs;
     for (const StoredPort& port : ports.stored)
         if (!port.isUpdated) foldableInputs.push_back(program.inputs[port.input]);

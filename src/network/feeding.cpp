@@ -26,6 +26,17 @@ void RequireSameSequences(const Job& job, size_t argument) {
     if (mine.starts != theirs.starts) reject("differ in which sequences begin");
 }
 
+void RequireNamedSizes(const ArgumentPort& port, const Batch& batch, runtime::Execution& run) {
+    const std::vector<std::wstring>& names = FieldsOf(port.variable).dimensionNames;
+    for (size_t axis = 0; axis < names.size(); ++axis) {
+        const auto size = static_cast<Index>(batch.sample[axis]);
+        if (!run.IsBound(port.dims[axis])) run.Bind(port.dims[axis], size);
+        if (run.Size(port.dims[axis]) != size)
+            Reject("The dimension '{}' is {} in the Value for {}, but {} elsewhere.", Utf8(names[axis]), size,
+                   Describe(port.variable), run.Size(port.dims[axis]));
+    }
+}
+
 void BindSizes(const ArgumentPort& port, const Batch& batch, bool leads, runtime::Execution& run) {
     const size_t rank = batch.sample.Rank();
     for (size_t axis = 0; axis < rank; ++axis) run.Bind(port.dims[axis], static_cast<Index>(batch.sample[axis]));
@@ -73,6 +84,7 @@ void FeedArguments(const Job& job, runtime::Execution& run) {
         const ArgumentPort& port = ports[i];
         const ArrayState& data = job.feeds[i].data->State();
         RequireSameSequences(job, i);
+        RequireNamedSizes(port, job.feeds[i].batch, run);
         BindSizes(port, job.feeds[i].batch, port.leader == i, run);
         if (data.format != StorageFormat::Dense)
             FeedSparse(job, port, job.feeds[i], run);

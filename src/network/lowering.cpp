@@ -1,12 +1,16 @@
 #include "network/lowering.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/platform/floating_point.h"
 #include "graph/inference.h"
 #include "ir/differentiate.h"
 #include "network/boundary.h"
+#include "network/non_finite.h"
 #include "network/user_function.h"
+#include "ops/attention/attending.h"
+#include "ops/attention/decoding.h"
 
 namespace CNTK::network {
 
@@ -18,7 +22,8 @@ FlatGraph::Part PartFor(const FlatGraph& graph, const Function& function, const 
     std::vector<Variable> wanted = request.outputs;
     wanted.insert(wanted.end(), request.roots.begin(), request.roots.end());
     for (const Variable& variable : wanted)
-        if (!graph.Contains(variable)) Reject("{}: {} is not in its graph.", Describe(function), Describe(variable));
+        if (!graph.Contains(variable))
+            Reject("{}: {} is not in its graph.{}", Describe(function), Describe(variable), kStaleVariableHint);
     return graph.Beneath(wanted);
 }
 
@@ -36,17 +41,24 @@ ir::ValueId IdOf(const ir::Value& value) { return value ? value.Id() : ir::kNone
 class GraphLowerer {
 public:
     GraphLowerer(const FlatGraph& graph, const Request& request, const Assumptions& assumptions, RunState& state,
-                 ir::Program& program, decltype(&LowerNode) lowerNode)
+                 ir::Program& program, const Target& target)
         : m_request(request),
           m_assumptions(assumptions),
           m_program(program),
-          m_lowerNode(lowerNode),
-          m_lowering{program, graph, !request.roots.empty(), assumptions.mayContinue, state} {}
+          m_lowerNode(target.lowerNode),
+          m_lowering{
+              program,         graph, !request.roots.empty(), assumptions.mayContinue, state, target.hasAttentionKernel,
+              request.decoding} {}
 
     Ports Run(const FlatGraph::Part& part) && {
-        for (const Variable& leaf : part.leaves) AddLeaf(leaf);
+        FindDifferentiated(part);
+        for (const Variable& leaf : part.leaves) {
+            AddLeaf(leaf);
+            Finish(leaf, leaf.GetDataType() == DataType::Int64, false);
+        }
         for (const FlatGraph::Part::Group& group : part.groups) AddGroup(group);
         for (const Variable& output : m_request.outputs) AddOutput(output);
+        if (m_request.watcher != nullptr) return std::move(m_ports);
         AddEffects();
         if (!m_request.roots.empty()) AddGradients();
         return std::move(m_ports);
@@ -62,6 +74,26 @@ private:
     void Label(std::string label) {
         m_program.origin.label = m_program.labels.size();
         m_program.labels.push_back(std::move(label));
+    }
+
+    void FindDifferentiated(const FlatGraph::Part& part) {
+        for (const FlatGraph::Part::Group& group : part.groups)
+            for (const Function* node : group.nodes)
+                if (const OpDef* def = node->State().def; def != nullptr && def->differentiates)
+                    m_differentiated.insert(m_lowering.graph.Resolve(node->State().operands[1]));
+        m_lowering.differentiates = !m_differentiated.empty();
+    }
+
+    // What the rest of the graph needs of a variable that has just been lowered.
+    void Finish(const Variable& variable, bool mayNotFit, bool inLoop) {
+        ops::Operand& operand = m_lowering.lowered.at(variable);
+        if (mayNotFit && operand.dense) operand.dense = ops::Fitting(variable.GetDataType(), operand.dense);
+        if (m_differentiated.contains(variable)) {
+            // A value of its own, since an alias shares one with its operand, whose other uses must not count.
+            const ir::Value x = ops::AsNumbers(operand.Dense(), variable.GetDataType());
+            operand = {WithGradient(x, {x}, [](const ir::Value& dy) { return std::vector{dy}; }), operand.layout};
+        }
+        if (m_request.watcher != nullptr) m_request.watcher->Watch(variable, operand, inLoop);
     }
 
     void AddLeaf(const Variable& leaf) {
@@ -90,6 +122,14 @@ private:
             {}, layout, ir::Sparse{shape, Convert(weights, ir::ComputedElement(leaf.GetDataType())), rows, columns}};
     }
 
+    ir::Dim SizeOf(const Variable& argument, size_t axis) {
+        if (IsBound(argument.Shape()[axis])) return argument.Shape()[axis];
+        const std::vector<std::wstring>& names = FieldsOf(argument).dimensionNames;
+        if (names.empty() || names[axis].empty()) return m_program.NewSymbol();
+        if (!m_namedSizes.contains(names[axis])) m_namedSizes[names[axis]] = m_program.NewSymbol();
+        return m_namedSizes[names[axis]];
+    }
+
     // Arguments with the same dynamic axes share their sizes and layout, so the compiler knows their rows to be equal.
     void AddArgument(const Variable& argument) {
         std::vector<ArgumentPort>& ports = m_ports.arguments;
@@ -108,8 +148,7 @@ private:
                            : m_program.Get(ports[leader].layout);
 
         ir::Shape sample;
-        for (const size_t size : argument.Shape().Dimensions())
-            sample.push_back(IsBound(size) ? size : m_program.NewSymbol());
+        for (size_t axis = 0; axis < argument.Shape().Rank(); ++axis) sample.push_back(SizeOf(argument, axis));
         ir::Shape dims = sample;
         if (axes == 2) dims.push_back(m_program.NewSymbol());
         if (axes > 0) dims.push_back(sequences);
@@ -164,24 +203,27 @@ private:
     }
 
     void AddNode(Function& node, bool inLoop) {
-        Label(Describe(node));
+        Label(m_lowering.graph.Describe(node));
         m_ports.callsUserFunctions |= IsUserDefined(node);
         ops::LowerContext op(node, m_lowering, inLoop);
         for (const Variable& output : OutputsOf(node))
             if (output.Shape().IsUnknown() || output.GetDataType() == DataType::Unknown || !HasKnownAxes(output))
                 op.Reject("the shape, data type or dynamic axes of its output cannot be inferred.");
 
+        const size_t firstInstruction = m_program.instructions.size();
         std::vector<ops::Operand> results = m_lowerNode(op).outputs;
         for (size_t i = 0; i < results.size(); ++i) {
             ops::Operand& result = results[i];
             if (op.Output(i).DynamicAxes().size() == 2 && !result.layout) result.layout = op.Layout();
             m_lowering.lowered[op.Output(i)] = std::move(result);
+            Finish(op.Output(i), ops::MayNotFit(op, i, firstInstruction), inLoop);
         }
     }
 
     void AddOutput(const Variable& variable) {
         Label(Describe(variable));
-        const ops::Operand& operand = m_lowering.Of(variable);
+        ops::Operand operand = m_lowering.Of(variable);
+        if (m_request.decoding != nullptr) operand = {ops::LastSteps(operand.Dense(), operand.layout)};
         m_ports.outputs.push_back({variable, m_program.AddOutput(AsValueLaysItOut(operand, variable)),
                                    IdOf(operand.layout), operand.sparse.has_value()});
     }
@@ -202,6 +244,7 @@ private:
         }
         std::vector<ir::Value> leaves(m_learnables.size());
         std::ranges::transform(m_learnables, leaves.begin(), &Learnable::value);
+        m_program.origin.phase = ir::Phase::Backward;
         const std::vector<ir::Value> gradients = Differentiate(m_program, seeds, leaves);
         for (size_t i = 0; i < leaves.size(); ++i)
             m_ports.gradients.emplace(m_learnables[i].variable, AddGradient(m_learnables[i], gradients[i]));
@@ -222,6 +265,8 @@ private:
     decltype(&LowerNode) m_lowerNode;
     ops::Lowering m_lowering;
     std::vector<Learnable> m_learnables;
+    std::unordered_set<Variable> m_differentiated;  // What Gradient nodes differentiate with respect to.
+    std::map<std::wstring, ir::Dim> m_namedSizes;
     Ports m_ports;
 };
 
@@ -240,23 +285,25 @@ std::vector<Variable> ArgumentsFor(const Function& function, const Request& requ
 }
 
 ops::Lowered LowerNode(ops::LowerContext& op) {
-    return IsUserDefined(op.Node()) ? LowerUserFunction(op) : op.Node().State().def->lower(op);
+    if (IsUserDefined(op.Node())) return LowerUserFunction(op);
+    std::optional<ops::Lowered> fused = LowerAttentionBlock(op);
+    return fused ? *std::move(fused) : op.Node().State().def->lower(op);
 }
 
 Ports Lower(const Function& function, const Request& request, const Assumptions& assumptions, ir::Program& program,
-            decltype(&LowerNode) lowerNode) {
+            const Target& target) {
     InferGraph(function);
     const FlatGraph graph(function);
     FlatGraph::Part part = PartFor(graph, function, request);
     if (!request.roots.empty()) AddIdleParameters(function, part.leaves);
-    return GraphLowerer(graph, request, assumptions, function.State().running, program, lowerNode).Run(part);
+    return GraphLowerer(graph, request, assumptions, function.State().running, program, target).Run(part);
 }
 
 Ports LowerForExport(const Function& function, ir::Program& program, decltype(&LowerNode) lowerNode) {
     const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     const Request request{.outputs = function.Outputs()};
     const Assumptions allDense{std::vector<bool>(ArgumentsFor(function, request).size())};
-    return Lower(function, request, allDense, program, lowerNode);
+    return Lower(function, request, allDense, program, {.lowerNode = lowerNode});
 }
 
 }  // namespace CNTK::network

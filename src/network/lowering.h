@@ -7,11 +7,15 @@
 
 namespace CNTK::network {
 
+class NonFiniteValues;
+
 /// What a Forward asks for. Each list is sorted, and its variables do not keep the graph alive.
 struct Request {
     std::vector<Variable> outputs;
-    std::vector<Variable> roots;     ///< Backward may start from these. With none, the run is for inference.
-    std::vector<Variable> excluded;  ///< These get no gradient.
+    std::vector<Variable> roots;         ///< Backward may start from these. With none, the run is for inference.
+    std::vector<Variable> excluded;      ///< These get no gradient.
+    ops::Decoding* decoding = nullptr;   ///< For generation, whose outputs are only the last step of each sequence.
+    NonFiniteValues* watcher = nullptr;  ///< For a search. It is shown every variable, and no stored value changes.
 
     bool operator==(const Request&) const = default;
 };
@@ -67,9 +71,15 @@ std::vector<Variable> ArgumentsFor(const Function& function, const Request& requ
 /// Lowers a node by its own rule. An exporter may put another function in its place.
 ops::Lowered LowerNode(ops::LowerContext& op);
 
+/// What is to run the program.
+struct Target {
+    bool hasAttentionKernel = false;
+    decltype(&LowerNode) lowerNode = LowerNode;
+};
+
 /// Finishes the inference, and fills an empty program with the forward phase and, if there are roots, the backward one.
 Ports Lower(const Function& function, const Request& request, const Assumptions& assumptions, ir::Program& program,
-            decltype(&LowerNode) lowerNode = LowerNode);
+            const Target& target);
 
 /// Lowers all the outputs, for inference on dense arguments, into a program that will be translated rather than run.
 Ports LowerForExport(const Function& function, ir::Program& program, decltype(&LowerNode) lowerNode);

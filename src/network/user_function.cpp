@@ -15,7 +15,9 @@ using detail::Describe;
 class UserLowerer {
 public:
     explicit UserLowerer(const ops::LowerContext& op)
-        : m_op(op), m_program(op.Program()), m_call{&op.Node(), op.IsTraining(), op.InLoop()} {
+        : m_op(op),
+          m_program(op.Program()),
+          m_call{&op.Node(), op.IsTraining() || op.Whole().differentiates, op.InLoop()} {
         if (op.InLoop()) m_loopLayout = op.Layout();
     }
 

@@ -1,5 +1,6 @@
 #include "ops/family.h"
 
+#include <algorithm>
 #include <array>
 
 #include "cntk/ops/sequence.h"
@@ -36,13 +37,17 @@ void RequireDynamicAxes(const detail::OpContext& op, size_t operand, size_t coun
         op.Reject("{} must have {}, but has {}.", Describe(variable), kNeeds[count], variable.DynamicAxes());
 }
 
+std::vector<Variable> OnCommonAxes(std::vector<Variable> operands) {
+    const auto found = std::ranges::find_if(operands, [](const Variable& x) { return x.DynamicAxes().size() == 2; });
+    if (found == operands.end()) return operands;
+    for (Variable& x : operands)
+        if (x.DynamicAxes().size() == 1 && x.HasBatchAxis()) x = ReconcileDynamicAxes(x, *found);
+    return operands;
+}
+
 FunctionPtr BinaryPrimitive(const OpDef& def, const Variable& a, const Variable& b, const Dictionary& attributes,
                             const std::wstring& name) {
-    const auto spread = [](const Variable& x, const Variable& other) {
-        const bool isBatchOnly = x.DynamicAxes().size() == 1 && x.HasBatchAxis();
-        return isBatchOnly && other.DynamicAxes().size() == 2 ? Variable(ReconcileDynamicAxes(x, other)) : x;
-    };
-    return Primitive(def, {spread(a, b), spread(b, a)}, attributes, name);
+    return Primitive(def, OnCommonAxes({a, b}), attributes, name);
 }
 
 FunctionPtr MakeBlock(BlockTitle title, const std::vector<Variable>& operands,

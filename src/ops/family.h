@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cntk/ops/structure.h"
+#include "core/data_type.h"
 #include "graph/op_def.h"
 #include "ops/lower_context.h"
 #include "ops/registry.h"
@@ -27,6 +28,11 @@ inline Shapes SameShape(const InferContext& op) { return op.Shape(0); }
 /// The operands broadcast together; stored ones take their inferred dimensions from that.
 Shapes BroadcastShape(const InferContext& op);
 inline DataType FirstOperandType(const InferContext& op) { return op.Operand(0).GetDataType(); }
+/// The common type, in which that operand's indices or condition have no say if their type is exact.
+template <size_t Selector>
+DataType TypeBeside(const InferContext& op) {
+    return op.CommonDataType(Selector);
+}
 inline std::vector<Axis> NoDynamicAxes(const InferContext& /*op*/) { return {}; }
 inline std::vector<Axis> BatchAxisOnly(const InferContext& /*op*/) { return {Axis::DefaultBatchAxis()}; }
 template <size_t Operand>
@@ -47,12 +53,17 @@ inline bool IsSequenceAxisOf(const Variable& variable, const Axis& axis) {
                                      (variable.HasSequenceAxis() && variable.DynamicAxes()[0] == axis));
 }
 
+/// The operands, with each that has only the batch axis spread along the sequences of the first that has them.
+std::vector<Variable> OnCommonAxes(std::vector<Variable> operands);
+
 /// A primitive of two operands. One that has only the batch axis is first spread along the other's sequences.
 FunctionPtr BinaryPrimitive(const OpDef& def, const Variable& a, const Variable& b, const Dictionary& attributes,
                             const std::wstring& name);
 
-/// A scalar constant of the variable's type.
-inline Constant ScalarLike(const Variable& like, double value) { return Constant::Scalar(like.GetDataType(), value); }
+/// A scalar constant of the variable's type, unless that would lose a fraction in silence.
+inline Constant ScalarLike(const Variable& like, double value) {
+    return Constant::Scalar(detail::IsExact(like.GetDataType()) ? DataType::Double : like.GetDataType(), value);
+}
 
 struct BlockTitle {
     std::wstring opName, name;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/attention/decoding.h"
+
 namespace CNTK::ops {
 
 Operand Operand::Gathered(const ir::Value& rows, const ir::Value& newLayout) const {
@@ -43,6 +45,8 @@ Operand LowerContext::Matched(size_t index) const {
         operand.dense = ir::Reshape(operand.dense, ir::Append(ir::Leading(operand.Dims()), lead.Rows()));
     return operand;
 }
+
+ir::Value LowerContext::Indices(size_t index) const { return Convert(Matched(index).Dense(), ir::Element::Double); }
 
 ir::Value LowerContext::Aligned(size_t index) const {
     const ir::Value value = Input(index);
@@ -101,6 +105,16 @@ void LowerContext::Store(size_t index, const ir::Value& value, bool waitsForBack
 
 void LowerContext::RequireEqual(const ir::Dim& actual, const ir::Dim& wanted, std::string subject) const {
     Program().Require(ir::Requirement::Kind::Equal, actual, wanted, std::move(subject));
+}
+
+bool LowerContext::IsGenerated(const Variable& variable) const {
+    return m_lowering->decoding != nullptr && variable.HasSequenceAxis() &&
+           variable.DynamicAxes()[0] == m_lowering->decoding->axis;
+}
+
+void LowerContext::RequireNotGenerated(const Variable& variable) const {
+    if (IsGenerated(variable))
+        Reject("it looks at later steps of {}, which generation does not have yet.", detail::Describe(variable));
 }
 
 void LowerContext::RequireWholeSequences(const ir::Value& layout) const {

@@ -14,7 +14,7 @@
 #include "ir/builder.h"
 #include "ir/sequences.h"
 #include "ir/sparse.h"
-#include "ops/half_indices.h"
+#include "ops/whole_numbers.h"
 
 namespace CNTK::ops {
 
@@ -47,13 +47,18 @@ struct Effect {
     bool waitsForBackward;
 };
 
+struct Decoding;
+
 /// The lowering of one graph, in progress.
 struct Lowering {
     ir::Program& program;
     const detail::FlatGraph& graph;
     bool isTraining;
-    bool mayContinue;         ///< Whether a sequence may continue one of the previous minibatch.
-    detail::RunState& state;  ///< Of the Function that is evaluated.
+    bool mayContinue;             ///< Whether a sequence may continue one of the previous minibatch.
+    detail::RunState& state;      ///< Of the Function that is evaluated.
+    bool hasAttentionKernel;      ///< Whether the back end has.
+    Decoding* decoding;           ///< Null, unless the program generates.
+    bool differentiates = false;  ///< Whether the forward phase takes gradients.
 
     std::unordered_map<Variable, Operand> lowered;
     std::vector<Effect> effects;
@@ -76,6 +81,9 @@ public:
     /// Whether the node is part of a recurrence, where it sees one step at a time.
     bool InLoop() const { return m_inLoop; }
 
+    /// The same view of another node, such as a block around this one.
+    LowerContext For(Function& node) const { return {node, *m_lowering, m_inLoop}; }
+
     /// Whether the node is part of one of these operators. CNTK spells many as blocks of primitives, which files and
     /// checkpoints fix, so it is the primitives that mend where such a formula fails.
     bool IsWithin(std::initializer_list<std::wstring_view> opNames) const;
@@ -90,10 +98,14 @@ public:
     ops::Operand Matched(size_t index) const;
     /// That, dense and in the output's type.
     ir::Value Input(size_t index) const { return AsNumbers(Matched(index).Dense(), Output().GetDataType()); }
-    /// That, with axes of size 1 added before the rows until the sample has the output's rank.
+    /// That, dense and in double, which holds any index.
+    ir::Value Indices(size_t index) const;
+    /// An Input, with axes of size 1 added before the rows until the sample has the output's rank.
     ir::Value Aligned(size_t index) const;
     ir::Axes StaticAxesOf(size_t index) const;
 
+    /// The rows of the operands that have the output's dynamic axes.
+    const ir::Dim& CommonRows() const { return Lead(Output().DynamicAxes())->Rows(); }
     /// The layout of the operands that have the output's dynamic axes.
     ir::Value Layout() const;
     /// The sample shape of an output that closes a cycle, and so cannot be had from its operand.
@@ -104,6 +116,10 @@ public:
     /// Stores a value in an operand after the run, if that operand is a parameter or constant.
     void Store(size_t index, const ir::Value& value, bool waitsForBackward = false) const;
     void RequireEqual(const ir::Dim& actual, const ir::Dim& wanted, std::string subject) const;
+    /// Whether the variable has the sequence axis along which the program generates.
+    bool IsGenerated(const Variable& variable) const;
+    /// Throws if it has, since the node needs steps that are still to come.
+    void RequireNotGenerated(const Variable& variable) const;
     /// Makes the run throw if one of the sequences began in an earlier minibatch.
     void RequireWholeSequences(const ir::Value& layout) const;
 

@@ -10,11 +10,12 @@ const detail::OpDef* FindOp(size_t fileCode) {
     const auto& known = detail::Immortal([] {
         std::unordered_map<size_t, const detail::OpDef*> byCode;
         for (const Family& family : {
-                 AlignmentOps(), ConvolutionOps(), CropOps(),       DynamicAxisOps(),   ElementwiseOps(),
-                 IndexingOps(),  LinearOps(),      LossOps(),       NormalizationOps(), PoolingOps(),
-                 RandomOps(),    RankingOps(),     RecurrenceOps(), ReductionOps(),     RegionOps(),
-                 RnnStackOps(),  SequenceOps(),    ShapeOps(),      SimilarityOps(),    StorageOps(),
-                 StructureOps(),
+                 ActivationOps(), AlignmentOps(),    AlongAxisOps(),   AttentionOps(), ConvolutionOps(),
+                 CropOps(),       CrossEntropyOps(), DynamicAxisOps(), EinsumOps(),    ElementwiseOps(),
+                 GradientOps(),   IndexingOps(),     LinearOps(),      LossOps(),      NormalizationOps(),
+                 PoolingOps(),    PositionOps(),     RandomOps(),      RankingOps(),   RecurrenceOps(),
+                 ReductionOps(),  RegionOps(),       RnnStackOps(),    SequenceOps(),  ShapeOps(),
+                 SimilarityOps(), StorageOps(),      StructureOps(),
              })
             for (const detail::OpDef* def : family) detail::Assert(byCode.emplace(def->fileCode, def).second);
         return byCode;

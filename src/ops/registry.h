@@ -13,16 +13,23 @@ const detail::OpDef* FindOp(size_t fileCode);
 /// The primitives that one file defines.
 using Family = std::vector<const detail::OpDef*>;
 
+Family ActivationOps();
 Family AlignmentOps();
+Family AlongAxisOps();
+Family AttentionOps();
 Family ConvolutionOps();
 Family CropOps();
+Family CrossEntropyOps();
 Family DynamicAxisOps();
+Family EinsumOps();
 Family ElementwiseOps();
+Family GradientOps();
 Family IndexingOps();
 Family LinearOps();
 Family LossOps();
 Family NormalizationOps();
 Family PoolingOps();
+Family PositionOps();
 Family RandomOps();
 Family RankingOps();
 Family RecurrenceOps();

@@ -19,7 +19,7 @@ constexpr const char* kWebPage = "an HTML page, perhaps from a download that fai
 
 // The first that fits. Safetensors leads, since it begins with a length, which may look like anything.
 constexpr OtherFormat kOtherFormats[] = {
-    {8, "{\"", "a safetensors file"},
+    {8, "{\"", kSafetensors.data()},
     {4, "TFL3", "a TensorFlow Lite model"},
     {257, "ustar", "a tar archive, which must be unpacked first"},
     // CNTK's files start in the same way, but with the version 1 or 2.
@@ -49,25 +49,28 @@ bool Fits(const OtherFormat& format, std::string_view bytes) {
     return format.nextByteIn.empty() || bytes.find_first_of(format.nextByteIn, end) == end;
 }
 
-void RefuseOtherFormats(std::istream& stream, std::streampos start) {
+void RefuseOtherFormats(std::istream& stream, std::streampos start, std::string_view expected) {
     if (start == std::streampos(-1) || stream.rdbuf()->pubseekpos(start, std::ios::in) != start) return;
     std::string bytes(512, '\0');
     bytes.resize(stream.rdbuf()->sgetn(bytes.data(), std::ssize(bytes)));
-    for (const OtherFormat& format : kOtherFormats)
-        if (Fits(format, bytes)) Fail("it is {}.", format.name);
+    for (const OtherFormat& format : kOtherFormats) {
+        if (!Fits(format, bytes)) continue;
+        if (format.name == expected) return;
+        Fail("it is {}.", format.name);
+    }
 }
 
 }  // namespace
 
-void ReadOrNameFormat(std::istream& stream, const std::function<bool()>& read) {
+void ReadOrNameFormat(std::istream& stream, const std::function<bool()>& read, std::string_view expected) {
     const std::streampos start = stream.tellg();
     try {
         if (read()) return;
     } catch (const std::exception& error) {
-        if (IsLibraryError(error)) RefuseOtherFormats(stream, start);
+        if (IsLibraryError(error)) RefuseOtherFormats(stream, start, expected);
         throw;
     }
-    RefuseOtherFormats(stream, start);
+    RefuseOtherFormats(stream, start, expected);
 }
 
 }  // namespace CNTK::detail

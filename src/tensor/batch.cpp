@@ -16,6 +16,13 @@ bool Fits(const NDShape& whole, const NDShape& sample) {
         });
 }
 
+const char* LikelyCause(const NDShape& whole, const NDShape& sample) {
+    const std::vector<size_t> reversed(sample.Dimensions().rbegin(), sample.Dimensions().rend());
+    if (Fits(whole, reversed)) return " The sample's axes are in reverse order.";
+    const bool hasSingleNumbers = sample.Rank() == 1 && whole.Rank() > 0 && (whole[0] == 1 || whole.Rank() == 1);
+    return hasSingleNumbers ? " If these are the numbers of classes, they must be made one-hot." : "";
+}
+
 void ReadMask(const NDMask& mask, Batch& batch) {
     if (mask.Shape().TotalSize() != batch.steps * batch.lengths.size())
         Reject("its mask {} does not cover {} steps of {} sequences.", mask.Shape(), batch.steps, batch.lengths.size());
@@ -35,7 +42,9 @@ void ReadMask(const NDMask& mask, Batch& batch) {
 
 Batch ReadBatch(const Value& value, const NDShape& sample, size_t dynamicAxes) {
     const NDShape& whole = value.Shape();
-    if (!Fits(whole, sample)) Reject("its shape {} is not {} followed by at most steps and sequences.", whole, sample);
+    if (!Fits(whole, sample))
+        Reject("its shape {} is not {} followed by at most steps and sequences.{}", whole, sample,
+               LikelyCause(whole, sample));
     const size_t rank = sample.Rank(), extraAxes = whole.Rank() - rank;
     size_t steps = extraAxes > 0 ? whole[rank] : 1, sequences = extraAxes > 1 ? whole[rank + 1] : 1;
     if (dynamicAxes == 1 && extraAxes == 1) std::swap(steps, sequences);

@@ -1,9 +1,12 @@
 #include "cntk/trainer.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdio>
 
 #include "cntk/ops/structure.h"
 #include "core/error.h"
+#include "network/non_finite.h"
 #include "train/checkpoint/carried_steps.h"
 #include "train/criterion.h"
 #include "train/learners/learner_group.h"
@@ -44,6 +47,17 @@ Trainer::~Trainer() = default;
 
 const std::vector<LearnerPtr>& Trainer::ParameterLearners() const { return m_learners->All(); }
 
+void Trainer::ReportLoss(double loss, const ValueMap& arguments, const DeviceDescriptor& device) const {
+    const std::string cause = GetCheckedMode()
+                                  ? network::FindNonFinite(*m_trainingGraph, m_loss->Sum(), arguments, device)
+                                  : "In checked mode, this message names the node that made it.";
+    const size_t number = ParameterLearners()[0]->TotalNumberOfMinibatchesSeen() + 1;
+    std::fputs(fmt::format("Warning: the loss of minibatch {} is {}. {}\n", number,
+                           std::isnan(loss) ? "NaN" : "infinite", cause)
+                   .c_str(),
+               stderr);
+}
+
 Trainer::Sums Trainer::ComputeGradients(const ValueMap& arguments, ValueMap& fetched, const DeviceDescriptor& device) {
     const Variable& objective = m_loss->Sum();
     ValueMap outputs = Request(fetched, {objective, m_loss->Counted()});
@@ -51,6 +65,8 @@ Trainer::Sums Trainer::ComputeGradients(const ValueMap& arguments, ValueMap& fet
     const BackPropStatePtr state =
         m_trainingGraph->Forward(arguments, outputs, device, {objective}, m_learners->Untrained());
     Deliver(outputs, fetched);
+    if (!std::isfinite(m_loss->SumIn(outputs)) && !std::exchange(m_hasReportedLoss, true))
+        ReportLoss(m_loss->SumIn(outputs), arguments, device);
 
     const auto one = std::make_shared<NDArrayView>(1.0, objective.GetDataType(), objective.Shape(), device);
     m_trainingGraph->Backward(state, {{objective, std::make_shared<Value>(one)}}, m_learners->GradientsFor(arguments));

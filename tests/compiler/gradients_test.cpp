@@ -11,7 +11,9 @@ namespace {
 class Gradients : public ProgramTest {
 public:
     std::vector<Value> Of(const Value& y, const Numbers& dy, const std::vector<Value>& leaves) {
-        return Differentiate(program, {{y, Input(y.Dims(), dy)}}, leaves);
+        const ir::Value seed = Input(y.Dims(), dy);
+        program.origin.phase = Phase::Backward;
+        return Differentiate(program, {{y, seed}}, leaves);
     }
 
     void Expect(const Value& y, const Numbers& dy, const std::vector<Value>& leaves,

@@ -1,6 +1,7 @@
 // The GPU against the reference back end, in float and at sizes that the operators' own tests do not reach.
 #include <limits>
 
+#include "cntk/modern.h"
 #include "cuda/gpu_test.h"
 
 namespace CNTK::test {
@@ -48,6 +49,8 @@ const Case kCases[] = {
     {"overlapping averages", [](Bench& b) { return Pooling(b.RandomBatch({7, 6, 3}), PoolingType::Average, {3, 3}, {2, 2}, {true}); }},
     {"dropout",              [](Bench& b) { return Dropout(b.RandomBatch({500}), 0.3, 7); }},
     {"embedding",            [](Bench& b) { return Times(b.RandomWeights({200, 9}), b.OneHotSteps(9, {{1, 1, 8}, {1, 0}})); }},
+    {"attention",            [](Bench& b) { return Sequence::Attention(b.RandomSteps({8, 4}), b.RandomSteps({8, 2}), b.RandomSteps({5, 2}), {.causal = true, .dropout = 0.2, .seed = 7}); }},
+    {"batched product",      [](Bench& b) { return GELU(BatchedTimes(b.RandomBatch({7, 5, 3}), b.RandomWeights({5, 4, 1}))); }},
     {"recurrence",           [](Bench& b) { return OptimizedRNNStack(b.RandomSteps({3}), b.RandomWeights({4 * 5 * (3 + 5 + 2), 1}), 5, 1); }},
 };
 // clang-format on

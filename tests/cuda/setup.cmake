@@ -19,8 +19,8 @@ target_link_options(simulated_gpu PRIVATE "LINKER:--no-undefined,--no-as-needed"
     "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/simulator/exports.map")
 
 # Thousands of new kernels, or of training steps, would take the simulator many minutes.
-set(too_long "RandomGraphs.*:SteadyState.*:HalfOperators.MatchDouble")
-foreach(simulated IN ITEMS cuda ops network train)
+set(too_long "RandomGraphs.*:SteadyState.*:HalfOperators.MatchDouble:SecondOrder.EveryOperator*:LongAttention.*")
+foreach(simulated IN ITEMS cuda generate ops network train)
     add_test(NAME ${simulated}_simulated COMMAND ${simulated}_tests "--gtest_filter=-${too_long}")
     set_tests_properties(${simulated}_simulated PROPERTIES
         ENVIRONMENT CNTK_TEST_DEVICE=gpu

@@ -3,7 +3,7 @@
 
 #include "CNTKLibrary.h"
 #include "CNTKLibraryExperimental.h"
-#include "cntk/layers.h"
+#include "cntk/modern.h"
 #include "ops/family.h"
 #include "train/learners/update_rule.h"
 

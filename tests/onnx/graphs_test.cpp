@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "cases.h"
-#include "cntk/layers.h"
+#include "cntk/modern.h"
 #include "network/random_graph.h"
 
 namespace CNTK::test {
@@ -144,6 +144,36 @@ TEST(OnnxGraphs, Recurrences) {
         {"one-way-gru", [](Bench& b) { return Stack(b, Steps(b), L"gru", 3, 2, 1); }},
         {"rnn-tanh",    [](Bench& b) { return Stack(b, StepsWithAGap(b), L"rnnTanh", 1, 1, 1); }},
         {"rnn-relu",    [](Bench& b) { return Stack(b, Steps(b), L"rnnReLU", 1, 2, 2); }},
+    });
+}
+
+TEST(OnnxGraphs, ModernOperators) {
+    ExpectValidExports({
+        {"erf",            [](Bench& b) { return Erf(Steps(b)); }},
+        {"gelu",           [](Bench& b) { return GELU(Steps(b)); }},
+        {"tanh-gelu",      [](Bench& b) { return TanhGELU(Steps(b)); }},
+        {"silu",           [](Bench& b) { return SiLU(Steps(b)); }},
+        {"norm-along-axis", [](Bench& b) { return LayerNormalization(Images(b), Axis(1)); }},
+        {"rms-norm",       [](Bench& b) { return RMSNormalization(Steps(b), Axis(0)); }},
+        {"static-cumsum",  [](Bench& b) { return CumulativeSum(ImagesOfAnySize(b), Axis(1)); }},
+        {"steps-cumsum",   [](Bench& b) { return CumulativeSum(StepsWithAGap(b), Axis::OperandSequenceAxis()); }},
+        {"einsum",         [](Bench& b) { return Einsum(L"ijk,jl,kk->li", {Images(b), b.RandomWeights({6, 2}), b.RandomWeights({4, 4})}); }},
+        {"batched-times",  [](Bench& b) { return BatchedTimes(Images(b), b.RandomWeights({6, 2, 1})); }},
+        {"integer-ids",    [](Bench& b) { return Layers::Embedding(3, {.entries = 5})(b.Ids({{4, 0}, {1}})); }},
+        {"integer-sums",   [](Bench& b) { const Variable x = b.Ids({{4, 0}, {1}}); return ElementTimes(x, x) + x; }},
+        {"exact-casts",    [](Bench& b) { return Cast(Cast(Floor(Steps(b)), DataType::Bool), b.type) + Cast(Cast(Exp(Steps(b)), DataType::UInt8), b.type); }},
+        {"cross-entropy",  [](Bench& b) { return CrossEntropy(b.RandomSteps({5}, {2, 1}), b.Ids({{4, -100}, {1}}), {.smoothing = 0.1}); }},
+        {"static-positions", [](Bench& b) { return Positions(ImagesOfAnySize(b), Axis(1)); }},
+        {"rotary",         [](Bench& b) { const Variable x = b.RandomSteps({4, 2}); return RotaryEmbedding(x, Positions(x, Axis::OperandSequenceAxis()), {.interleaved = true}); }},
+        {"static-attention", [](Bench& b) { return ScaledDotProductAttention(Images(b), b.RandomBatch({7, 5, 2}), b.RandomBatch({3, 5, 2}), {.mask = b.RandomWeights({5, 6})}); }},
+        {"causal-attention", [](Bench& b) { return Sequence::Attention(StepsWithAGap(b), StepsWithAGap(b), StepsWithAGap(b), {.causal = true}); }},
+        {"attention-layer", [](Bench& b) { const Variable keys = Steps(b); return Layers::Attention(keys, keys)(b.RandomBatch({3}, 4)); }},
+        {"transformer", [](Bench& b) {
+            const Variable memory = b.RandomSteps({3}, {2, 4, 1}, Axis(L"other"));
+            const Variable x = Layers::PositionEmbedding(6)(b.RandomSteps({8}));
+            return Layers::TransformerBlock(8, {.attention = {.heads = 2, .keyHeads = 1, .causal = true, .rotaryBase = 100}, .gated = true, .memory = memory})(x); }},
+        {"gradient",       [](Bench& b) { const Variable x = Steps(b); return Gradient(Tanh(Times(b.RandomWeights({2, 3}), x)), x); }},
+        {"image-gradient", [](Bench& b) { const Variable x = Images(b); return Gradient(Tanh(Convolution(b.RandomWeights({3, 3, 4, 2}), x, {2, 1, 4})), x); }},
     });
 }
 // clang-format on

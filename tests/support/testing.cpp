@@ -19,6 +19,9 @@ auto WithElementType(DataType type, const Visit& visit) {
         case DataType::Float16: return visit(float16{});
         case DataType::Int8: return visit(std::int8_t{});
         case DataType::Int16: return visit(std::int16_t{});
+        case DataType::Int32: return visit(std::int32_t{});
+        case DataType::Int64: return visit(std::int64_t{});
+        case DataType::UInt8: return visit(std::uint8_t{});
         default: return visit(double{});
     }
 }
@@ -131,6 +134,11 @@ Variable Bench::RandomSteps(const NDShape& sample, const std::vector<size_t>& le
     Sequences sequences;
     for (const size_t length : lengths) sequences.push_back(Draw(length * sample.TotalSize()));
     return Steps(sample, sequences, axis);
+}
+
+Variable Bench::Ids(const std::vector<std::vector<int>>& sequences, const Axis& axis) {
+    return Feed(InputVariable({}, DataType::Int32, {axis, Axis::DefaultBatchAxis()}),
+                Value::Create(NDShape(), sequences, TestedDevice()));
 }
 
 Variable Bench::OneHotSteps(size_t classes, const std::vector<std::vector<size_t>>& sequences) {

@@ -56,6 +56,8 @@ public:
     Variable GivenBatch(const NDShape& sample, const Numbers& numbers);
     Variable GivenSteps(const NDShape& sample, const Sequences& sequences,
                         const Axis& axis = Axis::DefaultDynamicAxis());
+    /// An Int32 input with a number at each step.
+    Variable Ids(const std::vector<std::vector<int>>& sequences, const Axis& axis = Axis::DefaultDynamicAxis());
     /// A sparse input of one-hot sequences.
     Variable OneHotSteps(size_t classes, const std::vector<std::vector<size_t>>& sequences);
 

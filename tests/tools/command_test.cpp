@@ -65,6 +65,15 @@ TEST_F(Command, ExitStatusesTellSuccessFailureAndMisuse) {
     ExpectFailure("info linear >/dev/full", "No space left");
 }
 
+TEST_F(Command, TakesIntegersExactly) {
+    Save("next", Plus(InputVariable({}, DataType::Int32, L"x"), Constant::Scalar(DataType::Int32, 2), L"y"));
+    Write("whole", "16777217\n");
+    EXPECT_EQ(Output("eval next whole"), "id,y\n1,16777219\n");
+    Write("fraction", "1.7\n");
+    ExpectFailure("eval next fraction", "1.7, which Int32 cannot hold");
+    EXPECT_EQ(Run("bench next --seconds 0.01"), 0) << Read("err");
+}
+
 TEST_F(Command, InfoListsInputsOutputsAndLayers) {
     ExpectContains(Output("info checkpoint"),
                    {"  x      2  float, per step of a sequence\n", "  loss  scalar  float, per minibatch\n", "Times"});

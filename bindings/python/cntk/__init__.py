@@ -18,6 +18,7 @@ from cntk.core import *
 from cntk.default_options import *
 from cntk.device import *
 from cntk.eval import *
+from cntk.generation import *
 from cntk.initializer import *
 from cntk.internal import typemap, utils
 from cntk.io import MinibatchData as MinibatchData
@@ -27,6 +28,7 @@ from cntk.metrics import *
 from cntk.ops import *
 from cntk.train import *
 from cntk.variables import Constant as Constant, Parameter as Parameter, Variable as Variable
+from cntk.weights import *
 
 #: That of the API. The distribution `cntkcore` has its own.
 __version__ = "2.7"

@@ -30,6 +30,9 @@ AUTO_SEED = SIZE_MAX - 2
 
 #: NumPy's types by the library's codes, which files store. 0 is unknown.
 DTYPES: dict[int, Any] = {0: None, 1: np.float32, 2: np.float64, 4: np.float16, 5: np.int8, 6: np.int16}
+#: Those for ids and masks, which CNTK lacks. They must be asked for: its programs expect float32 of such arrays.
+EXACT_TYPES = (np.int32, np.int64, np.uint8, np.bool_)
+DTYPES.update(enumerate(EXACT_TYPES, start=7))
 _CODES = {np.dtype(dtype): code for code, dtype in DTYPES.items() if dtype is not None}
 _SPELLINGS = {"float": np.float32, int: np.float32, "double": np.float64}
 
@@ -42,7 +45,9 @@ def as_dtype(dtype: Any) -> Any:
         spelt = _SPELLINGS.get(dtype, dtype) if isinstance(dtype, str | type) else dtype
         return DTYPES[_CODES[np.dtype(np.float32 if spelt is None else spelt)]]
     except (KeyError, TypeError):
-        raise ValueError(f"The data type {dtype!r} is not float32, float64, float16, int8 or int16.") from None
+        raise ValueError(
+            f"The data type {dtype!r} is not float32, float64, float16, a signed integer, uint8 or bool."
+        ) from None
 
 
 def type_code(dtype: Any) -> int:
@@ -51,8 +56,8 @@ def type_code(dtype: Any) -> int:
 
 
 def is_library_type(dtype: np.dtype[Any]) -> bool:
-    """Whether arrays can have these elements."""
-    return dtype in _CODES
+    """Whether an array keeps these elements when nothing says what its type is to be."""
+    return dtype in _CODES and dtype not in EXACT_TYPES
 
 
 def as_tuple(x: Any) -> tuple[Any, ...]:
@@ -74,6 +79,17 @@ def as_shape(shape: ShapeLike) -> Shape:
 def as_int(number: Any) -> int:
     """An int. Scripts from Python 2 pass the float that `/` now gives, so a whole one counts."""
     return int(number) if isinstance(number, float | np.floating) and number % 1 == 0 else operator.index(number)
+
+
+def converted(array: Any, dtype: Any) -> Any:
+    """A dense or sparse array in another type. An exact one must hold its numbers."""
+    if dtype not in EXACT_TYPES:
+        return array.astype(dtype)
+    with np.errstate(invalid="ignore"):
+        result = array.astype(dtype)
+    if (result != array).sum():
+        raise ValueError(f"The data has numbers that {np.dtype(dtype)} cannot hold.")
+    return result
 
 
 def as_contiguous(numbers: Any, dtype: Any = None) -> Array:

@@ -26,6 +26,7 @@ minibatch_size_schedule = SizeSchedule
 DataType_Unknown, DataType_Float, DataType_Double, DataType_UChar, DataType_Float16, DataType_Int8, DataType_Int16 = (
     range(7)
 )
+DataType_Int32, DataType_Int64, DataType_UInt8, DataType_Bool = range(7, 11)
 StorageFormat_Dense, StorageFormat_SparseCSC, StorageFormat_SparseBlockCol = range(3)
 DeviceKind_CPU, DeviceKind_GPU = range(2)
 TraceLevel_Error, TraceLevel_Warning, TraceLevel_Info = range(3)

@@ -9,13 +9,17 @@ from cntk import _arrays, _core
 from cntk._dictionary import Dictionary
 from cntk._types import (
     DTYPES,
+    EXACT_TYPES,
     UNKNOWN_SHAPE,
     Array,
+    FreeDimension,
     Shape,
     ShapeLike,
     as_contiguous,
     as_dtype,
     as_shape,
+    as_tuple,
+    converted,
     is_sparse,
     type_code,
 )
@@ -168,9 +172,17 @@ class Variable(VariableMixin, TensorOpsMixin, Wrapper):
         dynamic_axes: Sequence[Axis] = Axis.default_input_variable_dynamic_axes(),
         name: str = "",
     ) -> None:
-        sizes, axes = as_shape(() if shape is None else shape), library_dynamic_axes(dynamic_axes)
-        code = type_code(as_dtype(dtype))
-        self._handle = _native.input(sizes, bool(is_sparse), code, bool(needs_gradient), name or "", axes)._handle
+        given, axes = as_tuple(() if shape is None else shape), library_dynamic_axes(dynamic_axes)
+        sizes = as_shape(FreeDimension if isinstance(size, str) else size for size in given)
+        made = _native.input(sizes, bool(is_sparse), type_code(as_dtype(dtype)), bool(needs_gradient), name or "", axes)
+        if any(names := [size if isinstance(size, str) else "" for size in reversed(given)]):
+            made = _native.with_dimension_names(made, names)
+        self._handle = made._handle
+
+    @property
+    def dimension_names(self) -> tuple[str, ...]:
+        """The name of each axis of an input, or "". Free dimensions of one name have one size."""
+        return tuple(reversed(_native.dimension_names(self))) or ("",) * len(self.shape)
 
     def as_parameter(self) -> "Parameter":
         """Itself, if it is a parameter."""
@@ -229,7 +241,9 @@ class _Stored(Variable, ArrayMixin):
         if isinstance(value, _arrays.Value):
             value = value._view()
         if not isinstance(value, _arrays.NDArrayView):
-            numbers = np.asarray(value.toarray() if is_sparse(value) else value, self.dtype or np.float32)
+            numbers = np.asarray(value.toarray() if is_sparse(value) else value)
+            if numbers.dtype != self.dtype:
+                numbers = converted(numbers, self.dtype or np.float32)
             if numbers.ndim == 0 and min(self.shape, default=0) >= 0:
                 numbers = np.broadcast_to(numbers, self.shape)
             value = _core.view.borrow(as_contiguous(numbers), True)
@@ -255,6 +269,8 @@ def _stored_view(numbers: Any, dtype: Any, device: DeviceDescriptor) -> NDArrayV
     array = np.asarray(numbers)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"A parameter or constant is made of numbers, not of {numbers!r}.")
+    if dtype in EXACT_TYPES:
+        return _core.view.clone(_core.view.borrow(as_contiguous(converted(array, dtype)), True), device, False)
     return NDArrayView.from_dense(as_contiguous(array, dtype), device)
 
 

@@ -14,12 +14,17 @@ constexpr std::pair<DataType, nb::dlpack::dtype> kElementTypes[] = {{DataType::F
                                                                     {DataType::Double, nb::dtype<double>()},
                                                                     {DataType::Float16, kHalf},
                                                                     {DataType::Int8, nb::dtype<std::int8_t>()},
-                                                                    {DataType::Int16, nb::dtype<std::int16_t>()}};
+                                                                    {DataType::Int16, nb::dtype<std::int16_t>()},
+                                                                    {DataType::Int32, nb::dtype<std::int32_t>()},
+                                                                    {DataType::Int64, nb::dtype<std::int64_t>()},
+                                                                    {DataType::UInt8, nb::dtype<std::uint8_t>()},
+                                                                    {DataType::Bool, nb::dtype<bool>()}};
 
 DataType TypeOf(const Elements& array) {
     for (const auto& [type, dtype] : kElementTypes)
         if (dtype == array.dtype()) return type;
-    throw std::invalid_argument("An array's elements must be float32, float64, float16, int8 or int16.");
+    throw std::invalid_argument(
+        "An array's elements must be float32, float64, float16, signed integers, uint8 or bool.");
 }
 
 // Returns `visit(T())` for the type of the elements.
@@ -30,6 +35,10 @@ auto WithElementType(DataType type, const Visit& visit) {
         case DataType::Float16: return visit(float16());
         case DataType::Int8: return visit(std::int8_t());
         case DataType::Int16: return visit(std::int16_t());
+        case DataType::Int32: return visit(std::int32_t());
+        case DataType::Int64: return visit(std::int64_t());
+        case DataType::UInt8: return visit(std::uint8_t());
+        case DataType::Bool: return visit(bool());
         default: return visit(float());
     }
 }

@@ -13,6 +13,7 @@ void BindVariables(nb::module_ module);
 void BindFunctions(nb::module_ module);
 void BindUserFunctions(nb::module_ module);
 void BindOperators(nb::module_ module);
+void BindModern(nb::module_ module);
 void BindLearners(nb::module_ module);
 void BindProgress(nb::module_ module);
 void BindReaders(nb::module_ module);

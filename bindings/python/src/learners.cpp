@@ -74,6 +74,11 @@ void BindRules(nb::module_& module) {
         .def("momentum_sgd", MomentumSGDLearner)
         .def("nesterov", NesterovLearner)
         .def("adam", AdamLearner)
+        .def("adamw",
+             [](const std::vector<Parameter>& parameters, const LearningRateSchedule& rate, double beta1, double beta2,
+                double epsilon, double decay, const std::vector<Parameter>& undecayed) {
+                 return AdamWLearner(parameters, rate, {beta1, beta2, epsilon, decay, undecayed});
+             })
         .def("adagrad", AdaGradLearner)
         .def("fsadagrad", FSAdaGradLearner)
         .def("rmsprop", RMSPropLearner)
@@ -109,6 +114,10 @@ void BindLearners(nb::module_ module) {
         .def("add_writers", &Learner::AddProgressWriters)
         .def("update", &Learner::Update, kReleasesGil)
         .def("reset", &Learner::ResetSmoothedGradients, kReleasesGil)
+        .def("set_recipe",
+             [](Learner& self, double norm, size_t minibatches, size_t warmup, size_t cosine, double share,
+                double decay) { self.SetRecipe({norm, minibatches, warmup, cosine, share, decay}); })
+        .def("swap_averages", &Learner::SwapAverages, kReleasesGil)
         .def("refresh_masters", &Learner::SetNeedToUpdateMasterParameter)
         .def("checkpoint", &Learner::CreateCheckpoint, kReleasesGil)
         .def("restore", [](Learner& self, const Dictionary& checkpoint) {

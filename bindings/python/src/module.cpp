@@ -14,6 +14,7 @@ NB_MODULE(_core, module) {  // NOLINT
     BindFunctions(module.def_submodule("function"));
     BindUserFunctions(module.def_submodule("user_function"));
     BindOperators(module.def_submodule("ops"));
+    BindModern(module.def_submodule("modern"));
     BindLearners(module);
     BindProgress(module.def_submodule("progress"));
     BindReaders(module.def_submodule("reader"));

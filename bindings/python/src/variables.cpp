@@ -66,6 +66,8 @@ void BindVariables(nb::module_ module) {
     BindNewVariables(variable);
     variable.def("shape", &Variable::Shape)
         .def("dynamic_axes", &Variable::DynamicAxes)
+        .def("dimension_names", DimensionNames)
+        .def("with_dimension_names", WithDimensionNames)
         .def("kind", &Variable::Kind)
         .def("data_type", &Variable::GetDataType)
         .def("name", &Variable::Name)

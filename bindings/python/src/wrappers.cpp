@@ -66,6 +66,7 @@ void BindWrappers(nb::module_ module) {
     Declare<EvaluatorPtr>(module, classes, "Evaluator");
     Declare<std::shared_ptr<Internal::TensorBoardFileWriter>>(module, classes, "EventFile");
     Declare<FunctionPtr>(module, classes, "Function", nb::type_slots(kFunctionSlots));
+    Declare<std::shared_ptr<Generator>>(module, classes, "Generator");
     Declare<LearnerPtr>(module, classes, "Learner");
     Declare<MinibatchSourcePtr>(module, classes, "MinibatchSource");
     Declare<NDArrayViewPtr>(module, classes, "NDArrayView");

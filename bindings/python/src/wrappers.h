@@ -4,6 +4,7 @@
 // here look into it, and wrap what C++ returns in the class that the package has named for that type.
 #pragma once
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -14,6 +15,7 @@
 #include <nanobind/stl/wstring.h>
 
 #include "CNTKLibraryExperimental.h"
+#include "cntk/modern.h"
 #include "interpreter.h"
 
 namespace CNTK::python {
@@ -213,6 +215,7 @@ CNTK_POINTER_CASTER(BackPropState);
 CNTK_POINTER_CASTER(DistributedCommunicator);
 CNTK_POINTER_CASTER(Evaluator);
 CNTK_POINTER_CASTER(Function);
+CNTK_POINTER_CASTER(Generator);
 CNTK_POINTER_CASTER(Internal::TensorBoardFileWriter);
 CNTK_POINTER_CASTER(Learner);
 CNTK_POINTER_CASTER(MinibatchSource);
@@ -229,6 +232,7 @@ CNTK_NUMBER_CASTER(PaddingMode);
 CNTK_NUMBER_CASTER(ParameterCloningMethod);
 CNTK_NUMBER_CASTER(PoolingType);
 CNTK_NUMBER_CASTER(StorageFormat);
+CNTK_NUMBER_CASTER(StoredPrecision);
 CNTK_NUMBER_CASTER(TraceLevel);
 CNTK_NUMBER_CASTER(VariableKind);
 

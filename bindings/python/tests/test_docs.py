@@ -36,6 +36,14 @@ def test_manual(script):
     assert "Finished Epoch[3]" in script(blocks("docs/python.md"))
 
 
+def test_the_manuals_gpt_learns_its_lines(script):
+    assert script(blocks("docs/transformers.md")).startswith("b' be or not to be\\n'\nb' is the question\\n'")
+
+
+def test_the_page_for_pytorch_users_learns(script):
+    assert float(script(blocks("docs/from-pytorch.md")).split()[0]) < 0.1
+
+
 def test_notebook_learns(script):
     cells = json.loads((ROOT / "examples/tour.ipynb").read_text())["cells"]
     printed = script("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"))

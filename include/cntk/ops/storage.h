@@ -5,7 +5,8 @@
 
 namespace CNTK {
 
-/// The operand as Float, Double or Float16, rounded to nearest.
+/// The operand as Float, Double or Float16, rounded to nearest; as Int32, Int64 or UInt8, without its fraction; or as
+/// Bool, which is true unless it is zero.
 CNTK_API FunctionPtr Cast(const Variable& operand, DataType type, const std::wstring& name = L"");
 
 /// Passes `source` on, and stores it in `target`, a parameter or constant of its shape. The whole pass sees the old

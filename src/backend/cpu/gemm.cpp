@@ -15,6 +15,7 @@
 #include "backend/cpu/gemm.h"
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 #include <utility>
 
@@ -33,6 +34,8 @@ constexpr Index kMaxBlockDepth = 384;
 constexpr Index kBlockBytes = Index{320} * 1024;
 // Rows or columns that lie no farther apart are as good as packed.
 constexpr Index kNearBytes = 128;
+// A larger matrix is likely to come from memory. Fetching ahead in a smaller one only takes time.
+constexpr Index kCachedBytes = Index{2} * 1024 * 1024, kColumnAhead = 512;
 constexpr Index kPackedRowsAtOnce = 8;
 // Packing a panel costs about as much as multiplying it by this many columns.
 constexpr Index kPackingCost = 12;
@@ -92,7 +95,8 @@ private:
     Cut BestCut(int threads) const {
         Cut best{1, threads};
         Index least = Cost(best);
-        for (Index pieces = threads; pieces <= PiecesFor(Work(), threads); pieces *= 2) {
+        const Index most = m_product.n == 1 ? std::max<Index>(threads, Panels() / kMaxColumnPanels) : INT_MAX;
+        for (Index pieces = threads; pieces <= std::min(most, PiecesFor(Work(), threads)); pieces *= 2) {
             for (Index panels = 1; panels <= pieces; ++panels) {
                 if (pieces % panels != 0) continue;
                 const Index cost = Cost({panels, pieces / panels}),
@@ -133,29 +137,32 @@ private:
 
     // No number of a is used twice, so it is best read in the order in which it lies.
     void RunOneStrip(Range panels, Range strip) const {
-        const Index blocks = DepthBlocks(), many = m_loops.columnPanels;
-        const Index wholePanels = std::min(panels.end, m_product.m / m_loops.panelRows) - panels.begin;
-        const Index groups = m_product.n == 1 ? wholePanels / many : 0, turns = panels.Size() - groups * (many - 1);
+        const Index whole = m_product.n == 1 ? std::min(panels.end, m_product.m / m_loops.panelRows) - panels.begin : 0;
+        const Index groups = DivideUp(whole, kMaxColumnPanels), turns = groups + panels.Size() - whole;
         for (Index turn = 0; turn < turns; ++turn) {
             const Index place = m_product.lastRowsFirst ? turns - 1 - turn : turn;
-            const Index row = (panels.begin + place + std::min(place, groups) * (many - 1)) * m_loops.panelRows;
-            for (Index i = 0; i < blocks; ++i) {
+            const Range group = place < groups ? PartOf(whole, place, groups) : Range{whole + place - groups, 0};
+            const Index row = (panels.begin + group.begin) * m_loops.panelRows;
+            for (Index i = 0; i < DepthBlocks(); ++i) {
                 if (place < groups)
-                    MultiplyColumn(row, PartOf(m_product.k, i, blocks));
+                    MultiplyColumn(row, group.Size(), Depths(i));
                 else
-                    MultiplyPanel(row, strip, PartOf(m_product.k, i, blocks), nullptr, nullptr);
+                    MultiplyPanel(row, strip, Depths(i), nullptr, nullptr);
             }
         }
     }
 
-    void MultiplyColumn(Index row, Range depths) const {
+    void MultiplyColumn(Index row, Index panels, Range depths) const {
         const Matrix<const T> bias = depths.begin > 0 ? m_product.c.Const() : m_product.bias;
-        m_loops.multiplyColumn({.depth = depths.Size(),
-                                .a = m_product.packedA + row * m_product.k + depths.begin * m_loops.panelRows,
-                                .b = m_product.b.From(depths.begin, 0),
-                                .bias = bias.data != nullptr ? bias.From(row, 0) : bias,
-                                .c = m_product.c.From(row, 0)},
-                               m_loops.panelRows * m_product.k);
+        const bool isUncached = m_product.m * m_product.k * Index{sizeof(T)} > kCachedBytes;
+        m_loops.columnKernels[panels - 1](
+            {.depth = depths.Size(),
+             .a = m_product.packedA + row * m_product.k + depths.begin * m_loops.panelRows,
+             .b = m_product.b.From(depths.begin, 0),
+             .bias = bias.data != nullptr ? bias.From(row, 0) : bias,
+             .c = m_product.c.From(row, 0),
+             .aheadStride = isUncached ? kColumnAhead : 0},
+            m_loops.panelRows * m_product.k);
     }
 
     // Where b's columns are far from contiguous, a tile would touch a cache line per row.
@@ -245,12 +252,13 @@ void Multiply(const Gemm<T>& product, int threads) {
     Multiplication<T>(product).Run(threads);
 }
 
-void MultiplyInCache(const Gemm<float>& product) {
-    const GemmLoops<float>& loops = BestGemmLoops<float>();
+template <typename T>
+void MultiplyInCache(const Gemm<T>& product) {
+    const GemmLoops<T>& loops = BestGemmLoops<T>();
     const Strips strips(product.n);
     for (Index row = 0; row < product.m; row += loops.panelRows) {
-        MicroTile<float> tile{std::min(loops.panelRows, product.m - row), product.k, &product.a(row, 0),
-                              product.a.columnStride};
+        MicroTile<T> tile{std::min(loops.panelRows, product.m - row), product.k, &product.a(row, 0),
+                          product.a.columnStride};
         const auto& byWidth = loops.microKernels[(tile.rows - 1) / loops.lanes];
         for (Index strip = 0; strip < strips.Count(); ++strip) {
             tile.b = product.b.From(0, strips.First(strip));
@@ -278,6 +286,8 @@ void PackLeft(const Matrix<const T>& a, Index m, Index k, T* packed, int threads
 
 template void Multiply(const Gemm<float>&, int);
 template void Multiply(const Gemm<double>&, int);
+template void MultiplyInCache(const Gemm<float>&);
+template void MultiplyInCache(const Gemm<double>&);
 template Index PackedCount<float>(Index, Index);
 template Index PackedCount<double>(Index, Index);
 template void PackLeft(const Matrix<const float>&, Index, Index, float*, int);

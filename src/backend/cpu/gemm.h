@@ -25,7 +25,8 @@ template <typename T>
 void Multiply(const Gemm<T>& product, int threads);
 
 /// The same on this thread, without blocking or packing. a's columns must be whole vectors of adjacent numbers.
-void MultiplyInCache(const Gemm<float>& product);
+template <typename T>
+void MultiplyInCache(const Gemm<T>& product);
 
 /// How many numbers PackLeft writes.
 template <typename T>

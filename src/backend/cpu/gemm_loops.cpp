@@ -22,7 +22,6 @@ struct MicroKernels {
     static constexpr Index kLanes = S::kLanes;
     // The sums, one column of a and one number of b must all stay in registers, of which there are 32 or 16.
     static constexpr Index kVectors = (kLanes * sizeof(T) == 64 || HWY_ARCH_ARM_A64) ? 4 : 2;
-    static constexpr Index kColumnVectors = 8;
 
     template <Index Vectors, Index Columns>
     static void Multiply(const MicroTile<T>& tile) {
@@ -61,18 +60,24 @@ struct MicroKernels {
         }
     }
 
+    template <Index Panels>
     static void MultiplyColumn(const MicroTile<T>& tile, Index panelStride) {
+        constexpr Index kColumnVectors = Panels * kVectors, kLine = 64 / sizeof(T);
+        const Index ahead = tile.aheadStride;
         Vector sums[kColumnVectors];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (Vector& sum : sums) sum = S::Splat(0);
         const T *a = tile.a, *b = tile.b.data;
         for (Index k = tile.depth; k > 0; --k, a += kVectors * kLanes, b += tile.b.rowStride) {
             const Vector right = S::Splat(*b);
-#pragma GCC unroll 8
-            for (Index v = 0; v < kColumnVectors; ++v)
-                sums[v] = hn::MulAdd(S::Load(a + v / kVectors * panelStride + v % kVectors * kLanes), right, sums[v]);
+#pragma GCC unroll 16
+            for (Index v = 0; v < kColumnVectors; ++v) {
+                const T* left = a + v / kVectors * panelStride + v % kVectors * kLanes;
+                if (ahead != 0 && v % kVectors * kLanes % kLine == 0) __builtin_prefetch(left + ahead, 0, 2);
+                sums[v] = hn::MulAdd(S::Load(left), right, sums[v]);
+            }
         }
-#pragma GCC unroll 8
+#pragma GCC unroll 16
         for (Index v = 0; v < kColumnVectors; ++v)
             S::Store(tile.bias.data != nullptr ? sums[v] + S::Load(tile.bias.data + v * kLanes) : sums[v],
                      tile.c.data + v * kLanes);
@@ -121,7 +126,11 @@ struct MicroKernels {
 
     template <Index... Kinds>
     static GemmLoops<T> All(std::integer_sequence<Index, Kinds...> /*kinds*/) {
-        GemmLoops<T> loops{kLanes, kVectors * kLanes, {}, &MultiplyColumn, kColumnVectors / kVectors, &PackPanel};
+        GemmLoops<T> loops{kLanes,
+                           kVectors * kLanes,
+                           {},
+                           {&MultiplyColumn<1>, &MultiplyColumn<2>, &MultiplyColumn<3>, &MultiplyColumn<4>},
+                           &PackPanel};
         ((loops.microKernels[Kinds % kVectors][Kinds / kVectors] =
               &Multiply<Kinds % kVectors + 1, Kinds / kVectors + 1>),
          ...);

@@ -9,6 +9,7 @@ namespace CNTK::backend::cpu {
 
 /// A micro-kernel sums one tile of the result in registers: up to this many vectors by this many columns.
 constexpr ir::Index kMaxTileVectors = 4, kMaxTileColumns = 6;
+constexpr ir::Index kMaxColumnPanels = 4;
 
 template <typename T>
 struct MicroTile {
@@ -27,10 +28,10 @@ struct GemmLoops {
     ir::Index panelRows;  ///< The rows of a full tile.
     /// By the number of vectors and of columns, each less one.
     std::array<std::array<void (*)(const MicroTile<T>&), kMaxTileColumns>, kMaxTileVectors> microKernels;
-    /// One column has too few sums to hide the latency of a multiply-add, so this takes `columnPanels` full packed
-    /// panels at once. They lie `panelStride` apart.
-    void (*multiplyColumn)(const MicroTile<T>&, ir::Index panelStride);
-    ir::Index columnPanels;
+    /// For one column, one panel hides neither the latency of a multiply-add nor that of memory. So these take several
+    /// full packed panels, which lie `panelStride` apart. By their number, less one. Unless the tile's `aheadStride`
+    /// is zero, they fetch what lies so far ahead.
+    std::array<void (*)(const MicroTile<T>&, ir::Index panelStride), kMaxColumnPanels> columnKernels;
     /// Copies `rows` rows to columns `stride` apart, and fills up their last vector with zeros.
     void (*packPanel)(const Matrix<const T>& from, ir::Index rows, ir::Index depth, T* to, ir::Index stride);
 };

@@ -10,6 +10,7 @@ std::unique_ptr<Kernel> Compile(const ir::ReduceOp& op, const ir::Type& first);
 std::unique_ptr<Kernel> Compile(const ir::MatMulOp& op, const ir::Type& first);
 std::unique_ptr<Kernel> Compile(const ir::ConvolutionOp& op, const ir::Type& first);
 std::unique_ptr<Kernel> Compile(const ir::PoolOp& op, const ir::Type& first);
+std::unique_ptr<Kernel> Compile(const ir::AttentionOp& op, const ir::Type& first);
 std::unique_ptr<Kernel> Compile(const ir::GatherOp& op, const ir::Type& first);
 std::unique_ptr<Kernel> Compile(const ir::ShiftOp& op, const ir::Type& first);
 std::unique_ptr<Kernel> Compile(const ir::ScatterOp& op, const ir::Type& first);

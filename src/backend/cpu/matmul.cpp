@@ -87,8 +87,9 @@ public:
                                 nullptr, launch))
                 return;
         }
-        ParallelFor(batch, a.sizes[0] * a.sizes[1] * b.sizes[1], launch.threads,
-                    [&](Index item) { Multiply(Describe(a, b, bias, c, item, m_packed), 1); });
+        const int within = batch < launch.threads ? launch.threads : 1;
+        ParallelFor(batch, a.sizes[0] * a.sizes[1] * b.sizes[1], launch.threads / within,
+                    [&](Index item) { Multiply(Describe(a, b, bias, c, item, m_packed), within); });
     }
 
 private:

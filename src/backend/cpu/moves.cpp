@@ -15,10 +15,10 @@ using namespace ir;
 
 namespace {
 
+// Int64 differs from an index only in what becomes of a number that is too large, and programs check for those.
 template <typename Visit>
 void WithType(Element element, const Visit& visit) {
-    if (element == Element::Index) return visit(Index{});
-    detail::WithElementType(DataTypeOf(element), visit);
+    detail::WithElementType(element == Element::Index ? DataType::Int64 : DataTypeOf(element), visit);
 }
 
 template <typename T>
@@ -83,15 +83,18 @@ To Converted(From value) {
         return detail::ConvertElement<To>(value);
 }
 
+template <typename To, typename From>
+void ConvertRange(const Tensor& x, const Tensor& y, Range range) {
+    const bool contiguous = IsContiguous(x) && IsContiguous(y);
+    for (Index i = range.begin; i < range.end; ++i)
+        y.As<To>()[contiguous ? i : OffsetOf(y, i)] = Converted<To>(x.As<From>()[contiguous ? i : OffsetOf(x, i)]);
+}
+
 void ConvertAll(const Launch& launch) {
     const Tensor &x = launch.operands[0], &y = launch.results[0];
-    const bool contiguous = IsContiguous(x) && IsContiguous(y);
-    WithType(x.element, [&]<typename From>(From) {
-        WithType(y.element, [&]<typename To>(To) {
-            ParallelFor(x.Count(), 1, launch.threads, [&](Index i) {
-                y.As<To>()[contiguous ? i : OffsetOf(y, i)] =
-                    Converted<To>(x.As<From>()[contiguous ? i : OffsetOf(x, i)]);
-            });
+    ParallelRanges(x.Count(), 1, launch.threads, [&](Range range) {
+        WithType(x.element, [&]<typename From>(From) {
+            WithType(y.element, [&]<typename To>(To) { ConvertRange<To, From>(x, y, range); });
         });
     });
 }

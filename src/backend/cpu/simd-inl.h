@@ -81,6 +81,18 @@ struct Simd {
         const Vector correction = hn::IfThenElse(hn::Eq(rounded, x), Splat(1), x / rounded);
         return hn::IfThenElse(hn::Eq(rounded, Splat(0)), x, Log(sum) * correction);
     }
+
+    /// As good as a float: a minimax fit of x P(x²) / Q(x²), up to where the function rounds to 1.
+    static HWY_INLINE Vector Erf(Vector x) {
+        const Vector near = hn::Min(hn::Abs(x), Splat(3.92F)), square = near * near;
+        Vector p = Splat(2.05008345e-6F), q = Splat(3.80917379e-5F);
+        for (const T next : {2.84883915e-4F, 3.76565817e-3F, 5.27488503e-2F, 0.190407392F, 1.12837915F})
+            p = hn::MulAdd(p, square, Splat(next));
+        for (const T next : {1.16254601e-3F, 1.49692986e-2F, 0.114109499F, 0.502076898F, 1.0F})
+            q = hn::MulAdd(q, square, Splat(next));
+        const Vector size = hn::IfThenElse(hn::Lt(near, Splat(3.92F)), hn::Min(near * p / q, Splat(1)), Splat(1));
+        return KeepingNaN(x, hn::CopySign(size, x));
+    }
 };
 
 }  // namespace CNTK::backend::cpu::HWY_NAMESPACE

@@ -38,6 +38,7 @@ struct Loops {
         if constexpr (((Function == Scalar::Log1p) || ...)) return S::Log1p(a);
         if constexpr (((Function == Scalar::Sigmoid) || ...)) return one / (one + S::Exp(hn::Neg(a)));
         if constexpr (((Function == Scalar::Tanh) || ...)) return S::Tanh(a);
+        if constexpr (((Function == Scalar::Erf) || ...)) return S::Erf(a);
         if constexpr (((Function == Scalar::Add) || ...)) return a + b;
         if constexpr (((Function == Scalar::Subtract) || ...)) return a - b;
         if constexpr (((Function == Scalar::Multiply) || ...)) return a * b;
@@ -145,6 +146,7 @@ struct Loops {
         using enum Scalar;
         TileLoops<T> loops{.copy = &Apply<1>, .accumulate = &Accumulate, .max = &Largest, .logSumExp = &LogSumExp};
         Register<1, Negate, Abs, Floor, Sqrt, Exp, Expm1, Log, Log1p, Sigmoid, Tanh>(loops);
+        if constexpr (std::is_same_v<T, float>) Register<1, Erf>(loops);
         Register<2, Add, Subtract, Multiply, Divide, Max, Equal, NotEqual, Less, LessEqual>(loops);
         Register<3, Select>(loops);
         return loops;

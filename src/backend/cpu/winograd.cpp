@@ -164,7 +164,8 @@ void Convolve(const Tiling& tiling, const PlaneMatrices& filter, int threads) {
         for (Index plane = 0; plane < kPlanes; ++plane) {
             nextInput.NextPart();
             result.NextPart();
-            MultiplyInCache({y.Rows(), block.Size(), channels, filter[plane].Const(), x[plane].Const(), y[plane]});
+            MultiplyInCache<float>(
+                {y.Rows(), block.Size(), channels, filter[plane].Const(), x[plane].Const(), y[plane]});
         }
         tiling.Transform(tiling.loops.fromPlanes[tiling.side], tiling.output, block, y);
     });
@@ -190,8 +191,8 @@ void FindFilterGradient(const Tiling& tiling, const Tensor& gradient, int thread
             for (Index plane = 0; plane < kPlanes; ++plane) {
                 nextInput.NextPart();
                 nextOutput.NextPart();
-                MultiplyInCache({sum.Rows(), channels, block.Size(), dy[plane].Const(), x[plane].Const().Transposed(),
-                                 sum[plane], sum[plane].Const()});
+                MultiplyInCache<float>({sum.Rows(), channels, block.Size(), dy[plane].Const(),
+                                        x[plane].Const().Transposed(), sum[plane], sum[plane].Const()});
             }
         }
     });

@@ -13,7 +13,8 @@ using namespace ir;
 static_assert(kMaxAxes == kMaxRank && sizeof(Long) == sizeof(Index));
 
 const char* TypeName(Element element) {
-    constexpr std::array kNames = {"float", "double", "Long", "float16", "signed char", "short"};
+    constexpr std::array kNames = {"float", "double", "Long", "float16",       "signed char",
+                                   "short", "int",    "Long", "unsigned char", "bool"};
     return kNames.at(static_cast<size_t>(element));
 }
 

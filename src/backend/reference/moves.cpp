@@ -49,16 +49,20 @@ std::uint16_t ToHalf(float number) {
 template <typename T>
 T Saturated(double number) {
     if (number >= static_cast<double>(std::numeric_limits<T>::max())) return std::numeric_limits<T>::max();
-    if (number <= std::numeric_limits<T>::min()) return std::numeric_limits<T>::min();
+    if (number <= static_cast<double>(std::numeric_limits<T>::min())) return std::numeric_limits<T>::min();
     return std::isnan(number) ? 0 : static_cast<T>(number);
 }
 
 double NumberAt(const Tensor& tensor, Index position) {
     switch (tensor.element) {
+        case Element::Int64:
         case Element::Index: return static_cast<double>(At<Index>(tensor, position));
         case Element::Float16: return FromHalf(At<std::uint16_t>(tensor, position));
         case Element::Int8: return At<std::int8_t>(tensor, position);
         case Element::Int16: return At<std::int16_t>(tensor, position);
+        case Element::Int32: return At<std::int32_t>(tensor, position);
+        case Element::UInt8:
+        case Element::Bool: return At<std::uint8_t>(tensor, position);
         default: return Read(tensor, OffsetOf(tensor, position));
     }
 }
@@ -71,6 +75,10 @@ void SetNumber(const Tensor& tensor, Index position, double number) {
         case Element::Float16: At<std::uint16_t>(tensor, position) = ToHalf(static_cast<float>(number)); break;
         case Element::Int8: At<std::int8_t>(tensor, position) = Saturated<std::int8_t>(number); break;
         case Element::Int16: At<std::int16_t>(tensor, position) = Saturated<std::int16_t>(number); break;
+        case Element::Int32: At<std::int32_t>(tensor, position) = Saturated<std::int32_t>(number); break;
+        case Element::Int64: At<std::int64_t>(tensor, position) = Saturated<std::int64_t>(number); break;
+        case Element::UInt8: At<std::uint8_t>(tensor, position) = Saturated<std::uint8_t>(number); break;
+        case Element::Bool: At<bool>(tensor, position) = number != 0; break;
         default: Write(tensor, OffsetOf(tensor, position), number);
     }
 }

@@ -42,6 +42,19 @@ struct HalfIndices {
     static constexpr Index kLimit = 2048;
 };
 
+/// Real numbers as they are. Each must be whole, and from the least to the most.
+struct CheckedIntegers {
+    static constexpr auto kName = "checked-integers";
+    static constexpr bool kIsRowWise = true;
+    enum Sizes : size_t { kLeast, kMost };
+};
+
+/// The running sums of real numbers along axis 0.
+struct RunningSums {
+    static constexpr auto kName = "running-sums";
+    static constexpr bool kIsRowWise = true;
+};
+
 /// From a list of all rows to [partners x rows]: each row itself, then those that follow it from `shift` places on.
 struct NegativeSamples {
     static constexpr auto kName = "negative-samples";
@@ -127,7 +140,8 @@ struct PutBack {
     enum Sizes : size_t { kPicksWidth, kSourceWidth };
 };
 
-using IndexTable = std::variant<Iota, Size, CheckedRows, CheckedIndices, HalfIndices, NegativeSamples, SparsePositions,
-                                GatherEntries, TouchedColumns, Im2Col, Unpooling, RegionMaxima, TopK, Pick, PutBack>;
+using IndexTable =
+    std::variant<Iota, Size, CheckedRows, CheckedIndices, HalfIndices, CheckedIntegers, RunningSums, NegativeSamples,
+                 SparsePositions, GatherEntries, TouchedColumns, Im2Col, Unpooling, RegionMaxima, TopK, Pick, PutBack>;
 
 }  // namespace CNTK::ir::table

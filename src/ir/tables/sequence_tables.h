@@ -17,6 +17,11 @@ struct SequenceOfRow {
     static constexpr auto kName = "sequence-of-row";
 };
 
+/// The row's step in its sequence.
+struct StepOfRow {
+    static constexpr auto kName = "step-of-row";
+};
+
 /// The row's place when they are counted a sequence at a time. Unlike the row, it does not depend on the threads.
 struct DrawOfRow {
     static constexpr auto kName = "draw-of-row";
@@ -72,6 +77,11 @@ struct RowOfCell {
 /// The row of each sequence, which must have one step.
 struct OnlySteps {
     static constexpr auto kName = "only-steps";
+};
+
+/// The row of each sequence's last step, or -1 if it has none.
+struct LastSteps {
+    static constexpr auto kName = "last-steps";
 };
 
 /// The row of each listed step of a listed sequence, which must exist.
@@ -139,8 +149,9 @@ struct WholeSequences {
     static constexpr auto kName = "whole-sequences";
 };
 
-using SequenceTable = std::variant<SequenceOfRow, DrawOfRow, CellOfRow, ShiftedRow, MatchingStep, SampleOfState,
-                                   StepOfState, RowOfCell, OnlySteps, PackedIndex, RowsInBatchOrder, ConvolvedLengths,
-                                   LayOut, Where, OneStepEach, SameLayout, WholeSequences>;
+using SequenceTable =
+    std::variant<SequenceOfRow, StepOfRow, DrawOfRow, CellOfRow, ShiftedRow, MatchingStep, SampleOfState, StepOfState,
+                 RowOfCell, OnlySteps, LastSteps, PackedIndex, RowsInBatchOrder, ConvolvedLengths, LayOut, Where,
+                 OneStepEach, SameLayout, WholeSequences>;
 
 }  // namespace CNTK::ir::table

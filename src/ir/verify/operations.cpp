@@ -197,6 +197,39 @@ void Check(const PoolOp& op, const Checker& check) {
     check.RequireShape(result, operands.x.shape, "dx");
 }
 
+// ---- Attention ----
+
+void Check(const AttentionOp& op, const Checker& check) {
+    const Expected tensor{check.RequireReal(), 4}, rows{Element::Index, 2};
+    std::vector takes = {tensor, tensor, tensor, tensor, rows, rows, kIndexList};
+    if (op.backward) takes.insert(takes.end(), 3, tensor);
+    check.RequireSignature(takes,
+                           std::vector(op.backward ? std::clamp<size_t>(check.results.size(), 3, 4) : 2, tensor));
+    check.Require(op.dropoutRate >= 0 && op.dropoutRate < 1, "its dropout rate must be at least 0 and below 1");
+
+    const AttentionOperands operands{check.operands};
+    const Shape &queries = operands.queries.shape, &keys = operands.keys.shape, &values = operands.values.shape;
+    const Shape &queryRows = operands.queryRows.shape, &keyRows = operands.keyRows.shape;
+    check.RequireSize(keys[0], queries[0], "the size of a key");
+    check.RequireShape(values, WithSize(keys, 0, values[0]), "the values");
+    check.Require(MayEqual(FloorDivide(queries[1], keys[1]) * keys[1], queries[1]),
+                  "the keys' heads must divide the queries'");
+    check.RequireSize(keyRows[1], queryRows[1], "the number of the keys' sequences");
+    check.RequireShape(operands.bias.shape, {keyRows[0], queryRows[0], queries[1], queryRows[1]}, "the bias");
+
+    const Shape y = WithSize(queries, 0, values[0]), logSums = WithSize(queries, 0, 1);
+    if (!op.backward) {
+        check.RequireShape(check.results[0].shape, y, "the result");
+        return check.RequireShape(check.results[1].shape, logSums, "the logarithms");
+    }
+    const AttentionGradientOperands given{check.operands};
+    check.RequireShape(given.y.shape, y, "y");
+    check.RequireShape(given.dy.shape, y, "dy");
+    check.RequireShape(given.logSums.shape, logSums, "the logarithms");
+    for (size_t i = 0; i < check.results.size(); ++i)
+        check.RequireShape(check.results[i].shape, check.operands[i].shape, "a gradient");
+}
+
 // ---- Moving columns ----
 
 void Check(const GatherOp& /*op*/, const Checker& check) {

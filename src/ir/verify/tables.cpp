@@ -68,6 +68,7 @@ LayoutSizes CheckCondition(const Table& table, const Checker& check, const std::
 }
 
 void Signature(const table::SequenceOfRow& /*table*/, const Checker& check) { IndexPerRow(check); }
+void Signature(const table::StepOfRow& /*table*/, const Checker& check) { IndexPerRow(check); }
 void Signature(const table::DrawOfRow& /*table*/, const Checker& check) { IndexPerRow(check); }
 void Signature(const table::CellOfRow& /*table*/, const Checker& check) { IndexPerRow(check, 1); }
 void Signature(const table::RowsInBatchOrder& /*table*/, const Checker& check) { IndexPerRow(check); }
@@ -94,6 +95,10 @@ void Signature(const table::RowOfCell& /*table*/, const Checker& check) {
 }
 
 void Signature(const table::OnlySteps& /*table*/, const Checker& check) {
+    RequireResult(check, {OfOneLayout(check, 1).sequences});
+}
+
+void Signature(const table::LastSteps& /*table*/, const Checker& check) {
     RequireResult(check, {OfOneLayout(check, 1).sequences});
 }
 
@@ -152,10 +157,14 @@ void Signature(const table::CheckedIndices& table, const Checker& check) {
     RequireResult(check, check.operands[table.kIndices].shape);
 }
 
-void Signature(const table::HalfIndices& /*table*/, const Checker& check) {
-    check.RequireSignature({kDoubles}, {kDoubles});
+void NumberForNumber(const Checker& check, size_t sizeCount = 0) {
+    check.RequireSignature({kDoubles}, {kDoubles}, sizeCount);
     RequireResult(check, check.operands[0].shape);
 }
+
+void Signature(const table::HalfIndices& /*table*/, const Checker& check) { NumberForNumber(check); }
+void Signature(const table::CheckedIntegers& /*table*/, const Checker& check) { NumberForNumber(check, 2); }
+void Signature(const table::RunningSums& /*table*/, const Checker& check) { NumberForNumber(check); }
 
 void Signature(const table::NegativeSamples& table, const Checker& check) {
     check.RequireSignature({kIndexList}, {{Element::Index, 2}});

@@ -118,6 +118,19 @@ FunctionPtr TopOneError(const Variable& scores, const Variable& labels, const Ax
     return ReduceMean(GreaterEqual(mismatches, one), Axis::AllStaticAxes());
 }
 
+// Builds a criterion. If that fails for labels that look like the numbers of classes, the message says so.
+FunctionPtr OnOneHotLabels(const Variable& scores, const Variable& labels, const std::function<FunctionPtr()>& build) {
+    try {
+        return build();
+    } catch (const std::logic_error& error) {
+        if (!detail::IsExact(labels.GetDataType()) && (!labels.Shape().IsScalar() || scores.Shape().IsScalar())) throw;
+        detail::Reject(
+            "{} The labels must be one-hot. OneHotOp makes that of a class's number, and CrossEntropy takes it as it "
+            "is.",
+            error.what());
+    }
+}
+
 }  // namespace
 
 Family ops::LossOps() { return {&kSquaredError, &kCrossEntropyWithSoftmax, &kClassificationError, &kLogistic}; }
@@ -149,7 +162,8 @@ FunctionPtr CrossEntropyWithSoftmax(const Variable& scores, const Variable& labe
     const auto body = [&](const Variable& z, const Variable& t) {
         return ReduceLogSum(z, axis) - WeighByLabels(t, z, axis);
     };
-    return BlockOf({L"CrossEntropyWithSoftmax", name}, body, scores, labels);
+    return OnOneHotLabels(scores, labels,
+                          [&] { return BlockOf({L"CrossEntropyWithSoftmax", name}, body, scores, labels); });
 }
 
 FunctionPtr ClassificationError(const Variable& scores, const Variable& labels, size_t topN, const Axis& axis,
@@ -157,7 +171,8 @@ FunctionPtr ClassificationError(const Variable& scores, const Variable& labels, 
     if (topN == 0) detail::Reject("ClassificationError: topN must be at least 1.");
     if (topN == 1) {
         const auto body = [&](const Variable& z, const Variable& t) { return TopOneError(z, t, axis); };
-        return BlockOf({L"ClassificationError", name}, body, scores, labels);
+        return OnOneHotLabels(scores, labels,
+                              [&] { return BlockOf({L"ClassificationError", name}, body, scores, labels); });
     }
     if (axis != Axis(0)) detail::Reject("ClassificationError: a topN above 1 needs axis 0, not {}.", axis);
     return Primitive(kClassificationError, {scores, labels, Constant::Scalar(static_cast<float>(topN))}, {}, name);

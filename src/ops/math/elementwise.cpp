@@ -2,6 +2,7 @@
 #include "cntk/ops/elementwise.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "graph/inference.h"
 #include "ops/family.h"
@@ -64,18 +65,21 @@ ir::Value Rectify(const ir::Value& x) { return Max(x, 0); }
 Lowered LowerSqrt(LowerContext& op) {
     const ir::Value x = op.Input(0), y = Sqrt(Max(x, 0));
     const bool isLength = op.IsWithin({L"ReduceL2", L"MeanVarianceNormalization"});
-    return WithGradient(y, {x},
-                        [=](const ir::Value& dy) { return Gradients{Select(isLength ? y : dy, dy / (y + y), 0)}; });
+    return WithGradient(y, {x}, [=](const ir::Value& dy, const ir::Value& root) {
+        const ir::Value counts = isLength ? root : root + Abs(dy);
+        return Gradients{Select(counts, dy, 0) / Select(counts, root + root, 1)};
+    });
 }
 
 ir::Value GuardedReciprocal(const ir::Value& x) {
-    const ir::Value y = Select(x, 1 / x, 0);
-    return WithGradient(y, {x}, [y](const ir::Value& dy) { return Gradients{-dy * y * y}; });
+    return WithGradient(Select(x, 1 / x, 0), {x},
+                        [](const ir::Value& dy, const ir::Value& y) { return Gradients{-dy * y * y}; });
 }
 
 ir::Value ExponentialLinear(const ir::Value& x) {
-    const ir::Value y = Select(Less(x, 0), Apply(Scalar::Expm1, x), x);
-    return WithGradient(y, {x}, [y](const ir::Value& dy) { return Gradients{Select(Less(y, 0), dy * (y + 1), dy)}; });
+    return WithGradient(
+        Select(Less(x, 0), Apply(Scalar::Expm1, x), x), {x},
+        [](const ir::Value& dy, const ir::Value& y) { return Gradients{Select(Less(y, 0), dy * (y + 1), dy)}; });
 }
 
 ir::Value Binarize(const ir::Value& x) {
@@ -84,18 +88,18 @@ ir::Value Binarize(const ir::Value& x) {
 }
 
 ir::Value GuardedPow(const ir::Value& a, const ir::Value& b) {
-    const auto power = [a](const ir::Value& exponent) {
-        return Select(exponent, Select(a, Apply(Scalar::Pow, a, exponent), 0), 1);
-    };
-    const ir::Value y = power(b);
-    return WithGradient(y, {a, b}, [=](const ir::Value& dy) {
-        return Gradients{dy * b * power(b - 1), Select(Less(0, a), dy * y * Log(a), 0)};
+    const ir::Value power = Select(b, Select(a, Apply(Scalar::Pow, a, b), 0), 1);
+    return WithGradient(power, {a, b}, [=](const ir::Value& dy, const ir::Value& y) {
+        const ir::Value isPositive = Less(0, a);
+        return Gradients{dy * b * GuardedPow(a, b - 1), Select(isPositive, dy * y * Log(Select(isPositive, a, 1)), 0)};
     });
 }
 
 ir::Value LogOfSum(const ir::Value& a, const ir::Value& b) {
     // Two equal infinities have no difference.
-    const auto gap = [=] { return Select(Equal(a, b), 0, a - b); };
+    const auto gap = [=] {
+        return Select(Equal(a, b) * Equal(Abs(a), std::numeric_limits<double>::infinity()), 0, a - b);
+    };
     const ir::Value y = Max(a, b) + Apply(Scalar::Log1p, Exp(-Abs(gap())));
     return WithGradient(y, {a, b},
                         [=](const ir::Value& dy) { return Gradients{dy * Sigmoid(gap()), dy * Sigmoid(-gap())}; });
@@ -156,7 +160,11 @@ constexpr OpDef kLogPlus = Binary<LogOfSum>(L"LogPlus", 52);
 constexpr OpDef kPow = Binary<GuardedPow>(L"Pow", 69);
 
 constexpr OpDef kClip = Broadcasting(L"Clip", 41, 3, LowerClip);
-constexpr OpDef kSelect = Broadcasting(L"Select", 42, 3, LowerSelect);
+constexpr OpDef kSelect = [] {
+    OpDef select = Broadcasting(L"Select", 42, 3, LowerSelect);
+    select.dataType = TypeBeside<0>;
+    return select;
+}();
 
 constexpr OpDef kConstantOp{
     .name = L"ConstantOp",

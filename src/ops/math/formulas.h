@@ -7,8 +7,8 @@ namespace CNTK::ops {
 
 /// -85.1 below 1e-37, negative numbers included.
 inline ir::Value GuardedLog(const ir::Value& x) {
-    const ir::Value y = Select(Less(x, 1e-37), -85.1, Log(x));
-    return WithGradient(y, {x}, [y](const ir::Value& dy) { return std::vector{dy * Exp(-y)}; });
+    return WithGradient(Select(Less(x, 1e-37), -85.1, Log(x)), {x},
+                        [](const ir::Value& dy, const ir::Value& y) { return std::vector{dy * Exp(-y)}; });
 }
 
 /// Labels times scores, where a class that has no label counts for nothing even if a mask has made its score infinite.
@@ -21,8 +21,9 @@ inline ir::Value Labelled(const ir::Value& labels, const ir::Value& scores) {
 inline ir::Value Softmax(const ir::Value& x, const ir::Axes& axes) {
     // Subtract the largest first: exp overflows float above 88, and untrained networks reach that within a few steps.
     const ir::Value powers = Exp(x - Reduce(ir::Reduction::Max, x, axes));
-    const ir::Value y = powers / Sum(powers, axes);
-    return WithGradient(y, {x}, [y, axes](const ir::Value& dy) { return std::vector{y * (dy - Sum(dy * y, axes))}; });
+    return WithGradient(powers / Sum(powers, axes), {x}, [axes](const ir::Value& dy, const ir::Value& y) {
+        return std::vector{y * (dy - Sum(dy * y, axes))};
+    });
 }
 
 }  // namespace CNTK::ops

@@ -16,9 +16,11 @@ int RankToMap(const detail::OpContext& op) { return op.Get<int>(L"inferInputRank
 NDShape Contract(const InferContext& op, NDShape& left, size_t outputRank) {
     NDShape right = op.Shape(1);
     const auto complaint = [&] {
+        const bool isTransposed = left.Rank() == 2 && outputRank == 1 && right.Rank() > 0 && left[0] == right[0];
         return fmt::format(
-            "the axes {} of {} must equal the leading axes of {}. Reshape one operand so that they agree.",
-            left.SubShape(outputRank), Describe(op.Operand(0)), Describe(op.Operand(1)));
+            "the axes {} of {} must equal the leading axes of {}. {}", left.SubShape(outputRank),
+            Describe(op.Operand(0)), Describe(op.Operand(1)),
+            isTransposed ? "The matrix would fit with its axes reversed." : "Reshape one operand so that they agree.");
     };
     const size_t contracted = left.Rank() - outputRank;
     if (contracted > right.Rank()) op.Reject("{}", complaint());

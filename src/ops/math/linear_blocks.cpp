@@ -12,8 +12,8 @@ using namespace ops;
 
 namespace {
 
-// [k x m x ...] and [n x k x ...] to [n x m x ...]. No primitive multiplies stacks of matrices, but a product and its
-// sum compile to one map.
+// [k x m x ...] and [n x k x ...] to [n x m x ...]. No primitive of CNTK's multiplies stacks of matrices, but this
+// compiles to such a product.
 FunctionPtr StackedProduct(const Variable& a, const Variable& b) {
     if (a.Shape().Rank() < 2 || a.Shape()[0] != b.Shape()[1])
         detail::Reject("axis 0 of the matrices {} must equal axis 1 of {}.", Describe(a), Describe(b));

@@ -6,6 +6,7 @@
 #include "cntk/ops/elementwise.h"
 #include "cntk/ops/sequence.h"
 #include "cntk/ops/shape.h"
+#include "ir/contraction.h"
 #include "ops/family.h"
 #include "ops/math/formulas.h"
 
@@ -111,9 +112,15 @@ constexpr OpDef kReduceElements{
     .lower = [](LowerContext& op) -> Lowered {
         const ir::Value x = op.Input(0);
         ir::Axes axes = ReducedStaticAxes(op);
-        if (ReducesRows(op)) axes.push_back(op.Rank(0));
+        if (ReducesRows(op)) {
+            op.RequireNotGenerated(op.Operand(0));
+            axes.push_back(op.Rank(0));
+        }
         const Reducer& reducer = ReducerNamed(op.Get<std::wstring>(L"reductionOpName"));
-        ir::Value y = reducer.apply(x, axes);
+        // CNTK has no batched product, so its programs spell one as a sum of products.
+        const bool mayContract = reducer.apply == ir::Sum && !ReducesRows(op) && !op.InLoop();
+        const std::optional<ir::Value> product = mayContract ? SumAsContraction(x, axes) : std::nullopt;
+        ir::Value y = product ? *product : reducer.apply(x, axes);
         if (reducer.apply == ir::Mean && IsCentre(op)) y = Refined(y, x, axes);
         if (reducer.givesIndices) {
             ir::Dim entries = 1;

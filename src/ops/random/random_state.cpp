@@ -19,12 +19,15 @@ void StartStream(const InferContext& op) {
 
 StreamPosition Advance(const Function& node, std::uint64_t count) { return node.State().running.AdvanceStream(count); }
 
-ir::Value DrawUniform(const LowerContext& op, const ir::Shape& shape) {
-    const ir::Value key = ir::RandomKey(op.Program(), ir::Product(shape), [node = &op.Node()](std::uint64_t count) {
+ir::Value RandomKeyFor(const LowerContext& op, const ir::Dim& count) {
+    return ir::RandomKey(op.Program(), count, [node = &op.Node()](std::uint64_t count) {
         const StreamPosition position = Advance(*node, count);
         return ir::RandomKeyOp::Key{position.seed, position.offset};
     });
-    return ir::RandomUniform(key, {op.Element(), shape});
+}
+
+ir::Value DrawUniform(const LowerContext& op, const ir::Shape& shape) {
+    return ir::RandomUniform(RandomKeyFor(op, ir::Product(shape)), {op.Element(), shape});
 }
 
 }  // namespace CNTK::ops

@@ -18,6 +18,9 @@ using detail::StreamPosition;
 /// Sets the next `count` positions of a node's stream aside for the caller, and returns the first.
 StreamPosition Advance(const Function& node, std::uint64_t count);
 
+/// The key of `count` numbers of the node's stream, which are new at every run.
+ir::Value RandomKeyFor(const LowerContext& op, const ir::Dim& count);
+
 /// Numbers from (0, 1), new at every run. They depend on no value, so a loop finds them drawn for all its steps.
 ir::Value DrawUniform(const LowerContext& op, const ir::Shape& shape);
 

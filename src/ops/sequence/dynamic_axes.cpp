@@ -114,6 +114,7 @@ constexpr OpDef kUnpackSequence{
     },
     .lower = [](LowerContext& op) -> Lowered {
         const ir::Value layout = op.Matched(0).layout;
+        op.RequireNotGenerated(op.Operand(0));
         op.RequireWholeSequences(layout);
         std::vector<Operand> outputs = {{Unpack(op.Input(0), layout, op.Get<double>(L"sequenceUnpackPaddingValue"))},
                                         {Unpack(Full(op.Program(), {op.Element(), {RowsOf(layout)}}, 1), layout)}};

@@ -47,6 +47,7 @@ ir::Value InitialState(const LowerContext& op, const ir::Value& layout, Index of
 template <Index Direction>
 Lowered LowerDelay(LowerContext& op) {
     const Index offset = Direction * OffsetOf(op);
+    if (offset < 0) op.RequireNotGenerated(op.Output());
     const ir::Value layout = op.Layout(), state = InitialState(op, layout, offset);
     ir::Shape shape = op.InLoop() ? Append(op.SampleShapeInLoop(), RowsOf(layout)) : op.Aligned(0).Dims();
     std::ranges::transform(shape, state.Dims(), shape.begin(), ir::Stretch);

@@ -8,6 +8,7 @@
 #include "ops/family.h"
 #include "ops/loss/scalar_algorithm.h"
 #include "ops/shape/indexing.h"
+#include "ops/shape/picks.h"
 
 namespace CNTK {
 
@@ -17,18 +18,12 @@ namespace {
 
 // ---- Gather ----
 
-// The indices without their fractions, as doubles. One that is out of range makes the run throw.
-ir::Value CheckedIndices(const ir::Value& indices, const ir::Dim& count) {
-    return InDouble(ir::table::CheckedIndices{}, {indices, ir::Number(indices.Owner(), ir::Element::Double, count)},
-                    {indices.Dims()}, ir::Element::Double)[0];
-}
-
 Lowered LowerGather(LowerContext& op) {
     const ir::Value table = op.Input(1);
     const ir::Shape entry(table.Dims().begin(), table.Dims().end() - 2);
     const ir::Dim &entries = table[entry.size()], &tables = table.Dims().back();
     ir::Value indices =
-        CheckedIndices(ExactIn(op.Operand(0).GetDataType(), ir::AsColumns(op.Input(0)), entries), entries);
+        CheckedIndices(ExactIn(op.Operand(0).GetDataType(), ir::AsColumns(op.Indices(0)), entries), entries);
     // With a table per sample, lay them end to end.
     if (tables != 1)
         indices = indices + ir::Number(op.Program(), ir::Element::Double, entries) *
@@ -47,6 +42,7 @@ constexpr OpDef kGather{
         return op.Shape(1).SubShape(0, op.Rank(1) - 1).AppendShape(op.Shape(0));
     },
     .lower = LowerGather,
+    .dataType = TypeBeside<0>,
 };
 
 // Swaps the axis with the last, gathers, and moves the indices' axes to where it was.
@@ -69,15 +65,6 @@ FunctionPtr GatherAlong(const Variable& indices, const Variable& table, const Ax
 
 // ---- TopK ----
 
-// From (gradients, indices), writes each gradient at its index in its column.
-void ReturnToIndices(ir::HostCall& call) {
-    const std::span<const double> gradients = call.In<double>(0), indices = call.In<double>(1);
-    const std::span<double> result = call.Out<double>();
-    const size_t k = call.Operand(0).sizes[0], height = call.Result(0).sizes[0];
-    std::ranges::fill(result, 0);
-    for (size_t i = 0; i < indices.size(); ++i) result[i / k * height + static_cast<size_t>(indices[i])] = gradients[i];
-}
-
 Lowered LowerTopK(LowerContext& op) {
     const size_t k = op.Get<size_t>(L"numItems");
     const ir::Value x = op.Input(0);
@@ -87,8 +74,11 @@ Lowered LowerTopK(LowerContext& op) {
     const std::vector<ir::Value> top = InDouble(ir::table::TopK{}, {x}, {shape, shape}, ir::Element::Double);
     const ir::Value &largest = top[ir::table::TopK::kValues], &positions = top[ir::table::TopK::kPositions];
     const ir::Value values = WithGradient(Convert(largest, op.Element()), {x}, [=](const ir::Value& dy) {
-        const ir::HostOp gradient{.name = "top-k-gradient", .call = ReturnToIndices, .rowWise = true};
-        return InDouble(gradient, {dy, positions}, {x.Dims()}, x.GetElement());
+        ir::Program& program = x.Owner();
+        const ir::Shape columns = Collapsed(ir::Leading(x.Dims()), {0});
+        const ir::Value starts = ir::PositionsAlong(program, ir::Element::Double, 0, ir::Product(columns)) *
+                                 ir::Number(program, ir::Element::Double, x[0]);
+        return std::vector{PutBack(dy, Convert(positions + Reshape(starts, columns), ir::Element::Index), x.Dims())};
     });
     return std::vector<Operand>{{values},
                                 {ExactIn(op.Output(1).GetDataType(), Convert(positions, op.Element()), x[0])}};

@@ -3,21 +3,28 @@
 #include <utility>
 
 namespace CNTK::ops {
+namespace {
+
+// The two are each other's gradient.
+ir::Value Move(bool putsBack, const ir::Value& x, const ir::Value& picks, const ir::Shape& source) {
+    const ir::Shape widths = {ir::Product(ir::Leading(picks.Dims())), ir::Product(ir::Leading(source))};
+    const ir::Value moved = x.Owner().Emit(putsBack ? ir::TableOp(ir::table::PutBack{}) : ir::table::Pick{},
+                                           {Convert(x, ir::Element::Double), picks},
+                                           {{ir::Element::Double, putsBack ? source : picks.Dims()}}, widths)[0];
+    return WithGradient(Convert(moved, x.GetElement()), {x},
+                        [=](const ir::Value& dy) { return std::vector{Move(!putsBack, dy, picks, source)}; });
+}
+
+}  // namespace
 
 ir::Value PickElements(const ir::Value& source, const ir::Shape& result, const ir::TableOp& chooser,
                        std::vector<ir::Value> operands, std::vector<ir::Dim> sizes) {
-    using ir::Element;
-    for (ir::Value& operand : operands) operand = Convert(operand, Element::Double);
-    const ir::Value picks = ir::Table(source.Owner(), chooser, result, operands, std::move(sizes));
+    for (ir::Value& operand : operands) operand = Convert(operand, ir::Element::Double);
+    return Move(false, source, ir::Table(source.Owner(), chooser, result, operands, std::move(sizes)), source.Dims());
+}
 
-    const ir::Shape widths = {ir::Product(ir::Leading(result)), ir::Product(ir::Leading(source.Dims()))};
-    const auto move = [=](const ir::TableOp& table, const ir::Value& x, const ir::Shape& shape) {
-        const ir::Type moved{Element::Double, shape};
-        return Convert(x.Owner().Emit(table, {Convert(x, Element::Double), picks}, {moved}, widths)[0], x.GetElement());
-    };
-    return WithGradient(move(ir::table::Pick{}, source, result), {source}, [=](const ir::Value& dy) {
-        return std::vector{move(ir::table::PutBack{}, dy, source.Dims())};
-    });
+ir::Value PutBack(const ir::Value& picked, const ir::Value& picks, const ir::Shape& source) {
+    return Move(true, picked, picks, source);
 }
 
 }  // namespace CNTK::ops

@@ -13,4 +13,7 @@ namespace CNTK::ops {
 ir::Value PickElements(const ir::Value& source, const ir::Shape& result, const ir::TableOp& chooser,
                        std::vector<ir::Value> operands, std::vector<ir::Dim> sizes = {});
 
+/// The adjoint: zeros of the source's shape, with each element added at the place in its row that `picks` names.
+ir::Value PutBack(const ir::Value& picked, const ir::Value& picks, const ir::Shape& source);
+
 }  // namespace CNTK::ops

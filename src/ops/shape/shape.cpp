@@ -178,7 +178,12 @@ Lowered LowerOneHot(LowerContext& op) {
     return Equal(ir::Reshape(indices, spread), ir::PositionsAlong(program, op.Element(), axis, classes));
 }
 
-constexpr OpDef kOneHot{.name = L"OneHotOp", .fileCode = 68, .arity = {1}, .infer = InferOneHot, .lower = LowerOneHot};
+constexpr OpDef kOneHot{.name = L"OneHotOp",
+                        .fileCode = 68,
+                        .arity = {1},
+                        .infer = InferOneHot,
+                        .lower = LowerOneHot,
+                        .dataType = TypeBeside<0>};
 
 }  // namespace
 

@@ -11,8 +11,17 @@ namespace {
 
 DataType AnyNewDataType(const InferContext& op) {
     const int code = op.Get<int>(L"newDataType");
-    if (code < 0 || code > static_cast<int>(DataType::Int16)) op.Reject("there is no data type {}.", code);
+    if (code < 0 || code > static_cast<int>(detail::kLastDataType)) op.Reject("there is no data type {}.", code);
     return static_cast<DataType>(code);
+}
+
+// Other Float16 results stay in float until they are stored, but a cast is there to round.
+Lowered LowerCast(LowerContext& op) {
+    const DataType type = op.Output().GetDataType();
+    if (type == DataType::Float16) return Apply(ir::Scalar::RoundToHalf, op.Input(0));
+    if (!detail::IsExact(type)) return op.Input(0);
+    const ir::Value x = Convert(op.Matched(0).Dense(), ir::Element::Double), size = Apply(ir::Scalar::Floor, Abs(x));
+    return Convert(type == DataType::Bool ? NotEqual(x, 0) : Select(Less(x, 0), 0 - size, size), op.Element());
 }
 
 constexpr OpDef kCast{
@@ -20,12 +29,11 @@ constexpr OpDef kCast{
     .fileCode = 91,
     .arity = {1},
     .infer = SameShape,
-    // Other Float16 results stay in float until they are stored, but a cast is there to round.
-    .lower = [](LowerContext& op) -> Lowered {
-        return op.Output().GetDataType() == DataType::Float16 ? Apply(ir::Scalar::RoundToHalf, op.Input(0))
-                                                              : op.Input(0);
-    },
-    .dataType = NewDataType,
+    .lower = LowerCast,
+    .dataType =
+        [](const InferContext& op) {
+            return detail::IsExact(AnyNewDataType(op)) ? AnyNewDataType(op) : NewDataType(op);
+        },
 };
 
 Shapes InferAssign(const InferContext& op) {
@@ -89,8 +97,7 @@ Family ops::StorageOps() { return {&kCast, &kAssign, &kCustomProxy}; }
 
 DataType ops::NewDataType(const InferContext& op) {
     const DataType type = AnyNewDataType(op);
-    if (type != DataType::Float && type != DataType::Double && type != DataType::Float16)
-        op.Reject("its result must be Float, Double or Float16, not {}.", type);
+    if (!detail::IsReal(type)) op.Reject("its result must be Float, Double or Float16, not {}.", type);
     return type;
 }
 

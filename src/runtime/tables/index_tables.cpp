@@ -53,6 +53,25 @@ void Fill(const table::CheckedIndices& table, HostCall& call) {
     });
 }
 
+void Fill(const table::CheckedIntegers& table, HostCall& call) {
+    const Index least = call.Size(table.kLeast), most = call.Size(table.kMost);
+    std::ranges::transform(call.In<double>(0), call.Out<double>().begin(), [&](double number) {
+        if (number != std::floor(number) || number < static_cast<double>(least) || number > static_cast<double>(most))
+            call.Reject(fmt::format(
+                "its type holds the whole numbers from {} to {}, but one is {}. Cast to a wider type first.", least,
+                most, number));
+        return number;
+    });
+}
+
+void Fill(const table::RunningSums& /*table*/, HostCall& call) {
+    const std::span<const double> terms = call.In<double>(0);
+    const std::span<double> sums = call.Out<double>();
+    const Index length = call.Operand(0).sizes[0];
+    for (Index first = 0; first < std::ssize(terms); first += length)
+        std::partial_sum(terms.begin() + first, terms.begin() + first + length, sums.begin() + first);
+}
+
 void Fill(const table::NegativeSamples& table, HostCall& call) {
     const std::span<const Index> rows = call.In<Index>(0);
     const Index width = call.Result(0).sizes[0], count = std::ssize(rows);

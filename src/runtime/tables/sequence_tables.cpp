@@ -23,6 +23,10 @@ void Fill(const table::SequenceOfRow& /*table*/, HostCall& call) {
     FillRows(call, [](Index sequence, Index /*step*/) { return sequence; });
 }
 
+void Fill(const table::StepOfRow& /*table*/, HostCall& call) {
+    FillRows(call, [](Index /*sequence*/, Index step) { return step; });
+}
+
 void Fill(const table::DrawOfRow& /*table*/, HostCall& call) {
     Index drawn = 0;
     FillRows(call, [&](Index /*sequence*/, Index /*step*/) { return drawn++; });
@@ -90,6 +94,13 @@ void Fill(const table::OnlySteps& /*table*/, HostCall& call) {
             call.Reject(fmt::format("sequence {} must have one step to lose its axis.", sequence));
         rows[sequence] = layout.Row(sequence, 0);
     }
+}
+
+void Fill(const table::LastSteps& /*table*/, HostCall& call) {
+    const SequenceLayout& layout = call.Layout(0);
+    const std::span<Index> rows = call.Out<Index>();
+    for (Index sequence = 0; sequence < layout.Sequences(); ++sequence)
+        rows[sequence] = layout.Row(sequence, layout.Length(sequence) - 1);
 }
 
 void Fill(const table::PackedIndex& table, HostCall& call) {

@@ -112,7 +112,11 @@ private:
             case DataType::Float:
             case DataType::Float16: return WithElements(message, BytesOf(message.floats().elements()));
             case DataType::Double: return WithElements(message, BytesOf(message.doubles().elements()));
-            case DataType::Int8: return WithElements(message, BytesOf(message.int8s().elements()));
+            case DataType::Int8:
+            case DataType::Int32:
+            case DataType::Int64:
+            case DataType::UInt8:
+            case DataType::Bool: return WithElements(message, BytesOf(message.bytes().elements()));
             case DataType::Int16: {
                 const auto& wide = message.int16s().elements();
                 return WithElements(message, BytesOf(std::vector<std::int16_t>(wide.begin(), wide.end())));

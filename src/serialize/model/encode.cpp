@@ -46,7 +46,7 @@ void FillElements(wire::Array& message, const NDArrayView& array) {
         case DataType::Float: return append(*message.mutable_floats(), stored->DataBuffer<float>());
         case DataType::Double: return append(*message.mutable_doubles(), stored->DataBuffer<double>());
         case DataType::Int16: return append(*message.mutable_int16s(), stored->DataBuffer<std::int16_t>());
-        default: return message.mutable_int8s()->set_elements(std::string(stored->DataBuffer<char>(), count));
+        default: return message.mutable_bytes()->set_elements(stored->State().Dense(), stored->State().DenseBytes());
     }
 }
 

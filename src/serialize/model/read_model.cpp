@@ -6,6 +6,7 @@
 
 #include "PrimitiveOpType.h"
 #include "cntk/ops/structure.h"
+#include "core/data_type.h"
 #include "graph/op_def.h"
 #include "graph/ownership.h"
 #include "graph/user_code.h"
@@ -48,15 +49,19 @@ Variable ReadVariable(const Record& record, const DeviceDescriptor& device) {
     const bool isSparse = record.Get<bool>(key::kIsSparse) && kind != VariableKind::Parameter;
     const bool mayLearn = kind == VariableKind::Input || kind == VariableKind::Parameter;
     const bool isStored = kind == VariableKind::Parameter || kind == VariableKind::Constant;
-    return {record.Get<NDShape>(key::kShape),
-            kind,
-            Enumerator(record, key::kDataType, DataType::Int16),
-            isStored ? ReadValue(record, isSparse, device) : nullptr,
-            mayLearn && record.Get<bool>(key::kNeedsGradient),
-            record.List<Axis>(key::kDynamicAxes),
-            isSparse,
-            record.Name(),
-            record.Uid()};
+    Variable leaf{record.Get<NDShape>(key::kShape),
+                  kind,
+                  Enumerator(record, key::kDataType, kLastDataType),
+                  isStored ? ReadValue(record, isSparse, device) : nullptr,
+                  mayLearn && record.Get<bool>(key::kNeedsGradient),
+                  record.List<Axis>(key::kDynamicAxes),
+                  isSparse,
+                  record.Name(),
+                  record.Uid()};
+    if (!record.Has(key::kDimensionNames)) return leaf;
+    leaf = WithDimensionNames(leaf, record.List<std::wstring>(key::kDimensionNames));
+    FieldsOf(leaf).uid = record.Uid();
+    return leaf;
 }
 
 bool IsBlockRecord(const Record& record) {

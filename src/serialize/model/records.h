@@ -38,6 +38,7 @@ constexpr const wchar_t* kDynamicAxes = L"dynamic_axis";
 constexpr const wchar_t* kIsSparse = L"is_sparse";
 constexpr const wchar_t* kNeedsGradient = L"needs_gradient";
 constexpr const wchar_t* kValue = L"value";
+constexpr const wchar_t* kDimensionNames = L"dimension_names";  ///< Optional. CNTK ignores it.
 
 constexpr const wchar_t* kOp = L"op";
 constexpr const wchar_t* kAttributes = L"attributes";

@@ -20,7 +20,10 @@ static_assert(std::endian::native == std::endian::little, "Files hold numbers as
 constexpr std::string_view kLargeFormMagic = "ktnc";
 
 /// The type in which files hold elements of `type`.
-inline DataType StoredType(DataType type) { return type == DataType::Float16 ? DataType::Float : type; }
+inline DataType StoredType(DataType type) {
+    if (type == DataType::Bool) return DataType::UInt8;
+    return type == DataType::Float16 ? DataType::Float : type;
+}
 
 /// The depth of what a dictionary or list at `depth` holds.
 inline size_t Deeper(size_t depth) {

@@ -79,6 +79,7 @@ private:
         record[key::kDataType] = static_cast<size_t>(variable.GetDataType());
         record[key::kShape] = variable.Shape();
         record[key::kDynamicAxes] = ToList(variable.DynamicAxes());
+        if (const auto names = DimensionNames(variable); !names.empty()) record[key::kDimensionNames] = ToList(names);
         record[key::kIsSparse] = variable.IsSparse() && !variable.IsOutput();
         record[key::kNeedsGradient] = variable.NeedsGradient() && kind != VariableKind::Placeholder;
         m_variableRecords.emplace_back(std::move(record));

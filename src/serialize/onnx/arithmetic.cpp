@@ -96,6 +96,8 @@ Tensor Compute(const Context& op, Scalar function) {
     switch (function) {
         case Scalar::Expm1: return Elementwise("Exp", {x[0]}) - 1;
         case Scalar::Log1p: return Elementwise("Log", {x[0] + 1});
+        // Runtimes have it only for floats.
+        case Scalar::Erf: return Elementwise("Erf", {Cast(x[0], Type::Float)});
         case Scalar::RoundToHalf: return Cast(x[0], Type::Float16);
         case Scalar::Equal: return Equal(x[0], x[1]);
         case Scalar::NotEqual: return Elementwise("Not", {Equal(x[0], x[1])});

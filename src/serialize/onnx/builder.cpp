@@ -19,7 +19,7 @@ std::string Bytes(T number) {
 
 size_t SizeOf(Type type) {
     using enum Type;
-    if (type == Int8 || type == Bool) return 1;
+    if (type == Int8 || type == UInt8 || type == Bool) return 1;
     if (type == Int16 || type == Float16) return 2;
     return type == Int32 || type == Float ? 4 : 8;
 }

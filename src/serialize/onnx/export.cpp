@@ -101,10 +101,13 @@ private:
         const ir::ValueId value = m_program.inputs[port.input];
         const Form form{TypeOf(m_program.TypeOf(value).element), m_translation.ShapeOf(value)};
         const Tensor input{form, &Nodes(), name, form};
+        const std::vector<std::wstring> given = DimensionNames(port.variable);
         for (size_t axis = 0; axis < input.Rank(); ++axis) {
-            const std::string dimName = input[axis] == m_batch ? "batch"
-                                        : axis == rank         ? name + "_steps"
-                                                               : fmt::format("{}_{}", name, input.Axis(axis));
+            const bool isNamed = axis < given.size() && !given[axis].empty();
+            const std::string dimName = isNamed                  ? detail::Utf8(given[axis])
+                                        : input[axis] == m_batch ? "batch"
+                                        : axis == rank           ? name + "_steps"
+                                                                 : fmt::format("{}_{}", name, input.Axis(axis));
             if (!input[axis].IsConstant()) Nodes().Bind(input[axis], Measure(input, axis), dimName);
         }
         m_translation.Define(value, Nodes().Input(name, form));

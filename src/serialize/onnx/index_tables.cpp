@@ -28,6 +28,13 @@ void Emit(const Context& op, const table::CheckedIndices& table) {
 
 void Emit(const Context& op, const table::HalfIndices&) { op.Define(op.Operand(0)); }
 
+void Emit(const Context& op, const table::CheckedIntegers&) { op.Define(op.Compact(0)); }
+
+void Emit(const Context& op, const table::RunningSums&) {
+    const Tensor x = op.Operand(0);
+    op.Define(Apply("CumSum", {x, op.Graph().Size(x.Axis(0))}, x.shape));
+}
+
 void Emit(const Context& op, const table::TopK& table) {
     const Tensor x = Narrowed(op.Operand(0));
     const Shape shape = op.ResultShape();

@@ -51,7 +51,12 @@ Tensor Rule(const Context& op, const ir::MatMulOp&) {
     detail::Assert(operands.bias == nullptr);  // Epilogues are not fused for export.
     const Tensor a = op.translation.Whole(operands.a), b = op.translation.Whole(operands.b);
     const Shape shape = op.ResultShape();
-    if (a[2] != 1) return Apply("MatMul", {b, a}, shape);
+    const Shape& left = op.OperandType(0).shape;
+    if (op.translation.Unpadded(left[1]) != a[1]) op.Reject("it sums products over the steps of sequences");
+    if (a[2] != 1) {
+        const Tensor products = Apply("MatMul", {b, a}, {shape[0], shape[1], a[2]});
+        return shape[2] == 1 ? Reduce("ReduceSum", op.translation.Masked(products, 2, left[2], 0), {2}) : products;
+    }
     const Dim columns = b[1] * b[2];
     return Reshape(Apply("MatMul", {Reshape(b, {b[0], columns}), Reshape(a, {a[0], a[1]})}, {a[0], columns}), shape);
 }
@@ -108,7 +113,9 @@ struct Translator {
     }
 
     void operator()(const ir::HostOp&) const { op.Reject("it is an algorithm that ONNX's operators cannot express"); }
+    // The program has none of these.
     void operator()(const ir::CustomGradientOp&) const { detail::ReportDefect(std::source_location::current()); }
+    void operator()(const ir::AttentionOp&) const { detail::ReportDefect(std::source_location::current()); }
 
     // The exporter declares the graph's inputs and outputs itself.
     void operator()(const ir::InputOp&) const {}

@@ -13,7 +13,17 @@ namespace CNTK::onnx {
 using Integers = std::vector<std::int64_t>;
 
 /// The numbers are those of the format.
-enum class Type { Float = 1, Int8 = 3, Int16 = 5, Int32 = 6, Int64 = 7, Bool = 9, Float16 = 10, Double = 11 };
+enum class Type {
+    Float = 1,
+    UInt8 = 2,
+    Int8 = 3,
+    Int16 = 5,
+    Int32 = 6,
+    Int64 = 7,
+    Bool = 9,
+    Float16 = 10,
+    Double = 11
+};
 
 struct Graph;
 

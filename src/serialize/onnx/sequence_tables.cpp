@@ -12,6 +12,8 @@ void DefineRows(const Context& op, const Tensor& cells) { op.Define(op.Layout(0)
 
 void Emit(const Context& op, const table::SequenceOfRow&) { DefineRows(op, op.Layout(0).Sequence()); }
 
+void Emit(const Context& op, const table::StepOfRow&) { DefineRows(op, op.Layout(0).Step()); }
+
 // A shift reads its boundary only where it needs it.
 void Emit(const Context& op, const table::SampleOfState&) { DefineRows(op, op.Layout(0).Sequence()); }
 
@@ -45,8 +47,9 @@ void Emit(const Context& op, const table::DrawOfRow&) { op.Reject("it is used on
 
 // ---- Lists of rows, and of lengths ----
 
-// The gather that reads it is a reshape.
-void Emit(const Context&, const table::RowOfCell&) {}
+void Emit(const Context& op, const table::RowOfCell&) { op.Define(op.Layout(0).Row(op.Layout(0).Step())); }
+
+void Emit(const Context& op, const table::LastSteps&) { op.Reject("it is used only in generation"); }
 
 void Emit(const Context& op, const table::OnlySteps&) {
     op.Define(Reshape(op.Layout(0).Row(op.Graph().Size(0)), op.ResultShape()));

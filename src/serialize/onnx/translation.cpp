@@ -30,7 +30,8 @@ Dim Substitute(const Dim& size, const std::map<Dim, Dim>& replacements) {
 
 Type TypeOf(ir::Element element) {
     // In the order of Element.
-    constexpr std::array kTypes = {Type::Float, Type::Double, Type::Int64, Type::Float16, Type::Int8, Type::Int16};
+    constexpr std::array kTypes = {Type::Float, Type::Double, Type::Int64, Type::Float16, Type::Int8,
+                                   Type::Int16, Type::Int32,  Type::Int64, Type::UInt8,   Type::Bool};
     return kTypes.at(static_cast<size_t>(element));
 }
 

@@ -97,6 +97,7 @@ Tensor Pool(const Context& op, const ir::PoolOp& pool, const Tensor& x, const Sh
 }  // namespace
 
 Tensor Rule(const Context& op, const ir::ConvolutionOp& convolution) {
+    if (convolution.direction == ir::ConvolutionOp::Direction::Filter) op.Reject("it is the gradient of a filter");
     const Tensor x = op.Operand(0), kernel = op.Operand(1);
     const Shape result = op.ResultShape();
     Shape spans;
@@ -123,6 +124,7 @@ Tensor Rule(const Context& op, const ir::ConvolutionOp& convolution) {
 }
 
 Tensor Rule(const Context& op, const ir::PoolOp& pool) {
+    if (pool.backward) op.Reject("it is the gradient of a pooling");
     const size_t rank = pool.strides.size();
     const Shape sizes = op.Sizes(), result = op.ResultShape();
     Tensor x = op.Operand(0);

@@ -23,6 +23,7 @@ constexpr const wchar_t* kStates = L"smoothed_gradients";
 constexpr const wchar_t* kCount = L"smoothed_count";
 constexpr const wchar_t* kNoiseSeed = L"noise_injection_seed";
 constexpr const wchar_t* kHasMasters = L"master_parameter_updated";
+constexpr const wchar_t* kRecipe = L"recipe_state";  // CNTK ignores it.
 
 // A parameter's state is stored as one array of blocks, each laid out like the parameter: the rule's arrays, then any
 // scratch blocks that CNTK works in, then the float copy of a Float16 parameter.
@@ -104,6 +105,50 @@ std::vector<const DictionaryValue*> StatesIn(const Dictionary& checkpoint, const
     return states;
 }
 
+// ---- The recipe ----
+
+constexpr const wchar_t *kSteps = L"steps", *kPendingMinibatches = L"pending_minibatches",
+                        *kPendingSamples = L"pending_samples", *kSums = L"gradient_sums", *kAverages = L"averages",
+                        *kSetAside = L"set_aside";
+
+Dictionary Packed(const Recipe::State& state) {
+    const auto list = [](const std::vector<NDArrayViewPtr>& arrays) {
+        std::vector<DictionaryValue> values;
+        values.reserve(arrays.size());
+        for (const NDArrayViewPtr& array : arrays) values.emplace_back(*array);
+        return values;
+    };
+    Dictionary packed;
+    packed.Add(kSteps, state.steps, kPendingMinibatches, state.pendingMinibatches, kPendingSamples,
+               state.pendingSamples);
+    packed.Add(kSums, list(state.pendingMinibatches > 0 ? state.sums : std::vector<NDArrayViewPtr>()));
+    packed.Add(kAverages, list(state.averages), kSetAside, list(state.setAside));
+    return packed;
+}
+
+Recipe::State UnpackRecipe(const Record& record, const std::vector<Parameter>& parameters) {
+    const auto list = [&](const wchar_t* key, bool isWide) {
+        std::vector<NDArrayViewPtr> arrays;
+        const auto& values = record.Get<std::vector<DictionaryValue>>(key);
+        if (!values.empty() && values.size() != parameters.size())
+            Reject("its '{}' has {} arrays for {} parameters.", Utf8(key), values.size(), parameters.size());
+        for (size_t i = 0; i < values.size(); ++i) {
+            const NDArrayView &stored = values[i].Value<NDArrayView>(), &own = *parameters[i].Value();
+            const DataType type = isWide ? WideType(own.GetDataType()) : own.GetDataType();
+            if (stored.Shape() != own.Shape() || stored.GetDataType() != type || stored.IsSparse())
+                Reject("its '{}' does not fit {}.", Utf8(key), Describe(parameters[i]));
+            arrays.push_back(stored.DeepClone(own.Device()));
+        }
+        return arrays;
+    };
+    return {record.Get<size_t>(kSteps),
+            record.Get<size_t>(kPendingMinibatches),
+            record.Get<size_t>(kPendingSamples),
+            list(kSums, true),
+            list(kAverages, true),
+            list(kSetAside, false)};
+}
+
 }  // namespace
 
 Dictionary RuleLearner::CreateCheckpoint() {
@@ -118,6 +163,8 @@ Dictionary RuleLearner::CreateCheckpoint() {
     checkpoint.Add(kNoiseSeed, m_noiseSeed, kHasMasters, !m_mastersAreStale);
     if (m_rule.count) checkpoint[kCount] = m_count;
     checkpoint[kStates] = std::move(states);
+    if (const Recipe::State& state = m_recipe.state; !state.IsImpliedBy(m_minibatchCount))
+        checkpoint[kRecipe] = Packed(state);
     return checkpoint;
 }
 
@@ -127,6 +174,7 @@ struct RuleLearner::Stored {
     double count;
     bool hasMasters;
     std::vector<std::vector<NDArrayViewPtr>> arrays;
+    Recipe::State recipe;
 };
 
 RuleLearner::Stored RuleLearner::Read(const Dictionary& checkpoint) const {
@@ -147,6 +195,8 @@ RuleLearner::Stored RuleLearner::Read(const Dictionary& checkpoint) const {
             Reject("it has the state of {} parameters, but the learner has {}.", states.size(), m_parameters.size());
         for (size_t i = 0; i < states.size(); ++i)
             stored.arrays.push_back(UnpackState(m_rule, m_parameters[i], states[i]->Value<NDArrayView>()));
+        stored.recipe = checkpoint.Contains(kRecipe) ? UnpackRecipe(record.Inner(kRecipe), m_parameters)
+                                                     : Recipe::State{stored.minibatches};
         return stored;
     };
     return WithContext(read, [] { return "Cannot restore a learner from its checkpoint"; });
@@ -162,6 +212,7 @@ void RuleLearner::RestoreFromCheckpoint(const Dictionary& checkpoint) {
     m_count = stored.count;
     m_mastersAreStale = !stored.hasMasters;
     m_arrays = std::move(stored.arrays);
+    m_recipe.state = std::move(stored.recipe);
     m_lastWritten.assign(m_parameters.size(), {});
 }
 

@@ -49,6 +49,12 @@ void Learner::SetNeedToUpdateMasterParameter() {
     Throw<std::logic_error>("Learner: this one keeps no float copies of its parameters.");
 }
 
+void Learner::SetRecipe(const LearningRecipe& /*recipe*/) {
+    Throw<std::logic_error>("Learner: only a built-in learner that is not distributed takes a recipe.");
+}
+
+void Learner::SwapAverages() { Throw<std::logic_error>("Learner: this one keeps no averages."); }
+
 void Learner::RestoreFromCheckpoint(const Dictionary& /*checkpoint*/) {
     Throw<std::logic_error>("Learner: this one cannot be restored, since it does not override RestoreFromCheckpoint.");
 }

@@ -57,7 +57,7 @@ LearnerGroup::LearnerGroup(std::vector<LearnerPtr> learners, const Function& gra
 void LearnerGroup::Claim(const Parameter& parameter) {
     if (!m_gradients.try_emplace(parameter).second) Reject("Trainer: {} has two learners.", Describe(parameter));
     if (m_untrained.erase(parameter) == 0)
-        Reject("Trainer: {} has a learner, but is not part of the model.", Describe(parameter));
+        Reject("Trainer: {} has a learner, but is not part of the model.{}", Describe(parameter), kStaleVariableHint);
 }
 
 DistributedCommunicatorPtr LearnerGroup::Communicator() const {

@@ -1,7 +1,7 @@
 #include "train/learners/rule_learner.h"
 
 #include "cntk/comparison.h"
-#include "core/error.h"
+#include "core/data_type.h"
 #include "core/platform/floating_point.h"
 #include "graph/variable_fields.h"
 #include "tensor/array_state.h"
@@ -14,7 +14,7 @@ namespace {
 
 void RequireGradient(const Gradients& gradients, const Parameter& parameter) {
     const DataType type = parameter.Value()->GetDataType();
-    if (type == DataType::Int8 || type == DataType::Int16 || parameter.Value()->IsSparse())
+    if (!IsReal(type) || parameter.Value()->IsSparse())
         Reject("Learner: {} cannot be trained, since it does not hold dense real numbers.", Describe(parameter));
     const auto found = gradients.find(parameter);
     if (found == gradients.end() || !found->second) Reject("Learner: {} was given no gradient.", Describe(parameter));
@@ -42,21 +42,25 @@ bool RuleLearner::Update(Gradients& gradients, size_t samples, bool sweepEnd) {
     if (m_rule.momentum) Announce(L"Momentum", *m_rule.momentum);
     if (m_learningRateSchedule.IsZeroFrom(m_learningRateSchedule.IsSweepBased() ? m_sweepCount : m_sampleCount))
         return false;
+    const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
     if (!std::isfinite(LearningRate())) Reject("Learner: the learning rate is {}.", LearningRate());
     if (samples == 0) Reject("Learner: an update needs at least one sample.");
     for (const Parameter& parameter : m_parameters) RequireGradient(gradients, parameter);
 
-    if (LearningRate() != 0) {
-        const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Standard);
-        const Iteration iteration = NextIteration(static_cast<double>(samples));
-        UpdateParameters(gradients, iteration);
-        m_count = iteration.count;
-        m_mastersAreStale = false;
-    }
+    m_recipe.Take(gradients, samples, [&](const Gradients& sums, size_t count) { Step(sums, count); });
     m_sampleCount += samples;
     ++m_minibatchCount;
     if (sweepEnd) ++m_sweepCount;
     return true;
+}
+
+void RuleLearner::Step(const Gradients& gradients, size_t samples) {
+    if (Learner::LearningRate() == 0) return;
+    Iteration iteration = NextIteration(static_cast<double>(samples));
+    iteration.clipping = m_recipe.ClippingFactor(gradients, iteration.samples);
+    UpdateParameters(gradients, iteration);
+    m_count = iteration.count;
+    m_mastersAreStale = false;
 }
 
 void RuleLearner::ResetSmoothedGradients() {
@@ -83,10 +87,12 @@ void RuleLearner::UpdateParameters(const Gradients& gradients, const Iteration& 
     for (size_t i = 0; i < m_parameters.size(); ++i) UpdateParameter(i, gradients.at(m_parameters[i]), iteration);
 }
 
-void RuleLearner::UpdateParameter(size_t index, NDArrayViewPtr gradient, const Iteration& iteration) {
+void RuleLearner::UpdateParameter(size_t index, NDArrayViewPtr gradient, Iteration iteration) {
+    iteration.parameter = &m_parameters[index];
     const NDArrayViewPtr value = m_parameters[index].Value();
     if (gradient->IsSparse()) gradient = InFormat(*gradient, StorageFormat::SparseBlockCol);
     const UpdateForm form = {.type = value->GetDataType(),
+                             .gradientType = gradient->GetDataType(),
                              .isSparse = gradient->IsSparse(),
                              .isNoisy = iteration.current(m_additionalOptions.gaussianNoiseInjectionStdDev) > 0};
     UpdateProgram& program =

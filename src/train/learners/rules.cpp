@@ -1,5 +1,10 @@
 // The built-in learners, each as its formula.
+#include <algorithm>
+#include <unordered_set>
+
+#include "cntk/adamw.h"
 #include "core/error.h"
+#include "graph/variable_fields.h"
 #include "train/learners/update_rule.h"
 
 namespace CNTK {
@@ -135,6 +140,38 @@ LearnerPtr AdamLearner(const std::vector<Parameter>& parameters, const LearningR
                         .formula = (adamax ? Adamax : Adam)(first, second, epsilon),
                         .count = CountUpdates,
                         .scratch = Scratch::ForFloat16});
+}
+
+LearnerPtr AdamWLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,
+                        const AdamWOptions& options) {
+    RequireNonNegative("epsilon", options.epsilon);
+    RequireNonNegative("weightDecay", options.weightDecay);
+    for (const double beta : {options.beta1, options.beta2})
+        if (std::isnan(beta) || beta < 0 || beta >= 1)
+            detail::Reject("AdamW: a beta must be at least 0 and below 1, not {}.", beta);
+    const std::unordered_set<Parameter> undecayed(options.undecayed.begin(), options.undecayed.end());
+    for (const Parameter& parameter : undecayed)
+        if (std::ranges::count(parameters, parameter) == 0)
+            detail::Reject("AdamW: {} is to have no decay, but is not among its parameters.",
+                           detail::Describe(parameter));
+
+    const auto adapt = [=, first = Momentum(options.beta1, true),
+                        second = Momentum(options.beta2, true)](Update& update) {
+        ir::Value &w = update.Weights(), &square = update.State(0), &mean = update.State(1), &g = update.gradient;
+        square = second.Advance(update, square, g * g);
+        mean = first.Advance(update, mean, g);
+        const ir::Value kept = update.Number([=](const Iteration& iteration) {
+            return undecayed.contains(*iteration.parameter) ? 1 : 1 - iteration.rate * options.weightDecay;
+        });
+        const ir::Value step =
+            update.Number([=](const Iteration& iteration) { return iteration.rate / first.Progress(iteration); });
+        const ir::Value unbias =
+            update.Number([=](const Iteration& iteration) { return 1 / second.Progress(iteration); });
+        w = kept * w - step * mean / (ir::Sqrt(unbias * square) + options.epsilon);
+    };
+    LearnerPtr learner = MakeLearner(parameters, rate, {}, {.stateCount = 2, .formula = adapt, .count = CountUpdates});
+    learner->SetMinibatchSize(Learner::IgnoredMinibatchSize);
+    return learner;
 }
 
 LearnerPtr AdaGradLearner(const std::vector<Parameter>& parameters, const LearningRateSchedule& rate,

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "graph/variable_fields.h"
 #include "graph/walk.h"
+#include "tensor/array_state.h"
 #include "train/checkpoint/random_streams.h"
 #include "train/criterion.h"
 #include "train/learners/rule_learner.h"
@@ -44,6 +45,12 @@ public:
         if (const std::vector<Variable> arguments = m_update->Arguments(); !arguments.empty())
             Reject("UniversalLearner: the update depends on {}, which nothing feeds.", Describe(arguments[0]));
         m_state = StateOf(*m_update, parameters);
+    }
+
+    void SetRecipe(const LearningRecipe& recipe) override {
+        if (std::isfinite(recipe.maxGradientNorm) || recipe.warmupSteps > 0 || recipe.cosineSteps > 0)
+            Reject("UniversalLearner: its graph decides the rate and the clipping, so a recipe cannot.");
+        RuleLearner::SetRecipe(recipe);
     }
 
     Dictionary CreateCheckpoint() override {
@@ -94,9 +101,15 @@ private:
                    Describe(gradient));
     }
 
+    // Accumulated gradients of Float16 come in Float.
+    static NDArrayViewPtr AsHeld(const NDArrayViewPtr& gradient, const Variable& holder) {
+        return gradient->GetDataType() == holder.GetDataType() ? gradient
+                                                               : ConvertedArray(*gradient, holder.GetDataType());
+    }
+
     void UpdateParameters(const Gradients& gradients, const Iteration& /*iteration*/) override {
         for (size_t i = 0; i < m_parameters.size(); ++i) {
-            m_gradients[i].GetValue()->CopyFrom(*gradients.at(m_parameters[i]));
+            m_gradients[i].GetValue()->CopyFrom(*AsHeld(gradients.at(m_parameters[i]), m_gradients[i]));
             RecordUpdate(m_gradients[i]);
         }
         ValueMap outputs = Request({}, m_update->Outputs());

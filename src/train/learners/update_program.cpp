@@ -33,7 +33,9 @@ ir::Value LimitLength(const ir::Value& x, const ir::Value& limit) {
 // Neither of the two changes a zero, so a sparse gradient stays sparse.
 void ScaleAndClip(Update& update, const AdditionalLearningOptions& options) {
     ir::Value& g = update.gradient;
-    g = g * update.Number([](const Iteration& iteration) { return iteration.gradientSamples / iteration.samples; });
+    g = g * update.Number([](const Iteration& iteration) {
+        return iteration.clipping * iteration.gradientSamples / iteration.samples;
+    });
     if (std::isinf(options.gradientClippingThresholdPerSample)) return;
     const ir::Value limit = PerSample(update, options.gradientClippingThresholdPerSample);
     g = options.gradientClippingWithTruncation ? Clamp(g, limit) : LimitLength(g, limit);
@@ -70,7 +72,8 @@ UpdateProgram::UpdateProgram(const UpdateRule& rule, const AdditionalLearningOpt
     Update update;
     update.arrays.resize(1 + rule.stateCount);
     for (ir::Value& array : update.arrays) array = program.AddInput({computed, {m_rows, m_columns}});
-    update.gradient = ir::Convert(AddInput(program, {stored, {m_rows, m_blocks}}, m_gradientInput), computed);
+    update.gradient = ir::Convert(
+        AddInput(program, {ir::StoredElement(form.gradientType), {m_rows, m_blocks}}, m_gradientInput), computed);
 
     ScaleAndClip(update, options);
     ApplyRule(update, rule, options.l2RegularizationWeight);

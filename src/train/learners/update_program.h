@@ -11,7 +11,7 @@ namespace CNTK::train {
 
 /// What an update's program depends on. Sizes and rates are not among it.
 struct UpdateForm {
-    DataType type;
+    DataType type, gradientType;
     bool isSparse;
     bool isNoisy;
     auto operator<=>(const UpdateForm&) const = default;

@@ -19,6 +19,8 @@ struct Iteration {
     double gradientSamples;  ///< What the gradient that the rule sees is a sum over: `samples`, or 1 for a mean.
     double rate;             ///< For that gradient.
     std::function<double(const TrainingParameterSchedule<double>&)> current;  ///< Looks up a schedule.
+    double clipping = 1;                   ///< The factor that brings the gradient within the recipe's norm.
+    const Parameter* parameter = nullptr;  ///< The one that is being updated.
 
     /// A momentum for a minibatch of this size.
     double Decay(const MomentumSchedule& momentum) const {

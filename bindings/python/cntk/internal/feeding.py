@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cntk import _arrays, _core
-from cntk._types import DTYPES, Array, is_sparse
+from cntk._types import DTYPES, Array, converted, is_sparse
 from cntk.core import NDArrayView, Value
 from cntk.device import DeviceDescriptor
 from cntk.variables import Variable
@@ -57,7 +57,7 @@ def _converted(data: Any, variable: Variable) -> Any:
             raise ValueError(f"The data for {variable} must be numbers of one shape, not an array of {data.dtype}.")
         if is_array and data.dtype.kind == "f":
             warn(f"The data for {variable} is converted from {data.dtype} to {np.dtype(dtype)}, which takes time.")
-        data = data.astype(dtype)
+        data = converted(data, dtype)
     return contiguous(data) if isinstance(data, np.ndarray) else data
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cntk import _core
-from cntk._types import Operand, as_dtype, is_library_type, is_sparse
+from cntk._types import EXACT_TYPES, Operand, as_dtype, is_library_type, is_sparse
 from cntk.default_options import default_override_or, get_default_override
 from cntk.variables import Constant, Variable
 
@@ -16,13 +16,16 @@ def is_node(x: object) -> bool:
 
 
 def get_data_type(*args: Any) -> Any:
-    """The type of the first operand that is a node and knows its own. Failing that, the widest of the arrays."""
+    """The type of the first operand that is a node and knows its own. Failing that, the widest of the arrays.
+
+    Exact types do not count, since such an operand may be a condition or an index beside real numbers.
+    """
     of_numbers = set()
     for arg in args:
         if not is_node(arg):
             is_array = isinstance(arg, np.ndarray | np.generic) or is_sparse(arg)
             of_numbers.add(arg.dtype.type if is_array and is_library_type(arg.dtype) else np.float32)
-        elif (dtype := as_operand(arg).dtype) is not None:
+        elif (dtype := as_operand(arg).dtype) is not None and dtype not in EXACT_TYPES:
             return dtype
     return next(
         (dtype for dtype in (np.float64, np.float32, np.float16, np.int16, np.int8) if dtype in of_numbers), None
@@ -49,7 +52,14 @@ def as_operands(*args: Operand) -> list[Variable]:
     if all(arg.dtype is None for arg in args if is_node(arg)) and dtype == np.float32:  # type: ignore[union-attr]
         # Inside a layer, the other operands have no type yet.
         dtype = get_default_override(None, dtype=default_override_or(dtype))
+    elif any(is_node(arg) and as_operand(arg).dtype in EXACT_TYPES for arg in args):
+        return [as_operand(arg, dtype if is_node(arg) or _fits_float32(arg) else np.float64) for arg in args]
     return [as_operand(arg, dtype) for arg in args]
+
+
+def _fits_float32(numbers: Any) -> bool:
+    array = np.asarray(numbers)
+    return array.dtype.kind not in "iu" or bool((array.astype(np.float32) == array).all())
 
 
 def flattened(operands: tuple[Any, ...]) -> list[Any]:

@@ -80,13 +80,17 @@ def Embedding(
     init: Any = default_override_or(glorot_uniform()),
     weights: Any = None,
     name: str = "",
+    num_embeddings: int | None = None,
 ) -> Function:
     """x @ E, which for a sparse one-hot x looks up a row. `weights` give a table that is not learned.
+
+    With `num_embeddings`, x holds ids below that number.
 
     >>> C.layers.Embedding(16)(C.sequence.input_variable(1000, is_sparse=True)).E.shape
     (1000, 16)
     """
     table: Variable
+    rows = _INFERRED if num_embeddings is None else as_shape(num_embeddings)
     if weights is not None:
         if shape is not None or not isinstance(init, default_override_or):
             raise ValueError("An Embedding with weights takes neither a shape nor an init.")
@@ -95,7 +99,9 @@ def Embedding(
         init = _initializer_for(get_default_override(Embedding, init=init))
         if shape is None and not isinstance(init, np.ndarray):
             raise ValueError("An Embedding needs a shape or weights.")
-        table = Parameter(_INFERRED + as_shape(() if shape is None else shape), init=init, name="E")
+        table = Parameter(rows + as_shape(() if shape is None else shape), init=init, name="E")
+    if num_embeddings is not None:
+        return BlockFunction("Embedding", name)(lambda x: ops.gather(table, x))
     return BlockFunction("Embedding", name)(lambda x: ops.times(x, table, output_rank=len(table.shape) - 1))
 
 

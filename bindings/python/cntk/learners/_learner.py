@@ -1,8 +1,10 @@
 """The classes of learners."""
 
+import contextlib
 import functools
+import math
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from cntk import _arrays, _core
@@ -67,6 +69,37 @@ class Learner(Wrapper):
         """The schedule's present value."""
         with self._lock:
             return _native.rate(self)
+
+    def set_recipe(
+        self,
+        max_grad_norm: float | None = None,
+        accumulate: int = 1,
+        warmup_steps: int = 0,
+        cosine_steps: int = 0,
+        final_rate_share: float = 0.0,
+        average_decay: float = 0.0,
+    ) -> None:
+        """Steadies training. What this keeps is part of the learner's checkpoints.
+
+        A step takes `accumulate` minibatches, and scales the mean gradient of all parameters down to `max_grad_norm`.
+        The rate rises from 0 over `warmup_steps`, and then falls along a cosine to `final_rate_share` of itself at step
+        `cosine_steps`. With an `average_decay`, an average of the parameters follows them: see `averaged`.
+        """
+        norm = math.inf if max_grad_norm is None else max_grad_norm
+        steps = map(as_int, (accumulate, warmup_steps, cosine_steps))
+        with self._lock:
+            _native.set_recipe(self, norm, *steps, final_rate_share, average_decay)
+
+    @contextlib.contextmanager
+    def averaged(self) -> Iterator[None]:
+        """Within `with learner.averaged():` the parameters hold their moving averages, for a test or a save."""
+        with self._lock:
+            _native.swap_averages(self)
+        try:
+            yield
+        finally:
+            with self._lock:
+                _native.swap_averages(self)
 
     def reset_learning_rate(self, learning_rate: Any) -> None:
         """Follows a new schedule, which starts now. A plain number keeps the old minibatch size."""

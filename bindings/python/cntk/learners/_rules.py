@@ -30,6 +30,7 @@ __all__ = [
     "adadelta",
     "adagrad",
     "adam",
+    "adamw",
     "default_unit_gain_value",
     "fsadagrad",
     "momentum_sgd",
@@ -221,6 +222,29 @@ def adam(
         epsilon,
         bool(adamax),
     )
+
+
+def adamw(
+    parameters: Iterable[Parameter],
+    lr: Any = 1e-3,
+    betas: tuple[float, float] = (0.9, 0.999),
+    eps: float = 1e-8,
+    weight_decay: float = 0.01,
+    no_decay: Iterable[Parameter] = (),
+    **recipe: Any,
+) -> Learner:
+    """Adam with decoupled weight decay, which spares `no_decay`. Every setting means what it does in PyTorch.
+
+    Further keywords are those of `Learner.set_recipe`.
+
+    >>> learner = C.adamw(C.layers.Dense(2).parameters, 3e-4, max_grad_norm=1, warmup_steps=100, cosine_steps=5000)
+    """
+    beta1, beta2 = betas
+    rate, spared = learning_parameter_schedule(lr), as_parameters(no_decay)
+    learner = _native.adamw(as_parameters(parameters), rate, beta1, beta2, eps, weight_decay, spared)
+    learner.is_minibatch_size_explicitly_specified = True
+    learner.set_recipe(**recipe)
+    return learner
 
 
 def adagrad(

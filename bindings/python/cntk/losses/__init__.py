@@ -32,6 +32,7 @@ __all__ = [
     "binary_cross_entropy",
     "cosine_distance",
     "cosine_distance_with_negative_samples",
+    "cross_entropy",
     "cross_entropy_with_softmax",
     "fmeasure",
     "hierarchical_softmax_layer",
@@ -46,6 +47,19 @@ _ops = _core.ops
 
 
 auto_select = AUTO_SEED
+
+
+def cross_entropy(
+    input: Operand, target: Operand, ignore_index: int = -100, label_smoothing: float = 0.0, name: str = ""
+) -> Function:
+    """The cross entropy of the softmax of each vector of scores, from the number of its class.
+
+    The result has the shape of `target`. A label of `ignore_index` has no loss, and no gradient.
+
+    >>> C.cross_entropy([[0, 0], [5, 9]], [1, -100]).eval().round(3)
+    array([0.693, 0.   ], dtype=float32)
+    """
+    return _core.modern.cross_entropy(*as_operands(input, target), as_int(ignore_index), label_smoothing, name or "")
 
 
 def cross_entropy_with_softmax(

@@ -7,9 +7,11 @@ from cntk.device import use_default_device
 from cntk.initializer import SentinelValueForAutoSelectRandomSeed
 from cntk.ops import functions as functions, sequence as sequence
 from cntk.ops._activations import *
+from cntk.ops._attention import *
 from cntk.ops._elementwise import *
 from cntk.ops._images import *
 from cntk.ops._leaves import *
+from cntk.ops._modern import *
 from cntk.ops._normalization import *
 from cntk.ops._products import *
 from cntk.ops._reductions import *

@@ -327,5 +327,5 @@ def mean(*operands: Any, **kw_name: str) -> Function:
 
 
 def cast(node_input: Operand, dtype: Any, name: str = "") -> Function:
-    """The operand as float32, float64 or float16."""
+    """The operand as float32, float64 or float16; as int32, int64 or uint8, without its fraction; or as bool."""
     return _ops.cast(*as_operands(node_input), type_code(dtype), name or "")

@@ -26,6 +26,8 @@ def input_variable(
 ) -> Variable:
     """Something that each evaluation is given: a batch of samples of this shape. See also `sequence.input_variable`.
 
+    A string in the shape is a free dimension of that name. Ids and masks may be int32, int64, uint8 or bool.
+
     >>> C.input_variable((3, 32, 32), name="image")
     Input('image', [#], [3 x 32 x 32])
     """

@@ -113,8 +113,11 @@ def _as_block(f: Callable[..., Any], arguments: list[Variable], op_name: str, na
     return _core.ops.as_block(body, pairs, op_name, name)
 
 
-def _in_order(graph: "Function", arguments: list[Variable]) -> "Function":
-    """Arguments count in the order in which a walk meets them. So they all pass one node, which lists them."""
+def in_order(graph: "Function", arguments: list[Variable]) -> "Function":
+    """The graph, with its arguments in that order."""
+    if list(own_arguments(graph.arguments)) == arguments:
+        return graph
+    # Arguments count in the order in which a walk meets them. So they all pass one node, which lists them.
     inner = [_stand_in(argument) for argument in arguments]
     ordered = _core.ops.as_block(as_function(tuple(inner)), list(zip(inner, arguments, strict=True)), "Tuple", "")
     # Fresh placeholders in between keep `clone` from copying that node too.
@@ -145,4 +148,4 @@ def trace(
         raise TypeError(f"The Function '{title}' does not use its arguments {unused}.")
     if others := [argument for argument in used if argument not in arguments]:
         raise TypeError(f"The Function '{title}' uses {others}, which are not among its arguments.")
-    return graph if list(used) == arguments else _in_order(graph, arguments)
+    return in_order(graph, arguments)

@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from cntk import _core
-from cntk._types import Operand, ShapeLike, as_int
+from cntk._types import AUTO_SEED, Operand, ShapeLike, as_int
 from cntk.axis import Axis
 from cntk.default_options import default_override_or
 from cntk.internal.operands import as_operand, as_operands
-from cntk.ops import _leaves as leaves
+from cntk.ops import _attention, _leaves as leaves
 from cntk.ops.functions import Function
 from cntk.variables import Variable
 
 __all__ = [
+    "attention",
     "broadcast_as",
     "delay",
     "first",
@@ -25,6 +26,7 @@ __all__ = [
     "is_last",
     "last",
     "past_value",
+    "positions",
     "reduce_max",
     "reduce_sum",
     "scatter",
@@ -166,3 +168,30 @@ def unpack(x: Operand, padding_value: float, no_mask_output: bool = False, name:
     [[1.0, 2.0], [3.0, -1.0]]
     """
     return _ops.unpack(as_operand(x), padding_value, bool(no_mask_output), name or "")
+
+
+def attention(
+    query: Operand,
+    key: Operand,
+    value: Operand,
+    attn_mask: "Operand | None" = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
+    seed: int = AUTO_SEED,
+    name: str = "",
+) -> Function:
+    """`scaled_dot_product_attention` along sequences, with no work for padding. Steps are (heads, size), or (size,).
+
+    Keys and values share a sequence axis. Queries may have another, or none. A mask has none either.
+
+    >>> x = C.sequence.input_variable(1)
+    >>> C.sequence.attention(0 * x, x, x, is_causal=True).eval([[[2], [4]]])[0].tolist()
+    [[2.0], [3.0]]
+    """
+    return _attention.attend(True, (query, key, value), attn_mask, dropout_p, is_causal, scale, seed, name)
+
+
+def positions(x: Operand, name: str = "") -> Function:
+    """The number of each step in its sequence, from 0, as int32."""
+    return _core.modern.positions(as_operand(x), _core.axis.operand_sequence(), name or "")
