@@ -23,6 +23,7 @@ add_fuzz_objects(fuzz_seeds write_seeds.cpp)
 
 add_fuzzer(model_v2 fuzz_mutator)
 add_fuzzer(model_v1)
+add_fuzzer(onnx)
 add_fuzzer(checkpoint fuzz_mutator)
 add_fuzzer(ctf)
 add_fuzzer(cbf)

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <sstream>
 
 #include "serialize/legacy_file.h"
 #include "support/harness.h"
@@ -42,6 +43,16 @@ Files Models() {
              OptimizedRNNStack(x, weights({8, 8}), 2, 1),
          })
         files.push_back(BytesOf(model->Serialize()));
+    return files;
+}
+
+// The exports of those, where they have one.
+Files OnnxModels() {
+    Files files;
+    const std::wstring path = ScratchFile("model.onnx", "");
+    for (const std::string& bytes : Models())
+        if (Attempt([&] { Function::Deserialize(DictionaryFrom(bytes))->Save(path, ModelFormat::ONNX); }))
+            files.push_back((std::ostringstream() << std::ifstream(std::filesystem::path(path)).rdbuf()).str());
     return files;
 }
 
@@ -139,6 +150,7 @@ int main(int count, char** arguments) {
     const std::filesystem::path folder = arguments[1];
     Write(folder / "model_v2", Models());
     Write(folder / "model_v1", LegacyModels());
+    Write(folder / "onnx", OnnxModels());
     Write(folder / "checkpoint", Checkpoints());
     Write(folder / "ctf", Texts());
     Write(folder / "cbf", Binaries());

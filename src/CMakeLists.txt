@@ -49,7 +49,8 @@ if(CNTK_SANITIZE)
 endif()
 
 # Generated code is not ours to lint, hence a system folder.
-set_source_files_properties(serialize/model/decode.cpp serialize/model/encode.cpp serialize/onnx/model.cpp train/progress/tensorboard_file.cpp
+set_source_files_properties(serialize/model/decode.cpp serialize/model/encode.cpp serialize/onnx/model.cpp
+    serialize/onnx_import/read_file.cpp serialize/onnx_import/read_tensor.cpp train/progress/tensorboard_file.cpp
     PROPERTIES COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")
 
 if(MPI_CXX_FOUND)

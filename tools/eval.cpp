@@ -173,7 +173,7 @@ void Run(Model& model, DataFile& file, const EvalOptions& options) {
 
 void Eval(const ModelOptions& modelOptions, const EvalOptions& options) {
     for (const std::string& source : {modelOptions.path, options.dataPath}) RequireDistinct(options.resultPath, source);
-    Model model = LoadModel(modelOptions);
+    Model model = LoadModel(modelOptions, /*isForRows=*/true);
     DataFile file(options.dataPath);
     KeepRowOutputs(model, !modelOptions.outputs.empty());
     if (model.inputs.empty()) Fail("The model has no input.");

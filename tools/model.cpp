@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "cntk/ops/sequence.h"
 #include "cntk/ops/structure.h"
 
 namespace tool {
@@ -43,6 +44,29 @@ void GiveShape(Model& model, const std::string& assignment) {
     });
 }
 
+// As in ONNX's models, whose batch is the slowest static axis.
+bool HasStaticBatch(const Port& port) {
+    const NDShape& shape = port.variable.Shape();
+    if (!port.variable.DynamicAxes().empty() || shape.IsUnknown() || shape.Rank() == 0) return false;
+    return shape.Dimensions().back() == NDShape::FreeDimension || shape.Dimensions().back() == 1;
+}
+
+void GiveInputsTheBatchAxis(Model& model) {
+    model.ReplaceInputs([](const Port& input) -> Variable {
+        const NDShape& shape = input.variable.Shape();
+        return UnpackBatch(InputVariable(shape.SubShape(0, shape.Rank() - 1), input.variable.GetDataType(),
+                                         Wide(input.label), {Axis::DefaultBatchAxis()}),
+                           L"");
+    });
+}
+
+void GiveOutputsTheBatchAxis(Model& model) {
+    std::vector<Port> outputs = model.outputs;
+    for (Port& output : outputs)
+        if (HasStaticBatch(output)) output.variable = ToBatch(output.variable);
+    model.Keep(outputs);
+}
+
 }  // namespace
 
 void Model::Keep(std::vector<Port> wanted) {
@@ -80,16 +104,19 @@ const Port& Model::Input(const std::string& label) const {
     return *found;
 }
 
-Model LoadModel(const ModelOptions& options) {
+Model LoadModel(const ModelOptions& options, bool isForRows) {
     const DeviceDescriptor device =
         options.device == "gpu" ? DeviceDescriptor::GPUDevice(0) : DeviceDescriptor::CPUDevice();
     const FunctionPtr function = Function::Load(Wide(options.path), device);
     Model model{function, PortsOf(function->Arguments()), PortsOf(function->Outputs()), device};
+    const bool gainsBatch = isForRows && !model.inputs.empty() && std::ranges::all_of(model.inputs, HasStaticBatch);
+    if (gainsBatch) GiveInputsTheBatchAxis(model);
     for (const std::string& assignment : options.shapes) GiveShape(model, assignment);
     std::vector<Port> wanted;
     wanted.reserve(options.outputs.size());
     for (const std::string& name : options.outputs) wanted.push_back(FindOutput(model, name));
     if (!wanted.empty()) model.Keep(wanted);
+    if (gainsBatch) GiveOutputsTheBatchAxis(model);
     return model;
 }
 

@@ -31,7 +31,8 @@ struct Model {
     const Port& Input(const std::string& label) const;
 };
 
-Model LoadModel(const ModelOptions& options);
+/// For rows of data, a model without dynamic axes gets the batch axis in place of its slowest, if that is free or 1.
+Model LoadModel(const ModelOptions& options, bool isForRows = false);
 
 /// An input like the port's, with another shape and type. It fills in whatever else a placeholder leaves open.
 CNTK::Variable InputLike(const Port& port, const CNTK::NDShape& shape, CNTK::DataType type, bool isSparse);

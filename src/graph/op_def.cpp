@@ -16,16 +16,22 @@ std::vector<NDShape> OutputShapes(const OpDef& def, const InferContext& op, cons
 }
 
 std::vector<Variable> NewOutputs(const OpDef& def, const InferContext& op) {
-    const DataType type = def.dataType != nullptr ? def.dataType(op) : op.CommonDataType();
+    const auto typeOf = [&](size_t output) {
+        if (def.outputType != nullptr) return def.outputType(op, output);
+        return def.dataType != nullptr ? def.dataType(op) : op.CommonDataType();
+    };
+    DataType type = typeOf(0);
     for (const Variable& operand : op.Operands())
         if (IsStored(operand) && operand.GetDataType() == DataType::Unknown && type != DataType::Unknown)
             FieldsOf(operand).type = type;
 
     const std::vector<Axis> axes = def.dynamicAxes != nullptr ? def.dynamicAxes(op) : op.CommonDynamicAxes();
-    const bool needsGradient = !IsExact(type) && std::ranges::any_of(op.Operands(), &Variable::NeedsGradient);
+    const bool needsGradient = std::ranges::any_of(op.Operands(), &Variable::NeedsGradient);
     std::vector<Variable> outputs;
-    for (const NDShape& shape : OutputShapes(def, op, axes))
-        outputs.push_back(OutputVariable(shape, type, axes, needsGradient, op.Node().Name()));
+    for (const NDShape& shape : OutputShapes(def, op, axes)) {
+        if (!outputs.empty()) type = typeOf(outputs.size());
+        outputs.push_back(OutputVariable(shape, type, axes, needsGradient && !IsExact(type), op.Node().Name()));
+    }
     return outputs;
 }
 
@@ -135,7 +141,7 @@ void InferContext::Set(const wchar_t* key, const DictionaryValue& value) const {
 
 PrimitiveFunction::PrimitiveFunction(const OpDef& def, const std::vector<Variable>& operands,
                                      const Dictionary& attributes, const std::wstring& name)
-    : BuiltInFunction(operands, attributes, name), m_opName(def.name) {
+    : BuiltInFunction(operands, attributes, name), m_opName(def.opName != nullptr ? def.opName(attributes) : def.name) {
     State().def = &def;
     State().uid = NewUid(m_opName);
     if (operands.size() < def.arity.least || operands.size() > def.arity.most)

@@ -115,6 +115,9 @@ struct OpDef {
     std::vector<Axis> (*dynamicAxes)(const InferContext&) = nullptr;  ///< By default, the common ones.
     DataType (*dataType)(const InferContext&) = nullptr;              ///< By default, the common one.
     size_t (*outputCount)(const InferContext&) = nullptr;             ///< By default, 1.
+    /// In place of `dataType`, for each output. Such an op also keeps its integers within their types itself.
+    DataType (*outputType)(const InferContext&, size_t output) = nullptr;
+    std::wstring (*opName)(const Dictionary& attributes) = nullptr;  ///< By default, `name`.
     bool assumesShapes = false;   ///< It guesses past unknown shapes, which is how recurrences get theirs.
     bool isDelay = false;         ///< Its first operand may depend on its output.
     bool namesAxis = false;       ///< It makes a sequence axis, whose name files store.

@@ -26,14 +26,6 @@ Value ForEachSequence(const Value& x, const Value& layout, const Dim& sequences)
 // As [size x heads x steps x sequences].
 Value Padded(const Value& x, const Value& layout) { return layout ? Unpack(Reshape(x, Leading(x.Dims())), layout) : x; }
 
-// Along axis 0. Where all are masked, it gives zeros.
-Value MaskedSoftmax(const Value& scores) {
-    const Value peak = Reduce(Reduction::Max, scores, {0});
-    const Value powers = Exp(scores - Select(Equal(peak, kMasked), 0, peak)), sum = Sum(powers, {0});
-    return WithGradient(powers / Select(sum, sum, 1), {scores},
-                        [](const Value& dy, const Value& y) { return std::vector{y * (dy - Sum(dy * y, {0}))}; });
-}
-
 // From the scores to the shares of the values, both in ScoresShape.
 Value Shares(const Attention& attention, Value scores) {
     Program& program = scores.Owner();
@@ -55,6 +47,13 @@ Value Shares(const Attention& attention, Value scores) {
 }
 
 }  // namespace
+
+Value MaskedSoftmax(const Value& scores) {
+    const Value peak = Reduce(Reduction::Max, scores, {0});
+    const Value powers = Exp(scores - Select(Equal(peak, kMasked), 0, peak)), sum = Sum(powers, {0});
+    return WithGradient(powers / Select(sum, sum, 1), {scores},
+                        [](const Value& dy, const Value& y) { return std::vector{y * (dy - Sum(dy * y, {0}))}; });
+}
 
 Shape Attention::ScoresShape() const {
     const Dim querySequences = queryLayout ? SequencesOf(queryLayout) : queries[3];

@@ -23,4 +23,7 @@ struct Attention {
 Value AttendInOneKernel(const Attention& attention);
 Value AttendByProducts(const Attention& attention, bool inLoop);
 
+/// Along axis 0. Where all are masked, it gives zeros.
+Value MaskedSoftmax(const Value& scores);
+
 }  // namespace CNTK::ir

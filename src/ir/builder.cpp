@@ -26,6 +26,22 @@ Value WithRank(const Value& x, size_t rank) {
     return Reshape(x, std::move(shape));
 }
 
+// A piece is written straight into the whole, so it must wait for each host call that finds one of the whole's sizes.
+// An instruction waits for the symbols in its shape, so this gives the piece its own size in terms of the whole's.
+Value AfterSizeOf(const Value& piece, size_t axis, const Dim& whole) {
+    std::vector<size_t> own, needed;
+    for (const Dim& size : piece.Dims()) size.AppendSymbols(own);
+    whole.AppendSymbols(needed);
+    const auto isLate = [&](size_t symbol) {
+        return piece.Owner().BinderOf(symbol) != kNone && std::ranges::count(own, symbol) == 0;
+    };
+    if (std::ranges::none_of(needed, isLate)) return piece;
+    const Dim positive = Larger(whole, 0) + 1;
+    Shape shape = piece.Dims();
+    shape[axis] = FloorDivide(shape[axis] * positive, positive);
+    return Reshape(piece, std::move(shape));
+}
+
 }  // namespace
 
 Element StoredElement(DataType type) {
@@ -118,7 +134,13 @@ Value Concat(const std::vector<Value>& pieces, size_t axis) {
         shape[axis] = shape[axis] + piece[axis];
     }
     if (operands.size() < 2) return operands.empty() ? pieces[0] : operands[0];
-    return EmitLike(pieces[0], ConcatOp{axis}, operands, std::move(shape));
+    Shape joined = shape;
+    joined[axis] = 0;
+    for (Value& piece : operands) {
+        piece = AfterSizeOf(piece, axis, shape[axis]);
+        joined[axis] = joined[axis] + piece[axis];
+    }
+    return Reshape(EmitLike(pieces[0], ConcatOp{axis}, operands, std::move(joined)), std::move(shape));
 }
 
 Value Pad(const Value& x, size_t axis, const Dim& before, const Dim& after, double fill) {

@@ -10,6 +10,8 @@ namespace {
 
 // Walks over a size recurse. It gains a level with each strided layer over a free dimension.
 constexpr size_t kMaxCompoundDepth = 2000;
+// An imported model may multiply sizes at will.
+constexpr size_t kMaxTerms = 4096, kMaxFactors = 64;
 
 }  // namespace
 
@@ -31,6 +33,8 @@ Dim Dim::FromCompound(Compound compound) {
         detail::Reject("A size may pass through only {} divisions and broadcasts of free dimensions.",
                        kMaxCompoundDepth);
     compound.forks = parts > 1;
+    const bool first = compound.a.IsNonNegative(), second = compound.b.IsNonNegative();
+    compound.isNonNegative = compound.kind == Formula::Kind::Max ? first || second : first && second;
     std::ranges::sort(compound.symbols);
     compound.symbols.erase(std::unique(compound.symbols.begin(), compound.symbols.end()), compound.symbols.end());
     return FromTerms({Term{{Factor{.compound = std::make_shared<const Compound>(std::move(compound))}}}});
@@ -62,6 +66,14 @@ std::vector<Dim::Term> Dim::Terms() const {
 Index Dim::Constant() const {
     detail::Assert(IsConstant());
     return m_constant;
+}
+
+bool Dim::IsNonNegative() const {
+    const auto isSafe = [](const Factor& factor) { return !factor.compound || factor.compound->isNonNegative; };
+    const auto adds = [&](const Term& term) {
+        return term.coefficient > 0 && std::ranges::all_of(term.factors, isSafe);
+    };
+    return m_constant >= 0 && (!m_terms || std::ranges::all_of(*m_terms, adds));
 }
 
 const Dim::Factor* Dim::OnlyFactor() const {
@@ -117,9 +129,13 @@ Dim operator+(const Dim& a, const Dim& b) {
 Dim operator*(const Dim& a, const Dim& b) {
     if (a.IsConstant() && b.IsConstant()) return CheckedProduct(a.m_constant, b.m_constant);
     if (a == 1 || b == 1) return a == 1 ? b : a;
+    if (a.Terms().size() * b.Terms().size() > kMaxTerms)
+        detail::Reject("A size may have only {} terms in free dimensions.", kMaxTerms);
     std::vector<Dim::Term> terms;
     for (const Dim::Term& left : a.Terms()) {
         for (const Dim::Term& right : b.Terms()) {
+            if (left.factors.size() + right.factors.size() > kMaxFactors)
+                detail::Reject("A size may be the product of only {} free dimensions.", kMaxFactors);
             terms.push_back({{}, CheckedProduct(left.coefficient, right.coefficient)});
             std::merge(left.factors.begin(), left.factors.end(), right.factors.begin(), right.factors.end(),
                        std::back_inserter(terms.back().factors));
@@ -150,6 +166,15 @@ Dim Stretch(const Dim& a, const Dim& b) {
     if (a == 1) return b;
     if (a == b || b == 1 || a.IsConstant()) return a;
     if (b.IsConstant()) return b;
+    // So a table of positions is cut to the length of the input. If that makes it shorter, the two do not broadcast.
+    const auto isCutTo = [](const Dim& part, const Dim& length) {
+        const Dim::Factor* factor = part.OnlyFactor();
+        const Dim::Compound* least = factor != nullptr ? factor->compound.get() : nullptr;
+        return least != nullptr && least->kind == Dim::Formula::Kind::Min &&
+               ((least->a == length && least->b.IsConstant() && least->b > 0) ||
+                (least->b == length && least->a.IsConstant() && least->a > 0));
+    };
+    if (isCutTo(a, b) || isCutTo(b, a)) return isCutTo(a, b) ? b : a;
 
     // Each size enters once, so layers that meet the same free dimensions again have provably equal sizes.
     const std::vector<Dim> left = a.Stretched(), right = b.Stretched();
@@ -162,6 +187,16 @@ Dim Stretch(const Dim& a, const Dim& b) {
     for (const Dim& size : right)
         if (!isIn(left)(size)) all = Dim::FromCompound({{Dim::Formula::Kind::Stretch, all, size}});
     return all;
+}
+
+Dim Larger(const Dim& a, const Dim& b) {
+    if ((a - b).IsNonNegative()) return a;
+    return (b - a).IsNonNegative() ? b : Dim::FromCompound({{Dim::Formula::Kind::Max, std::min(a, b), std::max(a, b)}});
+}
+
+Dim Smaller(const Dim& a, const Dim& b) {
+    if ((b - a).IsNonNegative()) return a;
+    return (a - b).IsNonNegative() ? b : Dim::FromCompound({{Dim::Formula::Kind::Min, std::min(a, b), std::max(a, b)}});
 }
 
 Dim Product(std::span<const Dim> dims) {

@@ -29,6 +29,9 @@ public:
     /// The symbol's number, if this is one symbol and nothing else.
     std::optional<size_t> AsSymbol() const;
 
+    /// Whether it is provably at least zero.
+    bool IsNonNegative() const;
+
     Index Evaluate(std::span<const Index> symbols) const { return m_terms ? EvaluateTerms(symbols) : m_constant; }
     /// The value if every symbol were large. It serves to compare strides and sizes while compiling.
     Index Typical() const { return Evaluate({}); }
@@ -49,6 +52,8 @@ public:
     friend Dim FloorDivide(const Dim& a, const Dim& b);
     /// The size that two sizes broadcast to: whichever is not 1. The caller must require that they do broadcast.
     friend Dim Stretch(const Dim& a, const Dim& b);
+    friend Dim Larger(const Dim& a, const Dim& b);
+    friend Dim Smaller(const Dim& a, const Dim& b);
 
 private:
     struct Compound;
@@ -72,7 +77,7 @@ private:
 };
 
 struct Dim::Formula {
-    enum class Kind { Sum, Product, Quotient, Stretch };
+    enum class Kind { Sum, Product, Quotient, Stretch, Max, Min };
 
     Kind kind;
     Dim a, b;
@@ -83,6 +88,9 @@ Dim operator*(const Dim& a, const Dim& b);
 inline Dim operator-(const Dim& a, const Dim& b) { return a + b * -1; }
 Dim FloorDivide(const Dim& a, const Dim& b);
 Dim Stretch(const Dim& a, const Dim& b);
+Dim Larger(const Dim& a, const Dim& b);
+Dim Smaller(const Dim& a, const Dim& b);
+inline Dim CeilDivide(const Dim& a, const Dim& b) { return FloorDivide(a + b - 1, b); }
 
 /// Axis 0 varies fastest, as everywhere in the library.
 using Shape = std::vector<Dim>;

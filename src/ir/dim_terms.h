@@ -6,12 +6,13 @@
 
 namespace CNTK::ir {
 
-/// A Quotient or a Stretch, which no polynomial can express.
+/// A formula that no polynomial can express.
 struct Dim::Compound : Formula {
     std::vector<size_t> symbols;  ///< Sorted.
     size_t depth = 1;
     /// Whether it is made of several compounds. Only there do paths multiply, so only there must a walk remember.
     bool forks = false;
+    bool isNonNegative = false;
 };
 
 struct Dim::Factor {

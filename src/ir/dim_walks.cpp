@@ -1,5 +1,6 @@
 // Comparing, evaluating and printing sizes.
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -66,7 +67,12 @@ private:
         const Compound& compound = *factor.compound;
         if (const auto found = m_known.find(&compound); found != m_known.end()) return found->second;
         const Index a = Of(compound.a), b = Of(compound.b);
-        const Index value = compound.kind == Formula::Kind::Quotient ? FloorQuotient(a, b) : a == 1 ? b : a;
+        using enum Formula::Kind;
+        const Index value = compound.kind == Quotient ? FloorQuotient(a, b)
+                            : compound.kind == Max    ? std::max(a, b)
+                            : compound.kind == Min    ? std::min(a, b)
+                            : a == 1                  ? b
+                                                      : a;
         if (compound.forks) m_known.emplace(&compound, value);
         return value;
     }
@@ -99,7 +105,8 @@ private:
             label = fmt::format("#{}=", known->second);
         }
         const std::string a = Of(compound.a), b = Of(compound.b);
-        return fmt::format("{}{}({}, {})", label, compound.kind == Formula::Kind::Quotient ? "div" : "stretch", a, b);
+        constexpr std::array kNames = {"sum", "product", "div", "stretch", "max", "min"};
+        return fmt::format("{}{}({}, {})", label, kNames[static_cast<size_t>(compound.kind)], a, b);
     }
 
     std::map<const Compound*, size_t> m_labels;

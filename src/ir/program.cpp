@@ -83,6 +83,7 @@ std::vector<size_t> Program::SymbolsOf(const Instruction& instruction) const {
 
 void Program::Require(Requirement::Kind kind, const Dim& actual, const Dim& wanted, std::string subject) {
     if (actual == wanted || (kind == Requirement::Kind::Broadcast && actual == 1)) return;
+    if (kind == Requirement::Kind::AtLeast && (actual - wanted).IsNonNegative()) return;
     Requirement requirement{kind, actual, wanted, std::move(subject), origin.label};
     if (!actual.IsConstant() || !wanted.IsConstant())
         requirements.push_back(std::move(requirement));

@@ -113,6 +113,7 @@ public:
     std::vector<Requirement> requirements;
     std::vector<std::string> labels = {"Program"};  ///< The graph's nodes, as the user named them.
     Origin origin;                                  ///< That of the instructions emitted next.
+    bool isImported = false;                        ///< Part of it follows a file so freely that it is always verified.
 
     /// Appends an instruction with new results.
     std::vector<Value> Emit(Operation op, const std::vector<Value>& operands, std::vector<Type> results,

@@ -15,7 +15,7 @@ const detail::OpDef* FindOp(size_t fileCode) {
                  GradientOps(),   IndexingOps(),     LinearOps(),      LossOps(),      NormalizationOps(),
                  PoolingOps(),    PositionOps(),     RandomOps(),      RankingOps(),   RecurrenceOps(),
                  ReductionOps(),  RegionOps(),       RnnStackOps(),    SequenceOps(),  ShapeOps(),
-                 SimilarityOps(), StorageOps(),      StructureOps(),
+                 SimilarityOps(), StorageOps(),      StructureOps(),   OnnxOps(),
              })
             for (const detail::OpDef* def : family) detail::Assert(byCode.emplace(def->fileCode, def).second);
         return byCode;

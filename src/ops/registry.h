@@ -28,6 +28,7 @@ Family IndexingOps();
 Family LinearOps();
 Family LossOps();
 Family NormalizationOps();
+Family OnnxOps();
 Family PoolingOps();
 Family PositionOps();
 Family RandomOps();

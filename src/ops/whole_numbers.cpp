@@ -28,6 +28,7 @@ bool MayNotFit(const LowerContext& op, size_t output, size_t first) {
     const DataType type = op.Output(output).GetDataType();
     // The logical operators pass through -1 and 2.
     if (!detail::IsExact(type) || op.IsWithin({L"Not", L"Or"})) return false;
+    if (const detail::OpDef* def = op.Node().State().def; def != nullptr && def->outputType != nullptr) return false;
     const auto& instructions = op.Program().instructions;
     const auto* last = std::get_if<ir::MapOp>(&instructions.back().op);
     if (first < instructions.size() && last != nullptr && !last->nodes.empty() && IsComparison(last->nodes[0].function))

@@ -20,7 +20,7 @@ compiler::Placements Optimize(ir::Program& program, const CompilerOptions& optio
     const auto verify = [&] {
         if (GetCheckedMode()) ir::Verify(program);
     };
-    verify();
+    if (GetCheckedMode() || program.isImported) ir::Verify(program);
     Simplify(program);
     if (options.mergeDuplicates) EliminateCommonSubexpressions(program);
     RemoveDeadCode(program);

@@ -16,7 +16,7 @@ Execution::FoldState Execution::MakeFoldState(const compiler::Fold& fold) const 
     constexpr Index kAlignment = 256;  // As a GPU's libraries want.
     for (const ValueId result : fold.results) {
         const Type& type = m_program.TypeOf(result);
-        const Index bytes = Product(type.shape).Constant() * static_cast<Index>(SizeOf(type.element));
+        const Index bytes = (Product(type.shape) * SizeOf(type.element)).Constant();
         state.offsets.push_back(state.offsets.back() + backend::DivideUp(bytes, kAlignment) * kAlignment);
     }
     return state;

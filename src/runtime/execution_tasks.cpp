@@ -114,7 +114,8 @@ void Execution::Locate(Task& task) {
         task.clock = task.clock == nullptr ? ClockFor(m_program, *task.instruction) : nullptr;
     for (size_t i = 0; i < task.tensors.size(); ++i) {
         const ValueId buffer = m_executable.placements[task.ValueAt(i)].buffer;
-        task.tensors[i].data = m_addresses[buffer] + task.offsets[i];
+        // An empty buffer has no memory, but a view of it may have an offset.
+        task.tensors[i].data = m_addresses[buffer] == nullptr ? nullptr : m_addresses[buffer] + task.offsets[i];
         task.tensors[i].version = m_versions[buffer];
     }
 }

@@ -13,6 +13,7 @@
 #include "serialize/model/records.h"
 #include "serialize/model/wire.h"
 #include "serialize/onnx/export.h"
+#include "serialize/onnx_import/model.h"
 #include "serialize/other_formats.h"
 
 namespace CNTK {
@@ -43,7 +44,11 @@ struct MemoryBuffer : std::streambuf {
     }
 };
 
-FunctionPtr ReadEitherVersion(std::istream& stream, const DeviceDescriptor& device) {
+// The content decides, unless the format is ONNX.
+FunctionPtr ReadAnyFormat(std::istream& stream, const DeviceDescriptor& device, ModelFormat format,
+                          const imported::Origin& origin) {
+    if (format == ModelFormat::ONNX || imported::BeginsOnnx(stream))
+        return Import(imported::ReadFile(stream, origin), device);
     if (legacy::BeginsNetwork(stream)) return legacy::Convert(legacy::ReadNetwork(stream), device);
     Dictionary stored = DecodeDictionary(stream);
     if (stored.Contains(L"Learners")) Fail("it is a checkpoint's state. The model is in the file without '.ckp'.");
@@ -51,13 +56,15 @@ FunctionPtr ReadEitherVersion(std::istream& stream, const DeviceDescriptor& devi
 }
 
 // `open` reports whatever its Reading throws as damage, so an exception from the user's code is carried past it.
-FunctionPtr LoadModel(const DeviceDescriptor& device, const std::function<void(const Reading&)>& open) {
+FunctionPtr LoadModel(const DeviceDescriptor& device, const std::function<void(const Reading&)>& open,
+                      ModelFormat format = ModelFormat::CNTKv2, const imported::Origin& file = std::nullopt) {
     FunctionPtr model;
     std::exception_ptr usersException;
     open([&](std::istream& stream) {
         const ExceptionOrigin origin;
         try {
-            ReadOrNameFormat(stream, [&] { return (model = ReadEitherVersion(stream, device)) != nullptr; });
+            ReadOrNameFormat(
+                stream, [&] { return (model = ReadAnyFormat(stream, device, format, file)) != nullptr; }, kOnnx);
         } catch (const std::exception&) {
             if (!origin.IsUserCode()) throw;
             usersException = std::current_exception();
@@ -83,8 +90,7 @@ void Function::Save(std::vector<unsigned char>& bytes) const {
 }
 
 FunctionPtr Function::Load(const std::wstring& path, const DeviceDescriptor& device, ModelFormat format) {
-    if (format != ModelFormat::CNTKv2) Reject("'{}': loading ONNX is not supported, only saving it.", Utf8(path));
-    return LoadModel(device, [&](const Reading& read) { ReadFile(path, read); });
+    return LoadModel(device, [&](const Reading& read) { ReadFile(path, read); }, format, Utf8(path));
 }
 
 FunctionPtr Function::Load(const char* bytes, size_t count, const DeviceDescriptor& device) {

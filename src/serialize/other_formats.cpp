@@ -23,7 +23,7 @@ constexpr OtherFormat kOtherFormats[] = {
     {4, "TFL3", "a TensorFlow Lite model"},
     {257, "ustar", "a tar archive, which must be unpacked first"},
     // CNTK's files start in the same way, but with the version 1 or 2.
-    {0, "\x08", "an ONNX model, which can be written but not read", "\3\4\5\6\7\10\11\12\13\14\15\16\17\20"},
+    {0, "\x08", kOnnx.data(), "\3\4\5\6\7\10\11\12\13\14\15\16\17\20"},
     {0, "PK\3\4", "a zip archive, such as PyTorch and Keras save"},
     {0, "\x80", "a Python pickle, such as PyTorch once saved", "\2\3\4\5"},
     {0, "\x89HDF", "an HDF5 file, such as Keras saves"},

@@ -7,7 +7,8 @@
 
 namespace CNTK::detail {
 
-/// As `expected`, it keeps the error of a damaged file of that format.
+/// As `expected`, each keeps the error of a damaged file of its format.
+constexpr std::string_view kOnnx = "an ONNX model, which Function::Load reads";
 constexpr std::string_view kSafetensors = "a safetensors file, which has weights but no graph. LoadWeights reads it";
 
 /// Runs `read`, which says whether it found anything in the stream. If it found nothing or throws, and the stream can

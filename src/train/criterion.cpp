@@ -4,6 +4,7 @@
 
 #include "cntk/ops/reductions.h"
 #include "cntk/ops/storage.h"
+#include "cntk/ops/structure.h"
 #include "core/error.h"
 #include "core/platform/floating_point.h"
 #include "graph/variable_fields.h"
@@ -34,7 +35,9 @@ Variable FirstWithDynamicAxes(const Variable& loss) {
         const std::vector<Variable> operands = variable.Owner()->Inputs();
         pending.insert(pending.end(), operands.rbegin(), operands.rend());
     }
-    Reject("The loss, {}, depends on nothing with a batch axis, so its samples cannot be counted.", Describe(loss));
+    // An imported model has its batch as a static axis, and then a minibatch counts as one sample.
+    if (loss.IsOutput() && !AsComposite(loss.Owner())->Arguments().empty()) return loss;
+    Reject("The loss, {}, depends on no input, so its samples cannot be counted.", Describe(loss));
 }
 
 Variable Widened(const Variable& output) {

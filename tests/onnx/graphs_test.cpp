@@ -1,4 +1,5 @@
-// Every graph here must export as a valid model. scripts/check-onnx keeps the cases, and runs them in ONNX Runtime.
+// Every graph here must export as a valid model, and come back.
+// scripts/check-onnx keeps the cases, and runs them in ONNX Runtime.
 #include <cstdlib>
 
 #include "cases.h"
@@ -15,12 +16,27 @@ struct Row {
     FunctionPtr (*build)(Bench&);
 };
 
+// With its batch and sequence axes.
+void ExpectSameWhenImported(const FunctionPtr& imported, const FunctionPtr& function, const Values& values) {
+    Bench own, other;
+    own.arguments = values;
+    const std::vector<Variable> arguments = function->Arguments(), outputs = function->Outputs();
+    ASSERT_EQ(imported->Arguments().size(), arguments.size());
+    ASSERT_EQ(imported->Outputs().size(), outputs.size());
+    for (size_t i = 0; i < arguments.size(); ++i) other.Feed(imported->Arguments()[i], values.at(arguments[i]));
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        EXPECT_EQ(imported->Outputs()[i].DynamicAxes().size(), outputs[i].DynamicAxes().size());
+        ExpectNear(NumbersOf(other.Evaluate(imported->Outputs()[i])), NumbersOf(own.Evaluate(outputs[i])), 1e-4);
+    }
+}
+
 void ExpectValidExport(const std::string& name, const FunctionPtr& function, const Values& values) {
     SCOPED_TRACE(name);
     const ScratchFolder scratch;
     const char* kept = std::getenv("CNTK_ONNX_CASES");
-    const auto model = ReadChecked(WriteCase((kept != nullptr ? kept : scratch.path) / name, function, values));
-    EXPECT_GE(model.graph().output_size(), std::ssize(function->Outputs()));
+    const std::filesystem::path path = WriteCase((kept != nullptr ? kept : scratch.path) / name, function, values);
+    EXPECT_GE(ReadChecked(path).graph().output_size(), std::ssize(function->Outputs()));
+    EXPECT_NO_THROW(ExpectSameWhenImported(Function::Load(path.wstring()), function, values));
 }
 
 void ExpectValidExports(const std::vector<Row>& rows) {

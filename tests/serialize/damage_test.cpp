@@ -40,18 +40,15 @@ TEST(BadFiles, TheMessageNamesTheFileAndTheCause) {
 }
 
 TEST(BadFiles, OtherFormatsAreRefused) {
-    const Folder folder;
-    ExpectThrows([&] { Function::Load(folder.Path("a"), Cpu(), ModelFormat::ONNX); }, {"not supported"});
     ExpectThrows([] { FromBytes("B\0C\0N\0\0\0"s); }, {"loads from a file"});
     EXPECT_THROW(Function::Load(nullptr, 5), std::invalid_argument);
-    EXPECT_EQ(folder.FileCount(), 0);
 }
 
 TEST(BadFiles, AnotherFormatIsNamed) {
     const Folder folder;
     FeedForward()->Save(folder.Path("exported"), ModelFormat::ONNX);
+    ExpectThrows([&] { Dictionary::Load(folder.Path("exported")); }, {"exported", "ONNX"});
     const std::pair<std::string, const char*> rows[] = {
-        {folder.Read("exported"), "ONNX"},
         {"\x08\x07\x3a\x00"s, "ONNX"},  // With no producer's name, it decodes as an empty dictionary.
         {"\x80\x02\0\0\0\0\0\0{\"w\":{\"dtype\":\"F32\""s, "safetensors"},
         {"PK\3\4\0\0\x08\x08"s, "PyTorch"},

@@ -65,6 +65,18 @@ TEST_F(Command, ExitStatusesTellSuccessFailureAndMisuse) {
     ExpectFailure("info linear >/dev/full", "No space left");
 }
 
+TEST_F(Command, TakesAnOnnxModelWhoseBatchIsAStaticAxis) {
+    const Variable x = InputVariable({2, kFree}, DataType::Float, L"x", std::vector<Axis>());
+    Save("static", Times(Parameter(Array({1, 2}, {10, 1}, DataType::Float), L"w"), x, L"y"));
+    Output("convert static static.onnx");
+    Write("data", "1,2\n3,4\n");
+    EXPECT_EQ(Output("eval static.onnx data"), "id,y\n1,12\n2,34\n");
+    for (const char* command : {"info static.onnx", "plot static.onnx", "bench static.onnx --seconds 0.01"})
+        ExpectContains(Output(command), {"MatMul"});
+    Output("convert static.onnx back");
+    EXPECT_EQ(Output("eval back data"), "id,y\n1,12\n2,34\n");
+}
+
 TEST_F(Command, TakesIntegersExactly) {
     Save("next", Plus(InputVariable({}, DataType::Int32, L"x"), Constant::Scalar(DataType::Int32, 2), L"y"));
     Write("whole", "16777217\n");

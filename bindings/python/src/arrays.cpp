@@ -31,15 +31,15 @@ DataType TypeOf(const Elements& array) {
 template <typename Visit>
 auto WithElementType(DataType type, const Visit& visit) {
     switch (type) {
-        case DataType::Double: return visit(double());
-        case DataType::Float16: return visit(float16());
-        case DataType::Int8: return visit(std::int8_t());
-        case DataType::Int16: return visit(std::int16_t());
-        case DataType::Int32: return visit(std::int32_t());
-        case DataType::Int64: return visit(std::int64_t());
-        case DataType::UInt8: return visit(std::uint8_t());
-        case DataType::Bool: return visit(bool());
-        default: return visit(float());
+        case DataType::Double: return visit(double{});
+        case DataType::Float16: return visit(float16{});
+        case DataType::Int8: return visit(std::int8_t{});
+        case DataType::Int16: return visit(std::int16_t{});
+        case DataType::Int32: return visit(std::int32_t{});
+        case DataType::Int64: return visit(std::int64_t{});
+        case DataType::UInt8: return visit(std::uint8_t{});
+        case DataType::Bool: return visit(bool{});
+        default: return visit(float{});
     }
 }
 

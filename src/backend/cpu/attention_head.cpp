@@ -160,10 +160,11 @@ private:
 
     Matrix<T> Score(Range keys, T* room) const {
         const Matrix<T> scores{room, 1, m_lanes};
-        MultiplyInCache<T>({m_lanes, keys.Size(), m_size, m_queries.Lanes().Const(), Keys(keys), scores});
         if (m_head.op.hasBias)
-            ForEachScore(keys, scores,
-                         [bias = m_head.bias](T& score, Index key, Index query) { score += bias(key, query); });
+            BestGemmLoops<T>().packPanel(m_head.bias.From(keys.begin, m_block.begin).Transposed(), m_block.Size(),
+                                         keys.Size(), room, m_lanes);
+        MultiplyInCache<T>({m_lanes, keys.Size(), m_size, m_queries.Lanes().Const(), Keys(keys), scores,
+                            m_head.op.hasBias ? scores.Const() : Matrix<const T>{}});
         const Index firstStep = m_head.firstStep + m_block.begin;
         for (Index key = std::max(keys.begin, firstStep + 1); m_head.op.isCausal && key < keys.end; ++key)
             std::fill_n(&scores(0, key - keys.begin), key - firstStep, -kEndless<T>);

@@ -233,7 +233,7 @@ private:
 
             const Index width = m_strips.Width(strip);
             byWidth[width - 1](tile);
-            tile.b.data += packedB ? tile.depth * kMaxTileColumns : width * tile.b.columnStride;
+            if (tile.depth > 0) tile.b.data += packedB ? tile.depth * kMaxTileColumns : width * tile.b.columnStride;
             tile.bias.data += width * tile.bias.columnStride;
             tile.c.data += width * tile.c.columnStride;
         }

@@ -21,7 +21,7 @@ namespace {
 
 // A chunk's columns share the second-level cache with the filter.
 constexpr Index kChunkBytes = Index{128} * 1024;
-// Fewer pixels would not repay reading the filter or, for its gradient, reading and writing the sums.
+// Fewer pixels would not repay reading the filter. A large one, or the sums of a gradient, take the second number.
 constexpr Index kMinChunk = 48, kMinFilterChunk = 192, kMaxChunk = 384;
 // A larger filter would push a chunk out of that cache, so is worth cutting among the threads when there are few
 // pixels.
@@ -46,9 +46,11 @@ public:
 
     void Forward() const {
         const T* filter = PackedFilter(/*isTransposed=*/true);
-        const Index pieces = CutsFilter(kMinChunk) ? 1 : std::min(PiecesFor(m_work, m_threads), m_pixels);
+        const Index chunkSize = IsFilterLarge() ? kMinFilterChunk : kMinChunk;
+        const Index most = IsFilterLarge() ? m_pixels / (chunkSize * m_threads) * m_threads : m_pixels;
+        const Index pieces = CutsFilter(chunkSize) ? 1 : std::min(PiecesFor(m_work, m_threads), most);
         RunPieces(pieces, m_threads, [&](Index piece) {
-            ForEachChunk(PartOf(m_pixels, piece, pieces), kMinChunk, [&](Index group, Range chunk, T* scratch) {
+            ForEachChunk(PartOf(m_pixels, piece, pieces), chunkSize, [&](Index group, Range chunk, T* scratch) {
                 const int threads = ThreadsWithin(pieces);
                 Multiply<T>({.m = m_maps,
                              .n = chunk.Size(),
@@ -107,9 +109,8 @@ private:
         });
     }
 
-    bool CutsFilter(Index minChunk) const {
-        return m_pixels < m_threads * minChunk && m_depth * m_maps * static_cast<Index>(sizeof(T)) > kSmallFilterBytes;
-    }
+    bool IsFilterLarge() const { return m_depth * m_maps * static_cast<Index>(sizeof(T)) > kSmallFilterBytes; }
+    bool CutsFilter(Index minChunk) const { return IsFilterLarge() && m_pixels < m_threads * minChunk; }
     int ThreadsWithin(Index pieces) const { return pieces == 1 ? m_threads : 1; }
 
     // The filter is stored with its taps varying fastest, and a column with its channels.

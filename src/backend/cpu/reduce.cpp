@@ -35,7 +35,7 @@ public:
         ParallelRanges(y.Count(), count, launch.threads, [&](Range positions) {
             const Scratch<T> copy(isContiguous ? 0 : count);
             for (Index position = positions.begin; position < positions.end; ++position) {
-                const T* first = x.As<T>() + OffsetOf(x, y.Sizes(), position);
+                const T* first = count == 0 ? nullptr : x.As<T>() + OffsetOf(x, y.Sizes(), position);
                 for (Index i = 0; !isContiguous && i < count; ++i) copy.Data()[i] = first[offsets.Data()[i]];
                 y.As<T>()[OffsetOf(y, position)] = reduce(isContiguous ? first : copy.Data(), count);
             }

@@ -15,7 +15,7 @@ using Direction = ir::ConvolutionOp::Direction;
 namespace {
 
 constexpr Index kVectorFloats = 16;
-constexpr Index kMinTiles = 16;
+constexpr Index kMinTiles = 16, kWeightsPerTile = 1024;
 // Beyond this, the transformed filter comes from memory for every block.
 constexpr Index kMaxChannelsTimesMaps = Index{256} * 256;
 constexpr Index kTilesPerBlock = 24;
@@ -220,7 +220,9 @@ bool WinogradConvolution::Suits(const Launch& launch, const Geometry& geometry) 
     const ConvolutionTensors tensors = ConvolutionTensors::Of(m_op, launch);
     const Index window = geometry.window[0], tiles = TileCount(tensors.y, OutputSide(window));
     const bool halvesTheWork = 2 * tiles * kPlanes <= tensors.y.Count() / tensors.Maps() * window * window;
-    return halvesTheWork && tiles >= kMinTiles && std::min(tensors.Channels(), tensors.Maps()) >= kVectorFloats &&
+    // Each thread reads the whole transformed filter, which is four times the size.
+    const bool repaysFilter = tiles >= std::max(kMinTiles, tensors.Channels() * tensors.Maps() / kWeightsPerTile);
+    return halvesTheWork && repaysFilter && std::min(tensors.Channels(), tensors.Maps()) >= kVectorFloats &&
            tensors.Channels() * tensors.Maps() <= kMaxChannelsTimesMaps;
 }
 

@@ -84,7 +84,7 @@ public:
     // The most recently freed slot that fits without much waste, since it is likely to be in the cache.
     size_t Take(Index bytes) {
         auto best = m_free.lower_bound(bytes);
-        if (best == m_free.end() || best->first > 2 * bytes) {
+        if (best == m_free.end() || best->first - bytes > bytes) {
             m_sizes.push_back(bytes);
             return m_sizes.size() - 1;
         }
@@ -129,7 +129,7 @@ BufferPlan PlanBuffers(const Program& program, const Placements& placements, con
         for (const ValueId id : born[index]) {
             const ValueId base = DyingBase(program, placements, lifetimes, id);
             const bool inherits = std::erase(dead[index], base) > 0;
-            const auto bytes = buffers[id].count.Typical() * static_cast<Index>(SizeOf(program.TypeOf(id).element));
+            const Index bytes = (buffers[id].count * SizeOf(program.TypeOf(id).element)).Typical();
             buffers[id].slot = inherits ? buffers[base].slot : pool.Take(bytes);
         }
         for (const ValueId id : dead[index]) pool.Free(buffers[id].slot);

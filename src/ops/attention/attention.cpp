@@ -44,13 +44,18 @@ void CheckMask(const InferContext& op, const NDShape& sizes) {
         if (mask[axis] != 1) op.Unify(axis < sizes.Rank() ? sizes[axis] : 1, mask[axis], complaint);
 }
 
+void CheckRanks(const InferContext& op, Along steps) {
+    const bool alongSequences = steps == Along::Sequences;
+    for (const size_t operand : {kQueries, kKeys, kValues})
+        if (op.Rank(operand) < (alongSequences ? 1 : 2) || (alongSequences && op.Rank(operand) > 2))
+            op.Reject("{} must have an axis for its vectors, {}and perhaps one for its heads.",
+                      Describe(op.Operand(operand)), alongSequences ? "" : "one for its steps, ");
+}
+
 template <Along Steps>
 Shapes InferAttention(const InferContext& op) {
     constexpr size_t kHeadAxis = Steps == Along::Sequences ? 1 : 2;
-    for (const size_t operand : {kQueries, kKeys, kValues})
-        if (op.Rank(operand) < kHeadAxis || (Steps == Along::Sequences && op.Rank(operand) > kHeadAxis + 1))
-            op.Reject("{} must have an axis for its vectors, {}and perhaps one for its heads.",
-                      Describe(op.Operand(operand)), Steps == Along::Sequences ? "" : "one for its steps, ");
+    CheckRanks(op, Steps);
     const auto size = [&](size_t operand, size_t axis) {
         return axis < op.Rank(operand) ? op.Shape(operand)[axis] : 1;
     };
@@ -105,7 +110,7 @@ ir::Value WithOneBatch(const LowerContext& op, size_t operand) {
     std::copy_n(own.begin(), 3, sample.begin());
     const ir::Dim others = Product(std::span(sample).subspan(3));
     if (others == 1) return WithSample(x, {own[0], own[1], own[2]});
-    const ir::Dim rows = op.CommonRows();
+    const ir::Dim& rows = op.CommonRows();
     return Reshape(Broadcast(WithSample(x, own), Append(sample, rows)), {own[0], own[1], own[2], others * rows});
 }
 

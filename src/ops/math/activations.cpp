@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "ops/family.h"
+#include "ops/math/formulas.h"
 
 namespace CNTK {
 
@@ -35,22 +36,26 @@ Gate CubicGate(const ir::Value& x) {
     return {outer.value, outer.slope * (3 * kCubic * square + kLinear)};
 }
 
-template <Gate (*GateOf)(const ir::Value&)>
+template <Gating Kind>
 Lowered LowerGated(LowerContext& op) {
-    const ir::Value x = op.Input(0);
-    return WithGradient(x * GateOf(x).value, {x}, [x](const ir::Value& dy) {
-        const Gate gate = GateOf(x);
-        return std::vector{dy * (gate.value + x * gate.slope)};
-    });
+    return Gated(op.Input(0), Kind);
 }
 
 constexpr OpDef kErf{
     L"Erf", 200, {1}, SameShape, [](LowerContext& op) -> Lowered { return Apply(ir::Scalar::Erf, op.Input(0)); }};
-constexpr OpDef kGELU{L"GELU", 201, {1}, SameShape, LowerGated<NormalGate>};
-constexpr OpDef kTanhGELU{L"TanhGELU", 202, {1}, SameShape, LowerGated<CubicGate>};
-constexpr OpDef kSiLU{L"SiLU", 203, {1}, SameShape, LowerGated<SigmoidGate>};
+constexpr OpDef kGELU{L"GELU", 201, {1}, SameShape, LowerGated<Gating::Normal>};
+constexpr OpDef kTanhGELU{L"TanhGELU", 202, {1}, SameShape, LowerGated<Gating::Tanh>};
+constexpr OpDef kSiLU{L"SiLU", 203, {1}, SameShape, LowerGated<Gating::Sigmoid>};
 
 }  // namespace
+
+ir::Value ops::Gated(const ir::Value& x, Gating gating) {
+    const auto gateOf = gating == Gating::Normal ? NormalGate : gating == Gating::Tanh ? CubicGate : SigmoidGate;
+    return WithGradient(x * gateOf(x).value, {x}, [=](const ir::Value& dy) {
+        const Gate gate = gateOf(x);
+        return std::vector{dy * (gate.value + x * gate.slope)};
+    });
+}
 
 Family ops::ActivationOps() { return {&kErf, &kGELU, &kTanhGELU, &kSiLU}; }
 

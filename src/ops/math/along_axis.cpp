@@ -6,6 +6,7 @@
 #include "cntk/ops/sequence.h"
 #include "ops/family.h"
 #include "ops/loss/scalar_algorithm.h"
+#include "ops/math/formulas.h"
 
 namespace CNTK {
 
@@ -29,34 +30,13 @@ Shapes InferNormalized(const InferContext& op) {
 template <bool Centres>
 Lowered LowerNormalized(LowerContext& op) {
     const ir::Axes axes = TakesWholeSamples(op) ? op.StaticAxesOf(0) : ir::Axes{ChosenAxis(op)};
-    const ir::Value x = op.Input(0);
-    // Sums about the first element make the mean of a constant sample exact, however large it is.
-    ir::Value centred = x;
-    if (Centres) {
-        ir::Value first = x;
-        for (const size_t axis : axes) {
-            op.Program().Require(ir::Requirement::Kind::AtLeast, x[axis], 1, "the size of the normalized axis");
-            first = Slice(first, axis, 0, 1);
-        }
-        centred = x - (first + Mean(x - first, axes));
-    }
-    const ir::Value gain = 1 / Sqrt(Mean(centred * centred, axes) + op.Get<double>(L"epsilon"));
-    return WithGradient(centred * gain, {x}, [=](const ir::Value& dy, const ir::Value& y) {
-        const ir::Value across = dy - y * Mean(dy * y, axes);
-        return std::vector{gain * (Centres ? across - Mean(dy, axes) : across)};
-    });
+    return Normalized(op.Input(0), axes, op.Get<double>(L"epsilon"), Centres);
 }
 
 constexpr OpDef kLayerNormalization{L"LayerNormalize", 204, {1}, InferNormalized, LowerNormalized<true>};
 constexpr OpDef kRMSNormalization{L"RMSNormalize", 205, {1}, InferNormalized, LowerNormalized<false>};
 
 // ---- Cumulative sums ----
-
-ir::Value RunningSums(const ir::Value& x) {
-    const ir::Value sums = InDouble(ir::table::RunningSums{}, {x}, {x.Dims()}, x.GetElement())[0];
-    return WithGradient(sums, {x},
-                        [](const ir::Value& dy) { return std::vector{Reverse(RunningSums(Reverse(dy, 0)), 0)}; });
-}
 
 constexpr OpDef kCumulativeSum{
     .name = L"CumulativeSum",
@@ -78,6 +58,30 @@ FunctionPtr SumAlongSequences(const Variable& x) {
 }
 
 }  // namespace
+
+ir::Value ops::Normalized(const ir::Value& x, const ir::Axes& axes, double epsilon, bool centres) {
+    // Sums about the first element make the mean of a constant sample exact, however large it is.
+    ir::Value centred = x;
+    if (centres) {
+        ir::Value first = x;
+        for (const size_t axis : axes) {
+            x.Owner().Require(ir::Requirement::Kind::AtLeast, x[axis], 1, "the size of the normalized axis");
+            first = Slice(first, axis, 0, 1);
+        }
+        centred = x - (first + Mean(x - first, axes));
+    }
+    const ir::Value gain = 1 / Sqrt(Mean(centred * centred, axes) + epsilon);
+    return WithGradient(centred * gain, {x}, [=](const ir::Value& dy, const ir::Value& y) {
+        const ir::Value across = dy - y * Mean(dy * y, axes);
+        return std::vector{gain * (centres ? across - Mean(dy, axes) : across)};
+    });
+}
+
+ir::Value ops::RunningSums(const ir::Value& x) {
+    const ir::Value sums = InDouble(ir::table::RunningSums{}, {x}, {x.Dims()}, x.GetElement())[0];
+    return WithGradient(sums, {x},
+                        [](const ir::Value& dy) { return std::vector{Reverse(RunningSums(Reverse(dy, 0)), 0)}; });
+}
 
 Family ops::AlongAxisOps() { return {&kLayerNormalization, &kRMSNormalization, &kCumulativeSum}; }
 

@@ -14,9 +14,6 @@ using namespace ops;
 
 namespace {
 
-// Choosing the pairs takes cubic time.
-constexpr size_t kMaxOperands = 32;
-
 Equation EquationOf(const detail::OpContext& op) {
     std::vector<size_t> ranks(op.Operands().size());
     for (size_t i = 0; i < ranks.size(); ++i) ranks[i] = op.Rank(i);
@@ -135,19 +132,23 @@ void ContractPair(std::vector<Factor>& factors, const std::string& result, bool 
 }
 
 Lowered LowerEinsum(LowerContext& op) {
-    const Equation equation = EquationOf(op);
-    std::vector<Factor> factors;
-    factors.reserve(equation.operands.size());
-    for (size_t i = 0; i < equation.operands.size(); ++i)
-        factors.push_back(OnDiagonals({op.Input(i), equation.operands[i]}));
-    while (factors.size() > 1) ContractPair(factors, equation.result, op.InLoop());
-    const Pairing alone(factors, 0, 0, equation.result);
-    return Factor{Sum(factors[0].As(alone.labels).value, alone.summed), alone.labels}.As(equation.result).value;
+    std::vector<ir::Value> operands(op.Operands().size());
+    for (size_t i = 0; i < operands.size(); ++i) operands[i] = op.Input(i);
+    return EquationOf(op).Contract(operands, op.InLoop());
 }
 
-constexpr OpDef kEinsum{L"Einsum", 209, {1, kMaxOperands}, InferEinsum, LowerEinsum};
+constexpr OpDef kEinsum{L"Einsum", 209, {1, Equation::kMaxOperands}, InferEinsum, LowerEinsum};
 
 }  // namespace
+
+ir::Value Equation::Contract(const std::vector<ir::Value>& values, bool inLoop) const {
+    std::vector<Factor> factors;
+    factors.reserve(values.size());
+    for (size_t i = 0; i < values.size(); ++i) factors.push_back(OnDiagonals({values[i], operands[i]}));
+    while (factors.size() > 1) ContractPair(factors, result, inLoop);
+    const Pairing alone(factors, 0, 0, result);
+    return Factor{Sum(factors[0].As(alone.labels).value, alone.summed), alone.labels}.As(result).value;
+}
 
 Family ops::EinsumOps() { return {&kEinsum}; }
 

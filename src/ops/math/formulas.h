@@ -1,4 +1,4 @@
-// CNTK's guarded versions of some functions, which several families use.
+// Formulas that several families use. The guarded ones are CNTK's.
 #pragma once
 
 #include "ir/builder.h"
@@ -25,5 +25,15 @@ inline ir::Value Softmax(const ir::Value& x, const ir::Axes& axes) {
         return std::vector{y * (dy - Sum(dy * y, axes))};
     });
 }
+
+/// x times a gate: the normal distribution's cumulative probability, a tanh near to that, or the sigmoid.
+enum class Gating { Normal, Tanh, Sigmoid };
+ir::Value Gated(const ir::Value& x, Gating gating);
+
+/// x, less its mean if it `centres`, over the root of the mean square plus epsilon.
+ir::Value Normalized(const ir::Value& x, const ir::Axes& axes, double epsilon, bool centres);
+
+/// Along axis 0.
+ir::Value RunningSums(const ir::Value& x);
 
 }  // namespace CNTK::ops

@@ -108,14 +108,16 @@ Tensor Builder::Size(const Dim& size) {
     if (size.IsConstant()) return Reshape(List({size}), {});
     if (const auto found = m_symbols.find(size); found != m_symbols.end()) return found->second.value;
 
-    using enum Dim::Formula::Kind;
+    using Kind = Dim::Formula::Kind;
     const Dim::Formula formula = size.Split();
     const Tensor a = Size(formula.a), b = Size(formula.b);
     // Div rounds towards zero, but Mod's result has the divisor's sign.
-    const Tensor value = formula.kind == Sum        ? a + b
-                         : formula.kind == Product  ? a * b
-                         : formula.kind == Quotient ? (a - Elementwise("Mod", {a, b})) / b
-                                                    : Where(Equal(a, 1), b, a);
+    const Tensor value = formula.kind == Kind::Sum        ? a + b
+                         : formula.kind == Kind::Product  ? a * b
+                         : formula.kind == Kind::Quotient ? (a - Elementwise("Mod", {a, b})) / b
+                         : formula.kind == Kind::Max      ? Max(a, b)
+                         : formula.kind == Kind::Min      ? Min(a, b)
+                                                          : Where(Equal(a, 1), b, a);
     Bind(size, value);
     return value;
 }
@@ -148,16 +150,16 @@ Declaration Builder::Declare(const std::string& name, const Form& form) const {
     return declaration;
 }
 
-Tensor Builder::Input(const std::string& name, const Form& form) {
-    Current().inputs.push_back(Declare(name, form));
+Tensor Builder::Input(const std::string& name, const Form& form, size_t dynamicAxes) {
+    Current().inputs.emplace_back(Declare(name, form)).dynamicAxes = dynamicAxes;
     if (m_body) m_bodyValues.insert(name);
     return {form, this, name, form};
 }
 
-void Builder::Output(const std::string& name, const Tensor& x) {
+void Builder::Output(const std::string& name, const Tensor& x, size_t dynamicAxes) {
     Node node{.op = "Identity", .inputs = {Materialize(x)}, .outputs = {name}, .origin = m_origin};
     Current().nodes.push_back(std::move(node));
-    Current().outputs.push_back(Declare(name, x));
+    Current().outputs.emplace_back(Declare(name, x)).dynamicAxes = dynamicAxes;
 }
 
 void Builder::SetDefault(const Tensor& input, const Tensor& constant) {

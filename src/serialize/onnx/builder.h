@@ -60,8 +60,8 @@ public:
     void Bind(const Dim& symbol, const Tensor& value, std::string name = "");
 
     /// These add to the body while one is open. The name must come from UniqueName.
-    Tensor Input(const std::string& name, const Form& form);
-    void Output(const std::string& name, const Tensor& x);
+    Tensor Input(const std::string& name, const Form& form, size_t dynamicAxes = 0);
+    void Output(const std::string& name, const Tensor& x, size_t dynamicAxes = 0);
     /// Makes an input optional.
     void SetDefault(const Tensor& input, const Tensor& constant);
 

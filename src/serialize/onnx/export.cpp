@@ -110,13 +110,13 @@ private:
                                                                  : fmt::format("{}_{}", name, input.Axis(axis));
             if (!input[axis].IsConstant()) Nodes().Bind(input[axis], Measure(input, axis), dimName);
         }
-        m_translation.Define(value, Nodes().Input(name, form));
+        m_translation.Define(value, Nodes().Input(name, form, port.variable.DynamicAxes().size()));
     }
 
     // By default every sequence has all the steps.
     void AddLengths(const network::ArgumentPort& port, const std::string& name) {
         const Dim& steps = m_program.TypeOf(port.layout).shape[1];
-        const Tensor given = Nodes().Input(Nodes().UniqueName(name + "_lengths"), {Type::Int64, {m_batch}});
+        const Tensor given = Nodes().Input(Nodes().UniqueName(name + kLengthsSuffix), {Type::Int64, {m_batch}});
         Nodes().SetDefault(given, Nodes().List({INT_MAX}));
         m_translation.DefineLayout(port.layout, Min(given, Expand(Nodes().Size(steps), {m_batch})), steps);
     }
@@ -149,13 +149,15 @@ private:
             if (const auto* output = std::get_if<ir::OutputOp>(&instruction.op))
                 values[output->index] = instruction.operands[0];
         for (size_t i = 0; i < names.size(); ++i)
-            Nodes().Output(names[i], m_translation.Whole(values[m_ports.outputs[i].output]));
+            Nodes().Output(names[i], m_translation.Whole(values[m_ports.outputs[i].output]),
+                           m_ports.outputs[i].variable.DynamicAxes().size());
 
         for (size_t i = 0; i < names.size(); ++i) {
             const ir::ValueId layout = m_ports.outputs[i].layout;
             if (layout == ir::kNone || std::ranges::count(m_program.inputs, layout) > 0) continue;
             const Sequences& sequences = m_translation.Layout(layout);
-            Nodes().Output(Nodes().UniqueName(names[i] + "_lengths"), Reshape(sequences.lengths, {sequences.count}));
+            Nodes().Output(Nodes().UniqueName(names[i] + kLengthsSuffix),
+                           Reshape(sequences.lengths, {sequences.count}));
         }
     }
 

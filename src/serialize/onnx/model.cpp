@@ -86,6 +86,8 @@ void Fill(wire::ValueInfoProto& message, const Declaration& declaration) {
         else if (const auto& name = std::get<std::string>(dim); !name.empty())
             entry.set_dim_param(name);
     }
+    for (size_t axis = 0; axis < declaration.dynamicAxes; ++axis)
+        shape.mutable_dim(static_cast<int>(axis))->set_denotation(kDenotations[axis]);
 }
 
 void Fill(wire::GraphProto& message, const Graph& graph) {
@@ -177,7 +179,7 @@ void RequireRoomInOneFile(size_t bytes, const std::wstring& path) {
 void WriteFile(const Graph& graph, const std::wstring& path, bool externalData) {
     wire::ModelProto model;
     model.set_ir_version(kIrVersion);
-    model.set_producer_name("libcntkcore");
+    model.set_producer_name(kProducer);
     model.add_opset_import()->set_version(kOpset);
     Fill(*model.mutable_graph(), graph);
 

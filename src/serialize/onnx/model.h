@@ -10,6 +10,12 @@
 
 namespace CNTK::onnx {
 
+/// These tell the importer that a file is ours, and which dimensions were the batch and the steps.
+constexpr const char* kProducer = "libcntkcore";
+constexpr const char* kDenotations[] = {"DATA_BATCH", "DATA_TIME"};
+/// What follows a sequence's name in that of its lengths.
+constexpr const char* kLengthsSuffix = "_lengths";
+
 using Integers = std::vector<std::int64_t>;
 
 /// The numbers are those of the format.
@@ -43,6 +49,7 @@ struct Declaration {
     std::string name;
     Type type;
     std::vector<std::variant<std::int64_t, std::string>> dims;
+    size_t dynamicAxes = 0;  ///< So many of the first have kDenotations.
 };
 
 struct Initializer {

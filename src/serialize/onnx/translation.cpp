@@ -18,6 +18,8 @@ Dim Substitute(const Dim& size, const std::map<Dim, Dim>& replacements, std::map
     return done[size] = formula.kind == Sum        ? a + b
                         : formula.kind == Product  ? a * b
                         : formula.kind == Quotient ? FloorDivide(a, b)
+                        : formula.kind == Max      ? Larger(a, b)
+                        : formula.kind == Min      ? Smaller(a, b)
                                                    : ir::Stretch(a, b);
 }
 

@@ -23,7 +23,7 @@ constexpr std::string_view kPrelude = R"(
 #define __longlong_as_double(bits) __builtin_bit_cast(double, bits)
 #define MATH(name) template <typename T> T name(T x) { return __builtin_##name(x); }
 MATH(fabs) MATH(floor) MATH(sqrt) MATH(exp) MATH(expm1) MATH(log) MATH(log1p) MATH(tanh) MATH(sin) MATH(cos) MATH(tan)
-MATH(asin) MATH(acos) MATH(atan) MATH(sinh) MATH(cosh) MATH(asinh) MATH(atanh)
+MATH(asin) MATH(acos) MATH(atan) MATH(sinh) MATH(cosh) MATH(asinh) MATH(atanh) MATH(erf)
 template <typename T> T abs(T x) { return fabs(x); }
 template <typename T> T pow(T x, T y) { return __builtin_pow(x, y); }
 template <typename T> void atomicAdd(T* sum, T term) { *sum += term; }

@@ -1,0 +1,99 @@
+// Quantized arithmetic, which is exact but no faster.
+#include <cmath>
+
+#include "ops/onnx/windows.h"
+
+namespace CNTK::imported {
+namespace {
+
+Value Saturated(const Value& x, DataType type) {
+    if (detail::IsReal(type) || type == DataType::Bool) Reject("it cannot quantize to {}.", type);
+    const double count = std::exp2(8.0 * static_cast<double>(DataTypeSize(type))),
+                 least = type == DataType::UInt8 ? 0 : -count / 2;
+    return Clamp(x, least, least + count - 1);
+}
+
+// A scale or a zero point: for the whole tensor, for each position of an axis, or for each block of those.
+Value Beside(const Node& node, const Value& x, size_t input) {
+    if (!node.Has(input)) return Full(node.Program(), {x.GetElement(), {}}, 0);
+    const Value numbers = Like(node.Input(input).value, x);
+    if (Product(numbers.Dims()) == 1) return View(numbers, {});
+    const size_t axis = node.Axis(1);
+    if (node.Whole(L"block_size", 0) == 0) return Trailed(View(numbers, {SizeOf(x, axis)}), Own(x, axis));
+    node.RequireEqual(numbers.Rank(), x.Rank(), "the rank of its blocks");
+    const Value blocks =
+        Floor(Counting(node.Program(), SizeOf(x, axis)) / static_cast<double>(node.Positive(L"block_size")));
+    return Take(numbers, axis, InRange(blocks, SizeOf(numbers, axis)));
+}
+
+Results Quantized(Node& node) {
+    const DataType type = node.Has(2)                  ? node.Type(2)
+                          : node.Flag(L"output_dtype") ? node.TypeIn(L"output_dtype", {})
+                                                       : DataType::UInt8;
+    const Value x = node[0];
+    return {Saturated(Round(x / Beside(node, x, 1)) + Beside(node, x, 2), type), type};
+}
+
+Results Dequantized(Node& node) {
+    const Value x = node[0];
+    return {(x - Beside(node, x, 2)) * Beside(node, x, 1),
+            node.Flag(L"output_dtype") ? node.TypeIn(L"output_dtype", {}) : node.Type(1)};
+}
+
+Results DynamicallyQuantized(Node& node) {
+    const Value x = node[0], all = View(x, {Product(x.Dims())});
+    const Value least = Min(View(Reduce(ir::Reduction::Min, all, {0}), {}), 0),
+                most = Max(View(Reduce(ir::Reduction::Max, all, {0}), {}), 0);
+    const Value scale = Select(most - least, (most - least) / 255, 1), zero = Round(Clamp(-least / scale, 0, 255));
+    return Tensors{{Clamp(Round(x / scale) + zero, 0, 255), DataType::UInt8}, {scale}, {zero, DataType::UInt8}};
+}
+
+// A vector goes with the axis that has so many after it.
+Value Along(const Value& numbers, size_t trailing) {
+    if (Product(numbers.Dims()) == 1) return View(numbers, {});
+    return numbers.Rank() == 1 ? Trailed(numbers, trailing) : numbers;
+}
+
+// In double, which holds the sums of products exactly.
+Value LessZero(const Node& node, size_t input, size_t zero, size_t trailing) {
+    return node.Has(zero) ? node.Wide(input) - Along(node.Wide(zero), trailing) : node.Wide(input);
+}
+
+enum QLinearInput : size_t { kLeft, kLeftScale, kLeftZero, kRight, kRightScale, kRightZero, kScale, kZero, kBias };
+
+Results Requantized(const Node& node, const Value& sums, size_t leftTrailing, size_t rightTrailing) {
+    const Value gain = Along(node.Wide(kLeftScale), leftTrailing) * Along(node.Wide(kRightScale), rightTrailing) /
+                       View(node.Wide(kScale), {});
+    return {Saturated(Round(sums * gain) + View(node.Wide(kZero), {}), node.Type(kZero)), node.Type(kZero)};
+}
+
+Results QuantizedProduct(Node& node) {
+    return Requantized(node, MatrixProduct(LessZero(node, kLeft, kLeftZero, 1), LessZero(node, kRight, kRightZero, 0)),
+                       1, 0);
+}
+
+Results QuantizedConvolution(Node& node) {
+    const size_t spatial = node.Ranked(kLeft, 3).Rank() - 2;
+    const Value sums =
+        Convolved(node, LessZero(node, kLeft, kLeftZero, spatial), LessZero(node, kRight, kRightZero, spatial + 1));
+    return Requantized(node, node.Has(kBias) ? sums + Along(node.Wide(kBias), spatial) : sums, spatial, spatial);
+}
+
+Results IntegerConvolution(Node& node) {
+    const size_t spatial = node.Ranked(0, 3).Rank() - 2;
+    return {Convolved(node, LessZero(node, 0, 2, spatial), LessZero(node, 1, 3, spatial + 1)), DataType::Int32};
+}
+
+}  // namespace
+
+Rules QuantizationRules() {
+    // clang-format off
+    return {
+        {L"QuantizeLinear", Quantized}, {L"DequantizeLinear", Dequantized}, {L"DynamicQuantizeLinear", DynamicallyQuantized},
+        {L"QLinearMatMul", QuantizedProduct}, {L"QLinearConv", QuantizedConvolution}, {L"ConvInteger", IntegerConvolution},
+        {L"MatMulInteger", [](Node& n) -> Results { return {MatrixProduct(LessZero(n, 0, 2, 1), LessZero(n, 1, 3, 0)), DataType::Int32}; }},
+    };
+    // clang-format on
+}
+
+}  // namespace CNTK::imported
