@@ -10,8 +10,7 @@ namespace {
 // Integers overflow as they do in two's complement. A double cannot follow Int64 that far, so there the run throws.
 Value Wrapped(const Value& x, DataType type) {
     if (detail::IsReal(type) || type == DataType::Int64 || KnownSizes(x)) return x;
-    const double count = std::exp2(8.0 * static_cast<double>(DataTypeSize(type)));
-    const double least = type == DataType::UInt8 ? 0 : -count / 2;
+    const auto [least, count] = RangeOf(type);
     return Modulo(Convert(x, Element::Double) - least, count) + least;
 }
 
@@ -104,6 +103,11 @@ Results Chosen(Node& node) {
 Results Casted(const Node& node, DataType type) { return {CastTo(node[0], node.Type(), type), type}; }
 
 }  // namespace
+
+IntegerRange RangeOf(DataType type) {
+    const double count = std::exp2(8.0 * static_cast<double>(DataTypeSize(type)));
+    return {type == DataType::UInt8 ? 0 : -count / 2, count};
+}
 
 Value CastTo(const Value& x, DataType from, DataType to) {
     if (from == to) return x;

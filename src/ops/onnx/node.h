@@ -138,6 +138,12 @@ size_t AxisAmong(Index axis, size_t rank);
 /// The same for several, which must differ.
 Axes AxesAmong(const Integers& axes, size_t rank);
 
+/// The numbers that an integer type holds: `count` of them, from `least` on.
+struct IntegerRange {
+    double least, count;
+};
+IntegerRange RangeOf(DataType type);
+
 /// Numbers as another type holds them.
 Value CastTo(const Value& x, DataType from, DataType to);
 

@@ -1,6 +1,4 @@
 // Quantized arithmetic, which is exact but no faster.
-#include <cmath>
-
 #include "ops/onnx/windows.h"
 
 namespace CNTK::imported {
@@ -8,8 +6,7 @@ namespace {
 
 Value Saturated(const Value& x, DataType type) {
     if (detail::IsReal(type) || type == DataType::Bool) Reject("it cannot quantize to {}.", type);
-    const double count = std::exp2(8.0 * static_cast<double>(DataTypeSize(type))),
-                 least = type == DataType::UInt8 ? 0 : -count / 2;
+    const auto [least, count] = RangeOf(type);
     return Clamp(x, least, least + count - 1);
 }
 
