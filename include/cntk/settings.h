@@ -45,7 +45,7 @@ constexpr unsigned long SentinelValueForAutoSelectRandomSeed = ULONG_MAX - 2;
 struct CompilerOptions {
     bool referenceBackEnd = false;  ///< Run plain loops, and Eigen's products, in double. Slow: for checking results.
     bool mergeDuplicates = true;    ///< Compute equal subexpressions once.
-    bool fuseAddends = true;        ///< Let a matrix product add a bias, or another product, as it goes.
+    bool fuseAddends = true;        ///< Let a product add a bias or another product, and apply a map, as it goes.
     bool fuseMaps = true;           ///< Run chains of elementwise operations, and their sums, in one pass.
     bool keepChannelsLast = true;   ///< Leave images in the order that convolutions want between them.
     bool shareBuffers = true;       ///< Reuse memory once its value is no longer needed.

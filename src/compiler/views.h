@@ -2,14 +2,9 @@
 #pragma once
 
 #include "compiler/placement.h"
+#include "ir/viewed.h"
 
 namespace CNTK::compiler {
-
-/// What the value is a view of, or else itself.
-inline ir::ValueId Viewed(const ir::Program& program, ir::ValueId value) {
-    while (program.Producer(value).IsView()) value = program.Producer(value).operands[0];
-    return value;
-}
 
 /// Where the value would lie if what it is a view of were dense, in the natural order. None if a view takes a copy.
 inline std::optional<Placement> PlaceViews(const ir::Program& program, ir::ValueId value) {

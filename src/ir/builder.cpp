@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "ir/viewed.h"
 
 namespace CNTK::ir {
 namespace {
@@ -65,9 +66,7 @@ Value Full(Program& program, Type type, double value) {
 }
 
 bool IsFull(const Value& value, double literal) {
-    const Instruction* source = &value.Owner().Producer(value.Id());
-    while (source->IsView()) source = &value.Owner().Producer(source->operands[0]);
-    return source->op == Operation(LiteralOp{literal});
+    return value.Owner().Producer(Viewed(value.Owner(), value.Id())).op == Operation(LiteralOp{literal});
 }
 
 Value Iota(Program& program, const Dim& count) { return Table(program, table::Iota{}, {count}); }

@@ -61,7 +61,7 @@ std::vector<std::pair<Variable, MatrixUse>> MatricesOf(const Function& model) {
     for (const ir::Instruction& reader : program.instructions) {
         for (size_t i = 0; i < reader.operands.size() && !reader.IsView(); ++i) {
             const ir::ValueId operand = reader.operands[i];
-            MatrixUse& use = uses[compiler::Viewed(program, operand)];
+            MatrixUse& use = uses[Viewed(program, operand)];
             const bool isSparseProduct = reader.op == ir::Operation(ir::ScatterOp{ir::ScatterOp::Kind::SparseProduct});
             if (reader.Is<ir::MatMulOp, ir::GatherOp>() ? i == 0 : isSparseProduct && i == 1)
                 NoteUse(use, program.TypeOf(operand).shape, compiler::PlaceViews(program, operand),

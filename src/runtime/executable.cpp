@@ -15,23 +15,21 @@ namespace {
 
 std::atomic<size_t> g_compiledPrograms = 0;
 
-compiler::Placements Optimize(ir::Program& program, const CompilerOptions& options, bool isForCpu,
-                              const backend::Gpu* gpu, const std::vector<ir::ValueId>& constants) {
+compiler::Placements Optimize(ir::Program& program, const CompilerOptions& options, const backend::Gpu* gpu,
+                              const std::vector<ir::ValueId>& constants) {
     using namespace compiler;
+    const bool isForCpu = gpu == nullptr && !options.referenceBackEnd;
     const auto verify = [&] {
         if (GetCheckedMode()) ir::Verify(program);
     };
     if (GetCheckedMode() || program.isImported) ir::Verify(program);
     Simplify(program);
-    if (isForCpu) {
-        KeepWeightsNarrow(program);
-        Simplify(program);
-    }
+    if (isForCpu) KeepWeightsNarrow(program);
     if (options.mergeDuplicates) EliminateCommonSubexpressions(program);
     RemoveDeadCode(program);
     verify();
     FindLoops(program);
-    if (options.fuseAddends) FuseEpilogues(program);
+    if (options.fuseAddends) FuseAddends(program);
     if (options.fuseMaps) SinkIntoLoops(program);
     verify();
     compiler::Placements placements =
@@ -63,7 +61,7 @@ Executable::Executable(ir::Program lowered, const DeviceDescriptor& wanted, cons
     const CompilerOptions options = GetCompilerOptions();
     if (!options.referenceBackEnd) device = wanted;
     backEnd = gpu = backend::GpuOf(device);
-    placements = Optimize(program, options, gpu == nullptr && !options.referenceBackEnd, gpu, constants);
+    placements = Optimize(program, options, gpu, constants);
     folds = compiler::FoldConstants(program, placements, constants);
     std::vector<ir::ValueId> folded;
     for (const compiler::Fold& fold : folds) folded.insert(folded.end(), fold.results.begin(), fold.results.end());

@@ -131,7 +131,7 @@ void Execution::Allocate(ValueId result) {
         return;
     }
     if (buffer.slot == kNone) return;
-    m_slots[buffer.slot].Reserve(Size(buffer.count * SizeOf(m_program.TypeOf(id).element)));
+    m_slots[buffer.slot].Reserve(Size(buffer.count) * SizeOf(m_program.TypeOf(id).element));
     m_addresses[id] = m_slots[buffer.slot].Data();
 }
 

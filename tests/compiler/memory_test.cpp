@@ -72,9 +72,17 @@ public:
     }
 };
 
-TEST_F(Buffers, OfAChainTakeTurnsInTwoSlots) {
-    const std::vector<Value> links = Chain();
+TEST_F(Buffers, OfAChainOfMapsAreOne) {
+    Chain();
     ExpectOutputs({{1, 2}});
+    EXPECT_EQ(Plan(true).slotCount, 1u);
+}
+
+TEST_F(Buffers, OfMapsThatMoveTheirNumbersTakeTurnsInTwoSlots) {
+    std::vector<Value> links = {-Vector({1, 2})};
+    while (links.size() < 4) links.push_back(-Reverse(links.back(), 0));
+    program.AddOutput(links.back());
+    ExpectOutputs({{2, 1}});
     const BufferPlan plan = Plan(true);
     EXPECT_EQ(plan.slotCount, 2u);
     EXPECT_EQ(plan.buffers[links[0].Id()].slot, plan.buffers[links[2].Id()].slot);

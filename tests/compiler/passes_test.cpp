@@ -210,7 +210,7 @@ TEST_F(Epilogues, ChainASumOfProducts) {
     program.AddOutput(first + MatMul(a, bias));
     ExpectOutputs({{318, 432}});
 
-    FuseEpilogues(program);
+    FuseAddends(program);
     EXPECT_EQ(Kernels(), (Lines{"matmul", "matmul"}));
     for (const Instruction& instruction : program.instructions) {
         if (!instruction.IsKernel()) continue;
@@ -223,7 +223,7 @@ TEST_F(Epilogues, LeaveAProductThatOthersRead) {
     program.AddOutput(product + bias);
     program.AddOutput(product);
     ExpectOutputs({{311, 422}, {310, 420}});
-    FuseEpilogues(program);
+    FuseAddends(program);
     EXPECT_EQ(Kernels(), (Lines{"matmul", kAdd}));
 }
 
@@ -231,7 +231,7 @@ TEST_F(Epilogues, GiveAScatterItsBase) {
     const Value source = Input({1, 3}, {1, 2, 4}), base = Input({1, 2}, {10, 20});
     program.AddOutput(ScatterAdd(source, Indices({1, 0, 1}), 2) + base);
     ExpectOutputs({{12, 25}});
-    FuseEpilogues(program);
+    FuseAddends(program);
     EXPECT_EQ(Kernels(), (Lines{"table iota", "scatter add"}));
 }
 

@@ -89,6 +89,11 @@ private:
             return isFilter || !m_wantsChannelsLast ? NaturalOrder(rank) : ChannelsLastOrder(rank);
         }
         if (instruction.Is<PoolOp>()) return m_wantsChannelsLast ? ChannelsLastOrder(rank) : NaturalOrder(rank);
+        // Only a map transposes a tile at a time.
+        const Element element = m_program.TypeOf(value).element;
+        if (instruction.Is<ConvertOp>() && operand == 0 && (element == Element::Float || element == Element::Double) &&
+            OrderOf(ShapeOf(value), m_placements[value]) != NaturalOrder(rank))
+            return NaturalOrder(rank);
         if (instruction.RunsOnHost() || instruction.Is<RandomOp>()) return NaturalOrder(rank);
         return std::nullopt;
     }

@@ -166,6 +166,7 @@ std::optional<Value> Narrowed(Program& program, const Instruction& instruction) 
 }  // namespace
 
 void KeepWeightsNarrow(Program& program) {
+    if (std::ranges::none_of(program.instructions, &Instruction::Is<ConvertOp>)) return;
     for (Instruction& instruction : program.TakeInstructions()) {
         program.origin = instruction.origin;
         const bool readsWeights = instruction.Is<MatMulOp, GatherOp>() ||
@@ -174,6 +175,7 @@ void KeepWeightsNarrow(Program& program) {
             instruction = {ReshapeOp{}, {narrow->Id()}, instruction.results, {}, instruction.origin};
         program.Append(std::move(instruction));
     }
+    Simplify(program);
 }
 
 }  // namespace CNTK::compiler

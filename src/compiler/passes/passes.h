@@ -9,7 +9,8 @@ namespace CNTK::compiler {
 /// Drops custom-gradient markers and reshapes that change nothing, and joins chains of reshapes.
 void Simplify(ir::Program& program);
 
-/// Has products and look-ups read weights of eight bits as they are. For the CPU's back end.
+/// Has products and look-ups read weights of eight bits as they are. For the CPU's back end. It leaves the
+/// program simplified.
 void KeepWeightsNarrow(ir::Program& program);
 
 /// Keeps only the first of each set of equal instructions.
@@ -21,8 +22,8 @@ void RemoveDeadCode(ir::Program& program);
 /// Assigns the instructions on each cycle to a loop. Throws if one of them cannot run step by step.
 void FindLoops(ir::Program& program);
 
-/// Makes an addition the epilogue of the matrix product that feeds it, or the base of the scatter that does.
-void FuseEpilogues(ir::Program& program);
+/// Makes an addition the bias of the matrix product that feeds it, or the base of the scatter that does.
+void FuseAddends(ir::Program& program);
 
 /// Moves maps and gathers that only one loop reads into it, so that their results never exist for all steps at once.
 void SinkIntoLoops(ir::Program& program);

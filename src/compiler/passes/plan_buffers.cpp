@@ -65,18 +65,29 @@ std::vector<Lifetime> FindUses(const Program& program, const Placements& placeme
     return lifetimes;
 }
 
-// The buffer whose slot a scatter can take over, sparing it the copy of its base.
-ValueId DyingBase(const Program& program, const Placements& placements, const std::vector<Lifetime>& lifetimes,
-                  ValueId result) {
-    const Instruction& scatter = program.Producer(result);
-    if (!scatter.Is<ScatterOp>()) return kNone;
-    const Placement& base = placements[scatter.operands[0]];
-    const Shape& shape = program.TypeOf(result).shape;
-    const auto shares = [&](ValueId operand) { return placements[operand].buffer == base.buffer; };
-    const bool isWhole =
-        IsDense(shape, base, NaturalOrder(2)) && Product(shape) == Product(program.TypeOf(base.buffer).shape);
-    const bool dies = lifetimes[base.buffer].end == program.ProducerIndex(result);
-    return isWhole && dies && std::ranges::count_if(scatter.operands, shares) == 1 ? base.buffer : kNone;
+// Whether an instruction may write a result over a buffer that it reads. Maps and scatters allow it if each element is
+// read where it is written.
+bool ReadsWhereItWrites(const Instruction& instruction, const Placements& placements, ValueId buffer, ValueId result) {
+    for (size_t i = 0; i < instruction.operands.size(); ++i) {
+        const Placement& read = placements[instruction.operands[i]];
+        if (read.buffer != buffer) continue;
+        const bool inPlace = instruction.Is<MapOp>() || (instruction.Is<ScatterOp>() && i == 0);
+        if (!inPlace || read.offset != 0 || read.strides != placements[result].strides) return false;
+    }
+    return true;
+}
+
+// Whether a result can take over the slot of a buffer that dies with its instruction. That spares a scatter the copy of
+// its base, and a map the fetching of the lines that it writes.
+bool CanTakeOver(const Program& program, const Placements& placements, const Instruction& instruction, ValueId result,
+                 ValueId dying) {
+    const Type &type = program.TypeOf(result), &other = program.TypeOf(dying);
+    const auto isRead = [&](ValueId operand) { return placements[operand].buffer == dying; };
+    const bool isWhole = std::ranges::count(instruction.results, result) > 0 &&
+                         (!instruction.Is<MapOp>() || type.shape == program.TypeOf(instruction.operands[0]).shape);
+    return instruction.origin.loop == kNone && isWhole && type.element == other.element &&
+           Product(type.shape) == Product(other.shape) && std::ranges::any_of(instruction.operands, isRead) &&
+           ReadsWhereItWrites(instruction, placements, dying, result);
 }
 
 class SlotPool {
@@ -127,10 +138,15 @@ BufferPlan PlanBuffers(const Program& program, const Placements& placements, con
     SlotPool pool;
     for (size_t index = 0; index < count; ++index) {
         for (const ValueId id : born[index]) {
-            const ValueId base = DyingBase(program, placements, lifetimes, id);
-            const bool inherits = std::erase(dead[index], base) > 0;
-            const Index bytes = (buffers[id].count * SizeOf(program.TypeOf(id).element)).Typical();
-            buffers[id].slot = inherits ? buffers[base].slot : pool.Take(bytes);
+            const auto heir = std::ranges::find_if(dead[index], [&](ValueId dying) {
+                return CanTakeOver(program, placements, program.instructions[index], id, dying);
+            });
+            if (heir == dead[index].end()) {
+                buffers[id].slot = pool.Take((buffers[id].count * SizeOf(program.TypeOf(id).element)).Typical());
+                continue;
+            }
+            buffers[id].slot = buffers[*heir].slot;
+            dead[index].erase(heir);
         }
         for (const ValueId id : dead[index]) pool.Free(buffers[id].slot);
     }
@@ -141,17 +157,8 @@ bool CanOverwrite(const Program& program, const Placements& placements, const Bu
                   ValueId input) {
     const ValueId written = placements[result].buffer;
     const size_t write = plan.buffers[written].firstWrite, lastRead = plan.buffers[input].lastUse;
-    if (lastRead != write) return lastRead < write;
-
-    // Maps and scatters allow it if each element is read where it is written.
-    const Instruction& writer = program.instructions[write];
-    for (size_t i = 0; i < writer.operands.size(); ++i) {
-        const Placement& read = placements[writer.operands[i]];
-        if (read.buffer != input) continue;
-        const bool inPlace = writer.Is<MapOp>() || (writer.Is<ScatterOp>() && i == 0);
-        if (!inPlace || read.offset != 0 || read.strides != placements[written].strides) return false;
-    }
-    return true;
+    return lastRead == write ? ReadsWhereItWrites(program.instructions[write], placements, input, written)
+                             : lastRead < write;
 }
 
 }  // namespace CNTK::compiler

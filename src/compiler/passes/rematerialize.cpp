@@ -14,13 +14,8 @@ using namespace ir;
 namespace {
 
 // Costs are in additions. What Backward reads has long left the cache, and writing a line begins with reading it.
-constexpr Index kNearReadCost = 3, kFarReadCost = 5, kReadsPerWrite = 2, kLongFunctionCost = 8;
+constexpr Index kNearReadCost = 3, kFarReadCost = 5, kReadsPerWrite = 2;
 constexpr size_t kMostTerms = 160;
-
-Index CostOf(Scalar function) {
-    const bool isLong = (function >= Scalar::Sqrt && function <= Scalar::Erf) || function == Scalar::Divide;
-    return function == Scalar::Pow ? 4 * kLongFunctionCost : isLong ? kLongFunctionCost : 1;
-}
 
 // The terms of all maps, each distinct one once.
 class Terms {

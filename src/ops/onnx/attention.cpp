@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ir/attention.h"
+#include "ir/viewed.h"
 #include "ops/onnx/node.h"
 
 namespace CNTK::imported {
@@ -36,9 +37,7 @@ Value Unscaled(const Value& x, double& scale) {
     const ir::Instruction& maker = program.Producer(x.Id());
     const auto* map = std::get_if<ir::MapOp>(&maker.op);
     if (map == nullptr || map->nodes.empty() || map->nodes[0].function != Scalar::Multiply) return x;
-    Value factor = program.Get(maker.operands[1]);
-    while (program.Producer(factor.Id()).IsView()) factor = program.Get(program.Producer(factor.Id()).operands[0]);
-    const auto known = KnownReals(factor);
+    const auto known = KnownReals(program.Get(Viewed(program, maker.operands[1])));
     if (!known || known->size() != 1) return x;
     scale *= known->front();
     return program.Get(maker.operands[0]);

@@ -19,7 +19,7 @@ bool IsAddition(const Instruction& instruction) {
     return map != nullptr && !map->nodes.empty() && map->nodes[0].function == Scalar::Add;
 }
 
-bool HasFreeEpilogue(Program& program, const Instruction& instruction) {
+bool TakesAddend(Program& program, const Instruction& instruction) {
     if (instruction.Is<MatMulOp>()) return MatMulOperands{instruction.operands}.bias == nullptr;
     if (instruction.Is<QuantizedMatMulOp>()) return QuantizedMatMulOperands{instruction.operands}.bias == nullptr;
     return instruction.Is<ScatterOp>() && IsFull(program.Get(ScatterOperands{instruction.operands}.base), 0);
@@ -33,7 +33,7 @@ const Instruction* FindAccumulator(Program& program, const detail::Edges& users,
         operand = program.Producer(operand).operands[0];
     const Instruction& source = program.Producer(operand);
     const bool together = source.origin.phase == addition.origin.phase && source.origin.loop == addition.origin.loop;
-    return isPrivate(operand) && together && HasFreeEpilogue(program, source) ? &source : nullptr;
+    return isPrivate(operand) && together && TakesAddend(program, source) ? &source : nullptr;
 }
 
 // Emits the accumulator again with the bias, and turns the addition into a view of that.
@@ -55,7 +55,7 @@ void Fuse(Program& program, Instruction& addition, Instruction accumulator, Valu
 
 }  // namespace
 
-void FuseEpilogues(Program& program) {
+void FuseAddends(Program& program) {
     const detail::Edges users = program.Users();
     for (Instruction& instruction : program.TakeInstructions()) {
         for (size_t side = 0; side < 2 && IsAddition(instruction); ++side)
