@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "ops/op_tables.h"
 
@@ -281,6 +282,24 @@ TEST(Indexing, Gradients) {
                                    true);
          }},
     });
+}
+
+// Each number of the table is its own position, so a result tells where it came from.
+TEST(GatherOp, TakesWholeRunsAlongAMiddleAxis) {
+    constexpr size_t kRun = 16, kEntries = 3, kOuter = 2, kSamples = 2;
+    Numbers positions(kRun * kEntries * kOuter * kSamples), expected;
+    std::iota(positions.begin(), positions.end(), 0);
+    const Numbers picks = {2, 0, 1, 1};
+    for (size_t outer = 0; outer < kOuter * kSamples; ++outer)
+        for (size_t i = 0; i < 2 * kRun; ++i)
+            expected.push_back(
+                positions[(outer * kEntries + static_cast<size_t>(picks[outer / kOuter * 2 + i / kRun])) * kRun +
+                          i % kRun]);
+    Bench bench;
+    const FunctionPtr y =
+        GatherOp(bench.GivenBatch({2}, picks), bench.Batch({kRun, kEntries, kOuter}, positions), Axis(1));
+    bench.ExpectValues(y, {kRun, 2, kOuter}, expected);
+    bench.ExpectGradientsMatchFiniteDifferences(y);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "graph/inference.h"
 #include "ops/family.h"
 #include "ops/math/formulas.h"
+#include "ops/math/spelled_softmax.h"
 
 namespace CNTK {
 
@@ -107,7 +108,7 @@ ir::Value LogOfSum(const ir::Value& a, const ir::Value& b) {
 
 Lowered LowerElementTimes(LowerContext& op) {
     const ir::Value a = op.Aligned(0), b = op.Aligned(1);
-    return op.IsWithin({L"CrossEntropyWithSoftmax"}) ? Labelled(a, b) : a * b;
+    return op.IsWithin({L"CrossEntropyWithSoftmax"}) ? Labelled(a, b) : WithSoftmaxGradient(op, a * b);
 }
 
 Lowered LowerClip(LowerContext& op) {

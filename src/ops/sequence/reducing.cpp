@@ -19,7 +19,7 @@ void ReduceEachSequence(ir::HostCall& call) {
     const ir::Index width = call.Operand(0).sizes[0], parts = backend::DivideUp(width, kWidth);
     const T* x = call.Operand(0).As<T>();
     T* y = call.Result(0).As<T>();
-    const ir::Index each = std::min(width, kWidth) * layout.Rows() / std::max<ir::Index>(layout.Sequences(), 1);
+    const ir::Index each = std::min(width, kWidth) * layout.Rows() / std::max<ir::Index>(layout.Sequences(), 1) / 2;
     backend::ParallelFor(layout.Sequences() * parts, each, static_cast<int>(GetMaxNumCPUThreads()),
                          [&](ir::Index item) {
                              const ir::Index sequence = item / parts, first = item % parts * kWidth,

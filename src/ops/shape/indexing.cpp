@@ -18,19 +18,49 @@ namespace {
 
 // ---- Gather ----
 
+// Takes the table [inner x entries x outer x rows] to [inner x indices x outer x rows].
+ir::Value GatherBetween(const ir::Value& table, const ir::Value& indices) {
+    ir::Program& program = table.Owner();
+    ir::Value places = ir::Reshape(indices, {indices[0], 1, indices[1]});
+    ir::Dim stride = table[1];
+    for (const size_t axis : {1, 2}) {
+        if (table[axis + 1] != 1)
+            places = places + ir::Number(program, ir::Element::Double, stride) *
+                                  ir::PositionsAlong(program, ir::Element::Double, axis, table[axis + 1]);
+        stride = stride * table[axis + 1];
+    }
+    const ir::Value list = ir::Reshape(places, {places[0] * places[1], places[2]});
+    return ir::Reshape(ir::Gather(ir::Reshape(table, {table[0], stride}), Convert(list, ir::Element::Index)),
+                       {table[0], places[0], places[1], places[2]});
+}
+
+// Where a table's last axis lay before a swap, if that left runs that are worth moving whole.
+std::optional<size_t> SwappedAxis(const ir::Value& table) {
+    constexpr ir::Index kShortRun = 16;
+    const ir::Instruction& producer = table.Owner().Producer(table.Id());
+    const auto* permute = std::get_if<ir::PermuteOp>(&producer.op);
+    if (permute == nullptr) return std::nullopt;
+    const size_t last = table.Rank() - 2, axis = permute->order[last];
+    for (size_t i = 0; i < table.Rank(); ++i)
+        if (permute->order[i] != (i == axis ? last : i == last ? axis : i)) return std::nullopt;
+    const bool hasRuns = ir::Product(std::span(table.Dims()).first(axis)).Typical() >= kShortRun;
+    return axis < last && hasRuns ? std::optional(axis) : std::nullopt;
+}
+
 Lowered LowerGather(LowerContext& op) {
-    const ir::Value table = op.Input(1);
-    const ir::Shape entry(table.Dims().begin(), table.Dims().end() - 2);
-    const ir::Dim &entries = table[entry.size()], &tables = table.Dims().back();
-    ir::Value indices =
-        CheckedIndices(ExactIn(op.Operand(0).GetDataType(), ir::AsColumns(op.Indices(0)), entries), entries);
-    // With a table per sample, lay them end to end.
-    if (tables != 1)
-        indices = indices + ir::Number(op.Program(), ir::Element::Double, entries) *
-                                ir::PositionsAlong(op.Program(), ir::Element::Double, 1, tables);
+    const size_t last = op.Input(1).Rank() - 2, axis = SwappedAxis(op.Input(1)).value_or(last);
+    const ir::Value table = SwapAxes(op.Input(1), axis, last);
+    const std::span sizes(table.Dims());
+    const ir::Value indices =
+        CheckedIndices(ExactIn(op.Operand(0).GetDataType(), ir::AsColumns(op.Indices(0)), sizes[axis]), sizes[axis]);
     const ir::Value gathered =
-        ir::Gather(ir::Reshape(table, ir::Append(entry, entries * tables)), Convert(indices, ir::Element::Index));
-    return WithSample(gathered, ir::Join(entry, ir::Leading(op.Raw(0).Dims())));
+        GatherBetween(ir::Reshape(table, {ir::Product(sizes.first(axis)), sizes[axis],
+                                          ir::Product(sizes.subspan(axis + 1, last - axis)), sizes.back()}),
+                      indices);
+    ir::Shape sample = ir::Leading(table.Dims());
+    sample[axis] = indices[0];
+    const ir::Value swapped = SwapAxes(WithSample(gathered, sample), axis, last);
+    return WithSample(swapped, ir::Join(ir::Leading(ir::Leading(swapped.Dims())), ir::Leading(op.Raw(0).Dims())));
 }
 
 constexpr OpDef kGather{
