@@ -17,6 +17,8 @@ struct Range {
     ir::Index begin, end;
 
     ir::Index Size() const { return end - begin; }
+    /// As PartOf does.
+    Range Part(ir::Index part, ir::Index parts) const;
     bool operator==(const Range&) const = default;
 };
 
@@ -26,6 +28,11 @@ inline ir::Index DivideUp(ir::Index a, ir::Index b) { return (a + b - 1) / b; }
 /// which starts before the others.
 inline Range PartOf(ir::Index count, ir::Index part, ir::Index parts) {
     return {DivideUp(count * part, parts), DivideUp(count * (part + 1), parts)};
+}
+
+inline Range Range::Part(ir::Index part, ir::Index parts) const {
+    const Range own = PartOf(Size(), part, parts);
+    return {begin + own.begin, begin + own.end};
 }
 
 /// How many threads are worth waking for a task that touches so many elements.

@@ -73,6 +73,12 @@ public:
         for (int share = shares; share-- > 0;) m_shares[share].Offer(start(share), start(share + 1));
     }
 
+    // Each of these lines is in the caller's cache. Asked for together, they come in the time of one.
+    void Prefetch(int thread) const {
+        __builtin_prefetch(&m_job);
+        __builtin_prefetch(&m_shares[thread % kMaxShares], 1);
+    }
+
     // Runs the pieces of one share, and then those that are left of the others. False if there were none.
     bool Work(int thread) {
         const int shares = m_shareCount.load(std::memory_order_relaxed);
@@ -162,6 +168,7 @@ private:
         const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Kernels);
         std::atomic<uint32_t>& state = m_workers[number].state;
         while (true) {
+            m_slots[0].Prefetch(number + 1);
             // The summons is cleared first, so that one for a job that this round misses is not lost.
             state = kAwake;
             for (int slot = 0; slot < m_usedSlots; ++slot) m_slots[slot].Work(number + 1);

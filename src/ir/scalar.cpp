@@ -72,4 +72,10 @@ static_assert(std::size(kTable) == static_cast<size_t>(Scalar::Select) + 1 &&
 
 const ScalarDefinition& Definition(Scalar function) { return kTable[static_cast<size_t>(function)]; }
 
+Index CostOf(Scalar function) {
+    constexpr Index kLong = 8;
+    const bool isLong = (function >= Scalar::Sqrt && function <= Scalar::Erf) || function == Scalar::Divide;
+    return function == Scalar::Pow ? 4 * kLong : isLong ? kLong : 1;
+}
+
 }  // namespace CNTK::ir

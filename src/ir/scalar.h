@@ -25,4 +25,7 @@ struct ScalarDefinition {
 
 const ScalarDefinition& Definition(Scalar function);
 
+/// About how long it takes, where an addition takes 1.
+Index CostOf(Scalar function);
+
 }  // namespace CNTK::ir

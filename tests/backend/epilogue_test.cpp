@@ -59,5 +59,33 @@ TEST(Epilogues, TakeEveryPixelOfEachKindOfConvolutionOnce) {
     }
 }
 
+TEST(Epilogues, ThatAreChainsAreAppliedInRegisters) {
+    const auto chain = [](Bench& bench, const Variable& y, const NDShape& gains, size_t samples) {
+        const FunctionPtr scaled = ElementTimes(bench.RandomWeights(gains), y) + bench.RandomWeights(gains);
+        return ReLU(scaled + bench.RandomBatch(y.Shape(), samples));
+    };
+    for (const auto& sizes : {std::array<size_t, 3>{336, 29, 400}, {16, 3, 9}, {64, 1, 20}}) {
+        ExpectFusedAsApart([&](Bench& bench) {
+            const auto [m, n, k] = sizes;
+            return chain(bench, Times(bench.RandomWeights({m, k}), bench.RandomBatch({k}, n)), {m}, n);
+        });
+    }
+    for (const auto& kind : {std::array<size_t, 3>{1, 1, 1}, {3, 2, 2}, {3, 1, 32}, {5, 2, 32}, {2, 1, 32}}) {
+        ExpectFusedAsApart([&](Bench& bench) {
+            const auto [window, stride, groups] = kind;
+            const auto convolve = [&, window = window, stride = stride, groups = groups] {
+                return Convolution(bench.RandomWeights({window, window, 32 / groups, 32}),
+                                   bench.RandomBatch({23, 19, 32}, 2), {stride, stride, 32}, {true},
+                                   {true, true, false}, {1}, 1, groups);
+            };
+            // The pool keeps the map's result channels-last, as the next layer of a network would.
+            const FunctionPtr residual = convolve();
+            const FunctionPtr y =
+                ElementTimes(convolve(), bench.RandomWeights({1, 1, 32})) + bench.RandomWeights({1, 1, 32});
+            return Pooling(ReLU(y + residual), PoolingType::Average, {1, 1});
+        });
+    }
+}
+
 }  // namespace
 }  // namespace CNTK::test

@@ -82,6 +82,61 @@ TEST(Kernels, ReductionsAgreeWithTheReferenceAlongEveryAxis) {
     }
 }
 
+// Exp makes ones of the lanes that lie past a row's end, and those must not count.
+TEST(Kernels, MapsSumAlongAnyAxes) {
+    const NDShape shapes[] = {{5, 3, 2}, {16, 70, 3}, {45, 300, 2}, {128, 130, 3}, {1100, 75, 2}, {2, 2100, 9}};
+    for (const NDShape& shape : shapes) {
+        for (const std::vector<Axis>& axes : std::vector<std::vector<Axis>>{
+                 {Axis(0)}, {Axis(1)}, {Axis(2)}, {Axis(0), Axis(1)}, {Axis(0), Axis(2)}, {Axis(1), Axis(2)}}) {
+            SCOPED_TRACE(testing::PrintToString(shape.Dimensions()) + " from " +
+                         std::to_string(axes[0].StaticAxisIndex()));
+            const auto sums = [&] {
+                Bench bench(DataType::Float);
+                const Variable x = bench.RandomBatch(shape, 1, 0, 1), powers = Exp(x);
+                return NumbersOf(
+                    bench.Evaluate(ReduceSum(powers, axes) + ReduceSum(x, axes) + ReduceSum(powers, Axis(1))));
+            };
+            ExpectBackEndsAgree(sums, 1e-6);
+        }
+    }
+}
+
+TEST(Kernels, LongMapsTakeFewerTilesThanTheirWorkWouldFill) {
+    const auto iterated = [] {
+        Bench bench(DataType::Float);
+        Variable y = bench.RandomBatch({4100}, 3);
+        for (int turn = 0; turn < 100; ++turn) y = Cos(y);
+        return NumbersOf(bench.Evaluate(y));
+    };
+    ExpectBackEndsAgree(iterated, 1e-6);
+}
+
+TEST(Kernels, MapsCopyBackwardAndInSteps) {
+    for (const int stride : {-1, 2, 3}) {
+        const auto sliced = [&] {
+            Bench bench(DataType::Float);
+            return NumbersOf(bench.Evaluate(Slice(bench.RandomBatch({101, 90}, 3), {Axis(0)}, {0}, {101}, {stride})));
+        };
+        ExpectBackEndsAgree(sliced, 0);
+    }
+}
+
+TEST(Kernels, PoolsGiveGradientsWhetherOrNotTheirWindowsTileTheImage) {
+    for (const PoolingType kind : {PoolingType::Max, PoolingType::Average}) {
+        for (const auto& sizes : {std::array<size_t, 3>{36, 2, 2}, {37, 2, 2}, {36, 3, 2}, {36, 2, 3}, {35, 3, 3}}) {
+            for (const bool isPadded : {false, true}) {
+                const auto gradient = [&] {
+                    const auto [side, window, stride] = sizes;
+                    Bench bench(DataType::Float);
+                    const Variable x = bench.RandomBatch({side, 36, 21}, 1);
+                    return bench.Gradient(Sin(Pooling(x, kind, {window, window}, {stride, stride}, {isPadded})), x);
+                };
+                ExpectBackEndsAgree(gradient, 1e-6);
+            }
+        }
+    }
+}
+
 TEST(Kernels, MapsTransposeTilesOfEverySize) {
     for (const NDShape& shape : {NDShape{150, 3, 70}, NDShape{2, 530, 17}}) {
         for (const int axis : {1, 2}) {

@@ -51,6 +51,18 @@ TEST_P(Products, AgreeWithEigen) {
 }
 
 // Weights are packed at the second call.
+TEST_P(Products, AgreeWithEigenWhereColumnsLieWholePagesApart) {
+    const auto product = [] {
+        Bench bench(DataType::Float);
+        return NumbersOf(
+            bench.Evaluate(Times(bench.RandomWeights({520, 1024}, -0.1, 0.1), bench.RandomBatch({1024}, 275))));
+    };
+    SetMaxNumCPUThreads(1);
+    const Numbers fast = product();
+    const UsingOptions options({.referenceBackEnd = true});
+    ExpectNear(fast, product(), 2e-5);
+}
+
 TEST_P(Products, GiveTheSameBitsAtEveryCall) {
     for (const Sizes& sizes :
          {Sizes{50, 1, 900}, Sizes{619, 1, 500}, Sizes{130, 4, 500}, Sizes{40, 13, 1000}, Sizes{100, 70, 400}}) {

@@ -28,17 +28,28 @@ Sequences ValuesAndGradients(const Case& row, DataType type) {
     return results;
 }
 
-TEST(Winograd, AgreesWithDirectConvolution) {
-    const std::vector<Case> cases = {
-        {8, 8, 16, 16, 3, true, 4},   {11, 7, 17, 35, 3, true, 5},  {13, 9, 70, 16, 3, false, 3},
-        {14, 14, 32, 64, 5, true, 1}, {9, 12, 19, 81, 5, false, 3}, {33, 30, 16, 20, 3, true, 2},
-    };
+void ExpectAsDirect(const std::vector<Case>& cases) {
     for (const Case& row : cases) {
         SCOPED_TRACE(testing::Message() << row.width << " x " << row.height << " x " << row.channels);
         const Sequences fast = ValuesAndGradients(row, DataType::Float),
                         direct = ValuesAndGradients(row, DataType::Double);
         for (size_t i = 0; i < fast.size(); ++i) ExpectNear(fast[i], direct[i], 3e-5);
     }
+}
+
+TEST(Winograd, AgreesWithDirectConvolutionInSmallTiles) {
+    ExpectAsDirect({{8, 8, 48, 64, 3, true, 1}, {10, 8, 50, 67, 3, false, 2}, {10, 10, 130, 140, 3, true, 1}});
+}
+
+TEST(Winograd, AgreesWithDirectConvolution) {
+    ExpectAsDirect({
+        {8, 8, 16, 16, 3, true, 4},
+        {11, 7, 17, 35, 3, true, 5},
+        {13, 9, 70, 16, 3, false, 3},
+        {14, 14, 32, 64, 5, true, 1},
+        {9, 12, 19, 81, 5, false, 3},
+        {33, 30, 16, 20, 3, true, 2},
+    });
 }
 
 }  // namespace

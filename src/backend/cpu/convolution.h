@@ -29,6 +29,11 @@ void ConvolveByIm2col(const Convolution& convolution);
 template <typename T>
 void ConvolveDepthwise(const Convolution& convolution);
 
+/// With strides of 1, the data's gradient is a forward convolution of dy with the filter flipped. That stores each
+/// result once. The launch has the two images exchanged, and its lines run from dy to dx.
+template <typename T>
+void ConvolveDepthwiseFlipped(const Convolution& convolution);
+
 /// Sets `total` to the sum of what `add(piece, sums)` adds to `count` zeros for each piece.
 template <typename T>
 void SumPieces(ir::Index pieces, int threads, ir::Index count, T* total, const std::function<void(ir::Index, T*)>& add);

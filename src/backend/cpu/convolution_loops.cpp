@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "backend/cpu/convolution_loops.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backend/cpu/simd-inl.h"
+#include "backend/cpu/chain-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace CNTK::backend::cpu::HWY_NAMESPACE {
@@ -210,9 +210,11 @@ struct SlidingWindows {
         std::span<const Line> lines;  // Those that are not padding.
         Range pixels;                 // Likewise, counted from the first window's first.
         Index windows, perPixel;
+        const Chain<T>& chain;
+        Index first;  // The first window's pixel.
     };
 
-    static HWY_INLINE void Slide(const Block block, const T* x, const T* w, T* y, Index lanes) {
+    static HWY_INLINE void Slide(const Block block, const T* x, const T* w, T* y, Index channel, Index lanes) {
         Vector sums[kWindows];
 #pragma GCC unroll 8
         for (Vector& sum : sums) sum = S::Splat(0);
@@ -233,12 +235,13 @@ struct SlidingWindows {
                         sums[i] = hn::MulAdd(value, weights[tap], sums[i]);
             }
         }
+        if (lanes == kLanes) ApplyChain<1, kWindows>(block.chain, sums, channel, block.first, block.windows);
 #pragma GCC unroll 8
         for (Index i = 0; i < kWindows; ++i)
             if (i < block.windows) S::Store(sums[i], y + i * block.perPixel, lanes);
     }
 
-    static bool Convolve(const Lines& lines, Channels<T> x, T* w, T* y, Range pixels) {
+    static bool Convolve(const Lines& lines, Channels<T> x, T* w, T* y, Range pixels, const Chain<T>& chain) {
         if (lines.windowWidth != Width || lines.stride != Stride || lines.dilation != 1 || lines.padding > Width)
             return false;
         const Scratch<Line> room(lines.across.Taps());
@@ -256,24 +259,28 @@ struct SlidingWindows {
             const Block block{{room.Data(), last},
                               {-start, std::min(lines.inputWidth - start, (count - 1) * Stride + Width)},
                               count,
-                              x.perPixel};
+                              x.perPixel,
+                              chain,
+                              first};
             T* results = y + first * x.perPixel;
             Index i = 0;
-            for (; i + kLanes <= x.count; i += kLanes) Slide(block, x.first + i, w + i, results + i, kLanes);
-            if (i < x.count) Slide(block, x.first + i, w + i, results + i, x.count - i);
+            for (; i + kLanes <= x.count; i += kLanes) Slide(block, x.first + i, w + i, results + i, i, kLanes);
+            if (i < x.count) Slide(block, x.first + i, w + i, results + i, i, x.count - i);
         }
         return true;
     }
 };
 
 template <typename T>
-void ConvolveForward(const Lines& lines, Channels<T> x, T* w, T* y, Range pixels) {
+bool ConvolveForward(const Lines& lines, Channels<T> x, T* w, T* y, Range pixels, const Chain<T>& chain) {
+    [[maybe_unused]] const bool takesChain = chain && x.count % Simd<T>::kLanes == 0;
     if constexpr (std::is_same_v<T, float>)
         for (const auto slide : {&SlidingWindows<T, 3, 1>::Convolve, &SlidingWindows<T, 3, 2>::Convolve,
                                  &SlidingWindows<T, 5, 1>::Convolve, &SlidingWindows<T, 5, 2>::Convolve,
                                  &SlidingWindows<T, 7, 1>::Convolve})
-            if (slide(lines, x, w, y, pixels)) return;
+            if (slide(lines, x, w, y, pixels, takesChain ? chain : Chain<T>{})) return takesChain;
     DepthwiseLoops<T>::template Convolve<typename DepthwiseLoops<T>::Forward>(lines, x, w, y, pixels);
+    return false;
 }
 
 template <typename T>

@@ -1,6 +1,7 @@
 // The inner loops of im2col and of depthwise convolution, for the best instruction set that the processor has.
 #pragma once
 
+#include "backend/cpu/chain.h"
 #include "backend/cpu/lines.h"
 
 namespace CNTK::backend::cpu {
@@ -23,7 +24,8 @@ struct ConvolutionLoops {
 
     /// Each channel has a filter of its own, so all three tensors have the same channels: w is [channels x taps].
     using Depthwise = void (*)(const Lines& lines, Channels<T> x, T* w, T* y, Range pixels);
-    Depthwise depthwise;        ///< Sets y.
+    /// Sets y. Returns whether it has applied the chain, which it may not be able to.
+    bool (*depthwise)(const Lines& lines, Channels<T> x, T* w, T* y, Range pixels, const Chain<T>& chain);
     Depthwise depthwiseData;    ///< Adds to x.
     Depthwise depthwiseFilter;  ///< Adds to w.
 };

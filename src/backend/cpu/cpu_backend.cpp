@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "backend/cpu/instructions.h"
 #include "backend/cpu/kernels.h"
 #include "core/error.h"
 #include "core/immortal.h"
+#include "ir/viewed.h"
 
 namespace CNTK::backend {
 namespace {
@@ -10,6 +13,9 @@ class Cpu final : public Backend {
 public:
     std::unique_ptr<Kernel> Compile(const ir::Program& program, const ir::Instruction& instruction) const override {
         const ir::Type& first = program.TypeOf(instruction.operands[0]);
+        const auto isGiven = [&](ir::ValueId value) {
+            return program.Producer(Viewed(program, value)).Is<ir::InputOp, ir::LiteralOp>();
+        };
         const auto compileFusible = [&]<typename Op>(const Op& op) {
             if constexpr (std::is_same_v<Op, ir::ConvolutionOp>)
                 return cpu::Compile(op, first, program.instructions.back().origin.phase == ir::Phase::Backward);
@@ -18,7 +24,8 @@ public:
         };
         const auto compile = [&]<typename Op>(const Op& op) -> std::unique_ptr<Kernel> {
             if constexpr (std::is_same_v<Op, ir::MapOp>)
-                return cpu::Compile(op, first, instruction.operands.size());
+                return cpu::Compile(op, first, instruction.operands.size(),
+                                    std::ranges::all_of(instruction.operands, isGiven));
             else if constexpr (std::is_same_v<Op, ir::ConvolutionOp>)
                 return compileFusible(op);
             else if constexpr (std::is_same_v<Op, ir::FusedOp>)

@@ -24,15 +24,16 @@ public:
           m_y(convolution.tensors.y.As<T>()),
           m_workPerPixel(m_channels * DivideUp(m_lines.Taps(), 4)) {}
 
-    void Forward() const {
-        T* w = ChannelsLastFilter();
+    void Forward(bool isFlipped) const {
+        T* w = ChannelsLastFilter(isFlipped);
+        const Chain<T> chain = m_convolution.epilogue.AsChain<T>();
         ParallelRanges(m_convolution.Pixels(), m_workPerPixel, m_convolution.threads, [&](Range pixels) {
             // An epilogue takes whole lines, about as many as the first-level cache holds.
             const Index step = DivideUp(kEpilogueElements, m_channels * m_lines.outputWidth) * m_lines.outputWidth;
             for (Index first = pixels.begin, end = 0; first < pixels.end; first = end) {
                 end = std::min(pixels.end, (first / step + 1) * step);
-                m_loops.depthwise(m_lines, m_x, w, m_y, {first, end});
-                m_convolution.epilogue.Apply({0, m_channels}, {first, end});
+                if (!m_loops.depthwise(m_lines, m_x, w, m_y, {first, end}, chain))
+                    m_convolution.epilogue.Apply({0, m_channels}, {first, end});
             }
         });
     }
@@ -40,7 +41,7 @@ public:
     // Windows overlap, so the pieces cut the samples or, if those are few, the channels.
     void Data() const {
         constexpr Index kCacheLine = kCacheLineBytes / sizeof(T);
-        T* w = ChannelsLastFilter();
+        T* w = ChannelsLastFilter(/*isFlipped=*/false);
         const Index samples = m_convolution.tensors.Samples(), cacheLines = DivideUp(m_channels, kCacheLine);
         const Index parts = std::min(cacheLines, DivideUp(m_convolution.threads, samples));
         ParallelFor(samples * parts, m_lines.Outputs() * m_workPerPixel / parts, m_convolution.threads,
@@ -69,12 +70,16 @@ public:
     }
 
 private:
-    T* ChannelsLastFilter() const {
+    T* ChannelsLastFilter(bool isFlipped) const {
         const ir::Tensor& w = m_convolution.tensors.w;
         m_convolution.filter.Select(std::array{DerivedWeights::Source{w.data, w.version}},
-                                    std::array<Index, 3>{sizeof(T), m_lines.Taps(), m_channels});
-        return m_convolution.filter.Get<T>(
-            w.Count(), [&](T* filter) { TransposeEach(w.As<T>(), m_lines.Taps(), m_channels, 1, filter, 1); });
+                                    std::array<Index, 4>{sizeof(T), m_lines.Taps(), m_channels, isFlipped ? 1 : 0});
+        return m_convolution.filter.Get<T>(w.Count(), [&](T* filter) {
+            TransposeEach(w.As<T>(), m_lines.Taps(), m_channels, 1, filter, 1);
+            for (Index tap = 0, other = m_lines.Taps() - 1; isFlipped && tap < other; ++tap, --other)
+                std::swap_ranges(filter + tap * m_channels, filter + (tap + 1) * m_channels,
+                                 filter + other * m_channels);
+        });
     }
 
     const Convolution& m_convolution;
@@ -91,12 +96,19 @@ private:
 template <typename T>
 void ConvolveDepthwise(const Convolution& convolution) {
     switch (convolution.op.direction) {
-        case ir::ConvolutionOp::Direction::Forward: return Depthwise<T>(convolution).Forward();
+        case ir::ConvolutionOp::Direction::Forward: return Depthwise<T>(convolution).Forward(/*isFlipped=*/false);
         case ir::ConvolutionOp::Direction::Data: return Depthwise<T>(convolution).Data();
         case ir::ConvolutionOp::Direction::Filter: return Depthwise<T>(convolution).Filter();
     }
 }
 
+template <typename T>
+void ConvolveDepthwiseFlipped(const Convolution& convolution) {
+    Depthwise<T>(convolution).Forward(/*isFlipped=*/true);
+}
+
+template void ConvolveDepthwiseFlipped<float>(const Convolution&);
+template void ConvolveDepthwiseFlipped<double>(const Convolution&);
 template void ConvolveDepthwise<float>(const Convolution&);
 template void ConvolveDepthwise<double>(const Convolution&);
 

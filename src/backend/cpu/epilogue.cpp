@@ -14,7 +14,7 @@ template <typename T>
 void ApplyToBlock(const Epilogue& epilogue, Index row, Index column, TileSize size) {
     const MapLoops<T>& loops = BestMapLoops<T>();
     const MapCode& code = *epilogue.code;
-    const Scratch<T> temporaries(static_cast<Index>(code.temporaries) * kGroupVectors * loops.lanes);
+    const Scratch<T> temporaries(static_cast<Index>(code.temporaries) * kMostGroupVectors * loops.lanes);
     const Scratch<Place<T>> places(static_cast<Index>(2 * code.tensors + code.temporaries));
     Place<T>* next = places.Data();
     const auto add = [&](const Matrix<T>& matrix) { *next++ = loops.PlaceOf(matrix.From(row, column).Transposed()); };
@@ -70,6 +70,34 @@ void Epilogue::Apply(Range blockRows, Range blockColumns) const {
     const auto apply = results[0].element == Element::Double ? &ApplyToBlock<double> : &ApplyToBlock<float>;
     apply(*this, firstRow + blockRows.begin, firstColumn + blockColumns.begin, {blockColumns.Size(), blockRows.Size()});
 }
+
+template <typename T>
+Chain<T> Epilogue::AsChain() const {
+    using enum MapCode::Action;
+    Chain<T> chain;  // NOLINT(*-member-init)
+    if (code == nullptr || results.size() != 2 || results[0].data != results[1].data) return chain;
+    const std::span steps(code->steps);
+    if (steps.size() < 3 || steps.size() > 2 + chain.kMostLinks || steps[0].action != Load) return chain;
+    // The first step may name the kernel's result and the first operand in either order.
+    const bool isSwapped = steps[0].a != 0;
+    if (isSwapped && (steps[1].a != 0 || steps[1].action == Max)) return chain;
+    for (size_t i = 1; i + 1 < steps.size(); ++i) {
+        const size_t place = steps[isSwapped && i == 1 ? 0 : i].a;
+        if (place == 0 || place > operands.size()) return chain;
+        const Matrix<const T> operand = MatrixOf<const T>(operands[place - 1]).From(firstRow, firstColumn);
+        const bool fits =
+            steps[i].action == Max
+                ? operand.rowStride == 0 && (operand.columnStride == 0 || operands[place - 1].sizes[1] == 1)
+                : (steps[i].action == Add || steps[i].action == Multiply) && operand.rowStride == 1;
+        if (!fits) return chain;
+        chain.links[i - 1] = {steps[i].action, operand};
+    }
+    chain.count = steps.size() - 2;
+    return chain;
+}
+
+template Chain<float> Epilogue::AsChain() const;
+template Chain<double> Epilogue::AsChain() const;
 
 void Epilogue::ApplyToAll(int threads) const {
     if (code == nullptr) return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/cpu/chain.h"
 #include "backend/cpu/map_code.h"
 #include "backend/parallel.h"
 
@@ -22,6 +23,9 @@ struct Epilogue {
     }
     /// Any number of threads may call it at once, for blocks of their own.
     void Apply(Range blockRows, Range blockColumns) const;
+    /// The same as a chain, if it is one, and takes the place of the kernel's own result. Otherwise an empty one.
+    template <typename T>
+    Chain<T> AsChain() const;
     /// For a method that has no blocks to offer.
     void ApplyToAll(int threads) const;
 };

@@ -10,7 +10,7 @@
 //
 // The depth is cut so that a panel stays near while it meets each strip of a block. The strips are cut into blocks that
 // fit the second-level cache, where they stay while every panel passes. Panels are packed, so that they are read in
-// order; strips only if their numbers lie far apart. Meanwhile the next panel comes from memory, a slice with each
+// order; strips only if they lie badly. Meanwhile the next panel comes from memory, a slice with each
 // strip. Threads cut the panels and the strips, never the depth. So an element's sum runs in an order that only k
 // decides, whatever the threads, the packing and the caches.
 #include "backend/cpu/gemm.h"
@@ -38,7 +38,7 @@ constexpr Index kMaxBlockDepth = 384;
 // An epilogue takes so many rows at a time, which is enough for its own loops.
 constexpr Index kEpilogueRows = 256;
 constexpr Index kColumnAhead = 512, kLeastDotDepth = 16;
-constexpr Index kPackedRowsAtOnce = 8;
+constexpr Index kPackedRowsAtOnce = 8, kPageBytes = 4096, kPanelsToRepayCopy = 8;
 // Sending a number to another core costs about as much as this many multiply-adds.
 constexpr Index kHandOverCost = 24;
 
@@ -60,7 +60,8 @@ private:
 template <typename T>
 class Multiplication {
 public:
-    explicit Multiplication(const Gemm<T>& product) : m_product(product), m_strips(product.n) {}
+    explicit Multiplication(const Gemm<T>& product)
+        : m_product(product), m_strips(product.n), m_chain(ChainOf(product)) {}
 
     void Run(int limit) const {
         const int threads = ThreadsFor(Work(), limit);
@@ -76,6 +77,11 @@ private:
     struct Cut {
         Index panels, strips;
     };
+
+    // The kernels for one column take no chain.
+    Chain<T> ChainOf(const Gemm<T>& product) const {
+        return (product.n > 1 && product.m % m_loops.lanes == 0 ? product.epilogue : Epilogue{}).template AsChain<T>();
+    }
 
     Index Work() const {
         return m_product.m * m_product.k * std::max(m_product.n, kMaxTileColumns) / kMultiplyAddsPerElement;
@@ -115,7 +121,8 @@ private:
         return {panels.begin * m_loops.panelRows, std::min(m_product.m, panels.end * m_loops.panelRows)};
     }
     void Finish(Range panels, Range strips) const {
-        m_product.epilogue.Apply(RowsOf(panels), {m_strips.First(strips.begin), m_strips.First(strips.end)});
+        if (!m_chain)
+            m_product.epilogue.Apply(RowsOf(panels), {m_strips.First(strips.begin), m_strips.First(strips.end)});
     }
 
     void RunPiece(Range panels, Range strips) const {
@@ -124,12 +131,9 @@ private:
         // The rest of the cache is for the panels, for c, and for what passes through.
         const Index depth = Depths(0).Size(), bytesEach = kMaxTileColumns * (depth + kEpilogueRows / 2) * sizeof(T);
         const Index blocks = std::min(strips.Size(), DivideUp(strips.Size() * bytesEach, platform::CacheBytes() / 2));
-        const Scratch<T> packedB(PacksRight() ? DivideUp(strips.Size(), blocks) * kMaxTileColumns * depth : 0);
-        for (Index j = 0; j < blocks; ++j) {
-            const Range part = PartOf(strips.Size(), j, blocks);
-            RunBlock(panels, {strips.begin + part.begin, strips.begin + part.end},
-                     PacksRight() ? packedB.Data() : nullptr);
-        }
+        const bool packs = PacksRight() || CrowdsCache(panels, DivideUp(strips.Size(), blocks));
+        const Scratch<T> packedB(packs ? DivideUp(strips.Size(), blocks) * kMaxTileColumns * depth : 0);
+        for (Index j = 0; j < blocks; ++j) RunBlock(panels, strips.Part(j, blocks), packs ? packedB.Data() : nullptr);
     }
 
     void RunBlock(Range panels, Range strips, T* packedB) const {
@@ -191,8 +195,21 @@ private:
     // Where b's columns are far from contiguous, a tile would touch a cache line per row.
     bool PacksRight() const { return !AreNear<T>(m_product.b.rowStride) && m_product.m > m_loops.panelRows; }
 
+    // Parts of columns that lie whole pages apart have only some of the cache's sets. Enough panels repay a copy.
+    bool CrowdsCache(Range panels, Index strips) const {
+        const Index stride = m_product.b.columnStride * Index{sizeof(T)};
+        return m_product.b.rowStride == 1 && stride % kPageBytes == 0 && panels.Size() >= kPanelsToRepayCopy &&
+               strips * kMaxTileColumns * stride > platform::CacheBytes() / 2;
+    }
+
     void PackRight(Range strips, Range depths, T* packed) const {
         const Index depth = depths.Size();
+        if (m_product.b.rowStride == 1) {
+            for (Index strip = strips.begin; strip < strips.end; ++strip, packed += depth * kMaxTileColumns)
+                for (Index j = 0; j < m_strips.Width(strip); ++j)
+                    std::copy_n(&m_product.b(depths.begin, m_strips.First(strip) + j), depth, packed + j * depth);
+            return;
+        }
         for (Index first = 0; first < depth; first += kPackedRowsAtOnce) {
             for (Index strip = strips.begin; strip < strips.end; ++strip) {
                 const Index width = m_strips.Width(strip);
@@ -216,13 +233,19 @@ private:
         const Index first = m_strips.First(strips.begin);
         const Matrix<const T> bias = depths.begin > 0 ? m_product.c.Const() : m_product.bias;
         if (bias.data != nullptr) tile.bias = bias.From(row, first);
-        tile.b = packedB ? Matrix<const T>{packedB, kMaxTileColumns, 1} : m_product.b.From(depths.begin, first);
+        tile.b = m_product.b.From(depths.begin, first);
+        if (packedB != nullptr)
+            tile.b = tile.b.rowStride == 1 ? Matrix<const T>{packedB, 1, tile.depth}
+                                           : Matrix<const T>{packedB, kMaxTileColumns, 1};
         tile.c = m_product.c.From(row, first);
+        tile.chain = m_chain && depths.end == m_product.k ? &m_chain : nullptr;
+        tile.row = row;
 
         const auto& byWidth = m_loops.microKernels[(tile.rows - 1) / m_loops.lanes];
         for (Index strip = strips.begin; strip < strips.end; ++strip) {
             const Range slice = feed != nullptr ? feed->Aim(strip - strips.begin, tile) : Range{};
             const Index width = m_strips.Width(strip);
+            tile.column = m_strips.First(strip);
             byWidth[width - 1](tile);
             if (slice.Size() > 0) feed->Pack(slice);
             if (tile.depth > 0) tile.b.data += packedB ? tile.depth * kMaxTileColumns : width * tile.b.columnStride;
@@ -234,6 +257,7 @@ private:
     const Gemm<T>& m_product;
     const GemmLoops<T>& m_loops = BestGemmLoops<T>();
     Strips m_strips;
+    Chain<T> m_chain;
 };
 
 // One row would leave all other lanes of a tile idle, so here the depth lies along them.
@@ -247,6 +271,18 @@ void MultiplyRow(const Gemm<T>& product, int threads) {
                 dot(row.Data(), &product.b(0, j), product.k) + (product.bias.data != nullptr ? product.bias(0, j) : 0);
         product.epilogue.Apply({0, 1}, columns);
     });
+}
+
+// Returns how many of the columns it could take.
+template <typename T>
+Index MultiplyFlat(const Gemm<T>& product, const GemmLoops<T>& loops) {
+    const Index vectors = product.m == loops.lanes ? 1 : product.m == 2 * loops.lanes ? 2 : 0;
+    if (vectors == 0 || (product.b.rowStride != 1 && product.b.columnStride != 1)) return 0;
+    const auto kernel = loops.flatKernels[product.b.rowStride == 1 ? 0 : 1][vectors - 1];
+    if (kernel == nullptr) return 0;
+    kernel({product.m, product.k, product.a.data, product.a.columnStride, product.b, product.bias, product.c},
+           product.n / kFlatTileColumns);
+    return product.n - product.n % kFlatTileColumns;
 }
 
 }  // namespace
@@ -270,15 +306,17 @@ void MultiplyInPanels(const Gemm<T>& product, int threads) {
 template <typename T>
 void MultiplyInCache(const Gemm<T>& product) {
     const GemmLoops<T>& loops = BestGemmLoops<T>();
-    const Strips strips(product.n);
+    const Index done = MultiplyFlat(product, loops);
+    if (done == product.n) return;
+    const Strips strips(product.n - done);
     for (Index row = 0; row < product.m; row += loops.panelRows) {
         MicroTile<T> tile{std::min(loops.panelRows, product.m - row), product.k, &product.a(row, 0),
                           product.a.columnStride};
         const auto& byWidth = loops.microKernels[(tile.rows - 1) / loops.lanes];
         for (Index strip = 0; strip < strips.Count(); ++strip) {
-            tile.b = product.b.From(0, strips.First(strip));
-            if (product.bias.data != nullptr) tile.bias = product.bias.From(row, strips.First(strip));
-            tile.c = product.c.From(row, strips.First(strip));
+            tile.b = product.b.From(0, done + strips.First(strip));
+            if (product.bias.data != nullptr) tile.bias = product.bias.From(row, done + strips.First(strip));
+            tile.c = product.c.From(row, done + strips.First(strip));
             byWidth[strips.Width(strip) - 1](tile);
         }
     }

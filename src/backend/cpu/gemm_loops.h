@@ -3,13 +3,15 @@
 
 #include <array>
 
-#include "backend/strided.h"
+#include "backend/cpu/chain.h"
 
 namespace CNTK::backend::cpu {
 
 /// A micro-kernel sums one tile of the result in registers: up to this many vectors by this many columns.
 constexpr ir::Index kMaxTileVectors = 4, kMaxTileColumns = 6;
 constexpr ir::Index kMaxColumnPanels = 4;
+/// A flat tile has fewer vectors, and more columns.
+constexpr ir::Index kMaxFlatTileVectors = 2, kFlatTileColumns = 8;
 
 template <typename T>
 struct MicroTile {
@@ -21,6 +23,9 @@ struct MicroTile {
     /// At step k of its depth, a full tile fetches the cache line at `ahead + aheadOffsets[k]`, if there are offsets.
     const T* ahead = nullptr;
     const ir::Index* aheadOffsets = nullptr;
+    /// A tile of whole vectors may have one. It then needs its place in the result.
+    const Chain<T>* chain = nullptr;
+    ir::Index row = 0, column = 0;
 };
 
 template <typename T>
@@ -33,6 +38,10 @@ struct GemmLoops {
     /// full packed panels, which lie `panelStride` apart. By their number, less one. Unless `ahead` is zero, they fetch
     /// what lies so far ahead.
     std::array<void (*)(const MicroTile<T>&, ir::Index panelStride, ir::Index ahead), kMaxColumnPanels> columnKernels;
+    /// For so few rows, the others spend as long on addresses as on products. These take any number of flat tiles side
+    /// by side, of whole vectors. By whether b's columns or else its rows run along memory, and by the vectors, less
+    /// one. Null without the registers for them.
+    std::array<std::array<void (*)(const MicroTile<T>&, ir::Index count), kMaxFlatTileVectors>, 2> flatKernels;
     T (*dot)(const T* a, const T* b, ir::Index count);
     /// Copies `rows` rows to columns `stride` apart, and fills up their last vector with zeros.
     void (*packPanel)(const Matrix<const T>& from, ir::Index rows, ir::Index depth, T* to, ir::Index stride);

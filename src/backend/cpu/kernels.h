@@ -5,7 +5,7 @@
 
 namespace CNTK::backend::cpu {
 
-std::unique_ptr<Kernel> Compile(const ir::MapOp& op, const ir::Type& first, size_t operandCount);
+std::unique_ptr<Kernel> Compile(const ir::MapOp& op, const ir::Type& first, size_t operandCount, bool readsOnlyInputs);
 std::unique_ptr<Kernel> Compile(const ir::ReduceOp& op, const ir::Type& first);
 std::unique_ptr<FusibleKernel> Compile(const ir::MatMulOp& op, const ir::Type& first);
 std::unique_ptr<FusibleKernel> Compile(const ir::QuantizedMatMulOp& op, const ir::Type& first);

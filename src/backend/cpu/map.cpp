@@ -1,5 +1,5 @@
-// Runs a fused map a tile at a time. Tensors that lie in the order of the walk are used where they are; the others, and
-// the terms that are summed, pass through tiles that stay in the cache.
+// Runs a fused map a tile at a time. Tensors that lie in the order of the walk are used where they are; the others pass
+// through tiles that stay in the cache. Terms are summed there too, lane by lane, and those partial sums in double.
 #include <algorithm>
 
 #include "backend/cpu/kernels.h"
@@ -16,6 +16,12 @@ namespace {
 
 // Clearing and adding up one running sum costs about as much as this many elements.
 constexpr Index kElementsPerSum = 256;
+// A map of this cost takes the unit of work for each element. What kernels wrote lies in all their threads' caches, so
+// even a lighter map is cut as they were. What the caller gave lies in its own, and takes more work to be worth
+// sharing.
+constexpr Index kUnitCost = 4, kUnitCostOfInputs = 12;
+// Partial sums of columns are kept from tile to tile, for so many rows.
+constexpr Index kMostSummedRows = 64;
 
 // One launch of a map.
 struct Mapping {
@@ -45,7 +51,7 @@ public:
         : m_map(map),
           m_sums(sums),
           m_fetches(map.launch.operands[0].Count() * Index{sizeof(T)} > kCachedTensorBytes),
-          m_temporaries(static_cast<Index>(map.code.temporaries) * kGroupVectors * m_loops.lanes),
+          m_temporaries(static_cast<Index>(map.code.temporaries) * kMostGroupVectors * m_loops.lanes),
           m_tiles(static_cast<Index>(map.code.tensors) * MapPlan::kMaxTileElements) {
         m_places.resize(map.code.tensors);
         for (size_t i = 0; i < map.code.temporaries; ++i)
@@ -58,12 +64,21 @@ public:
             m_position = next;
             m_size = m_map.plan.SizeAt(m_position);
             m_map.plan.Advance(next);
+            if (IsPlainCopy()) {
+                m_loops.copy(Own(0).Const(), m_size, Own(1));
+                continue;
+            }
+            const bool isLast = tile + 1 == tiles.end;
             m_places.resize(m_map.code.tensors + m_map.code.temporaries);
             for (size_t i = 0; i < m_map.code.tensors; ++i)
-                Open(i, m_fetches && tile + 1 < tiles.end ? &next : nullptr);
-            if (!m_map.code.steps.empty()) m_loops.run(m_map.code, m_places, m_size);
+                m_map.IsSummed(i) ? OpenSums(i) : Open(i, m_fetches && !isLast ? &next : nullptr);
+            m_loops.run(m_map.code, m_places, m_size);
+
+            m_summedRows += m_size.rows;
+            if (isLast || m_summedRows >= kMostSummedRows || !m_map.plan.IsBelow(next, m_position)) m_summedRows = 0;
             double* sums = m_sums;
-            for (size_t i = 0; i < m_map.op.results.size(); sums += m_map.RunningSums(i++)) Close(i, sums);
+            for (size_t i = m_map.Operands(); i < m_map.code.tensors; sums += m_map.RunningSums(i++ - m_map.Operands()))
+                m_map.IsSummed(i) ? CloseSums(i, sums) : Close(i);
         }
     }
 
@@ -78,28 +93,49 @@ private:
         return {m_tiles.Data() + index * MapPlan::kMaxTileElements, m_size.columns, 1};
     }
 
+    bool IsStaged(size_t index) const {
+        const Index stride = m_map.plan.StridesOf(index)[0];
+        return stride != 0 && stride != 1;
+    }
+    bool IsPlainCopy() const {
+        return m_map.op.nodes.empty() && m_map.code.tensors == 2 && !m_map.IsSummed(1) && IsStaged(0);
+    }
+
     // Gives a tensor its place, and has its next tile fetched, so that memory is busy while the processor computes.
     void Open(size_t index, const MapPlan::Position* next) {
         const Matrix<T> own = Own(index);
-        const bool isStaged = m_map.IsSummed(index) || (own.columnStride != 0 && own.columnStride != 1);
+        const bool isStaged = IsStaged(index);
         m_places[index] = m_loops.PlaceOf(isStaged ? Staged(index) : own);
         if (isStaged && index < m_map.Operands()) m_loops.copy(own.Const(), m_size, Staged(index));
         if (next != nullptr && !isStaged && own.columnStride == 1 && (own.rowStride != 0 || m_size.rows == 1))
             m_places.push_back(m_loops.PlaceOf(Locate(m_map.TensorAt(index).template As<T>(), index, *next)));
     }
 
-    void Close(size_t result, double* sums) {
-        const size_t index = m_map.Operands() + result;
-        const auto [term, summed] = m_map.op.results[result];
-        if (!summed) {
-            if (m_places[index].data == Staged(index).data) m_loops.copy(Staged(index).Const(), m_size, Own(index));
-            return;
-        }
-        const Place<T>& place = m_places[term < m_map.Operands() ? term : index];
-        Matrix<T> tile{place.data, place.rowStride, place.columnStride};
-        if (place.isUniform) m_loops.copy(std::exchange(tile, Staged(index)).Const(), m_size, Staged(index));
-        if (m_map.RunningSums(result) == 0) return m_loops.setSums(tile, m_size, Own(index));
-        m_loops.addSums(tile, m_size, Locate(sums, index, m_position));
+    void Close(size_t index) {
+        if (IsStaged(index)) m_loops.copy(Staged(index).Const(), m_size, Own(index));
+    }
+
+    // Columns that are summed share one vector, and rows that are share one row.
+    TileSize PartialSums(size_t index) const {
+        const MapPlan::Strides& strides = m_map.plan.StridesOf(index);
+        return {strides[1] == 0 ? 1 : m_size.rows, strides[0] == 0 ? m_loops.lanes : m_size.columns};
+    }
+    bool AreCarried(size_t index) const { return m_summedRows > 0 && m_map.plan.SumsColumns(index); }
+
+    void OpenSums(size_t index) {
+        const MapPlan::Strides& strides = m_map.plan.StridesOf(index);
+        const TileSize size = PartialSums(index);
+        const Index width = DivideUp(size.columns, m_loops.lanes) * m_loops.lanes;
+        m_places[index] = m_loops.PlaceOf({Staged(index).data, strides[1] == 0 ? 0 : width, strides[0] == 0 ? 0 : 1});
+        if (!AreCarried(index)) std::fill_n(Staged(index).data, size.rows * width, 0);
+    }
+
+    void CloseSums(size_t index, double* sums) {
+        if (AreCarried(index)) return;
+        const Matrix<T> partial{m_places[index].data, m_places[index].rowStride, 1};
+        if (m_map.RunningSums(index - m_map.Operands()) == 0)
+            return m_loops.setSums(partial, PartialSums(index), Own(index));
+        m_loops.addSums(partial, PartialSums(index), Locate(sums, index, m_position));
     }
 
     const Mapping& m_map;
@@ -110,24 +146,30 @@ private:
     std::vector<Place<T>>& m_places = detail::PerThread<std::vector<Place<T>>>();
     MapPlan::Position m_position{};
     TileSize m_size{};
+    Index m_summedRows = 0;  // Of the tiles above this one, whose partial sums are still open.
 };
 
 template <typename T>
 class MapKernel final : public Kernel {
 public:
-    MapKernel(const MapOp& op, size_t operands) : m_op(op), m_code(op, operands) {}
+    MapKernel(const MapOp& op, size_t operands, bool readsOnlyInputs)
+        : m_op(op), m_code(op, operands), m_readsOnlyInputs(readsOnlyInputs) {}
 
     void Run(const Launch& launch) override {
         auto& plan = detail::PerThread<MapPlan>();
         plan.Reset(m_op, launch);
         const Mapping map{m_op, m_code, launch, plan};
 
-        const auto work = launch.operands[0].Count() * static_cast<Index>(1 + m_op.nodes.size() / 2);
+        const Index cost = m_code.cost + plan.StagingCost(), count = launch.operands[0].Count();
+        const Index work = m_readsOnlyInputs && count * Index{sizeof(T)} <= kCachedTensorBytes
+                               ? count * cost / kUnitCostOfInputs
+                               : count * std::max(cost, kUnitCost) / kUnitCost;
         const int threads = ThreadsFor(work, std::min<Index>(plan.TileCount(), launch.threads));
         Index sumsEach = 0;
         for (size_t i = 0; i < launch.results.size(); ++i) sumsEach += map.RunningSums(i);
         // Each piece has sums of its own, so that their rounding does not depend on which thread ran it.
-        const Index pieces = sumsEach * kElementsPerSum > work ? threads : PiecesFor(work, threads);
+        const Index pieces =
+            sumsEach * kElementsPerSum > work ? threads : std::min(PiecesFor(work, threads), plan.TileCount());
         const Scratch<double> scratch(sumsEach * pieces);
         double* sums = scratch.Data();
 
@@ -154,12 +196,13 @@ private:
 
     const MapOp& m_op;
     MapCode m_code;
+    bool m_readsOnlyInputs;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> Compile(const MapOp& op, const Type& first, size_t operandCount) {
-    return MakeKernel<MapKernel>(first.element, op, operandCount);
+std::unique_ptr<Kernel> Compile(const MapOp& op, const Type& first, size_t operandCount, bool readsOnlyInputs) {
+    return MakeKernel<MapKernel>(first.element, op, operandCount, readsOnlyInputs);
 }
 
 }  // namespace CNTK::backend::cpu

@@ -44,15 +44,15 @@ class Assembler {
 public:
     Assembler(const MapOp& op, size_t operands) : m_operands(operands), m_lastRead(operands + op.nodes.size(), kNone) {
         for (const MapOp::Node& node : op.nodes) Compute(node);
-        // The result that the accumulator has goes first.
-        const size_t last = m_held;
-        for (const bool isLast : {true, false})
-            for (size_t i = 0; i < op.results.size(); ++i) {
-                const auto [term, summed] = op.results[i];
-                if ((term == last) != isLast || (summed && term < operands)) continue;
-                Hold(term);
-                m_drafts.push_back({.action = Action::Store, .result = operands + i});
-            }
+        // The sums go first, since they may be of operands. Of either kind, what the accumulator has comes before the
+        // rest.
+        for (const bool summed : {true, false})
+            for (const size_t last = m_held; const bool isLast : {true, false})
+                for (size_t i = 0; i < op.results.size(); ++i) {
+                    if (op.results[i].summed != summed || (op.results[i].term == last) != isLast) continue;
+                    Hold(op.results[i].term);
+                    m_drafts.push_back({.action = summed ? Action::Accumulate : Action::Store, .result = operands + i});
+                }
     }
 
     void WriteTo(MapCode& code) const {
@@ -61,7 +61,7 @@ public:
         for (size_t index = 0; index < m_drafts.size(); ++index) {
             const Draft& draft = m_drafts[index];
             const auto place = [&](size_t i) { return i < draft.reads.size() ? placeOf[draft.reads[i]] : 0; };
-            const auto a = static_cast<std::uint32_t>(draft.action == Action::Store ? draft.result : place(0));
+            const auto a = static_cast<std::uint32_t>(draft.result != kNone ? draft.result : place(0));
             code.steps.push_back({draft.action, draft.function, a, place(1)});
             for (const size_t term : draft.reads)
                 if (term >= m_operands && m_lastRead[term] == index && std::ranges::count(free, placeOf[term]) == 0)
@@ -115,6 +115,7 @@ private:
 
 MapCode::MapCode(const MapOp& op, size_t operands) : tensors(operands + op.results.size()) {
     Assembler(op, operands).WriteTo(*this);
+    for (const Step& step : steps) cost += CostOf(step.function);
 }
 
 }  // namespace CNTK::backend::cpu

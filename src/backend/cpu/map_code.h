@@ -15,6 +15,7 @@ struct MapCode {
     enum class Action : std::uint8_t {
         Load,          ///< a
         Store,         ///< a = x
+        Accumulate,    ///< a += x
         Add,           ///< x + a
         Subtract,      ///< x - a
         SubtractFrom,  ///< a - x
@@ -41,12 +42,13 @@ struct MapCode {
         std::uint32_t a, b;
     };
 
-    /// Results are stored after all operands have been read, so they may lie where those do. A sum of an operand is not
-    /// stored at all.
+    /// Results are stored after all operands have been read, so they may lie where those do. The place of a summed
+    /// result is that of its partial sums.
     MapCode(const ir::MapOp& op, size_t operands);
 
     std::vector<Step> steps;
     size_t tensors, temporaries = 0;
+    ir::Index cost = 0;  ///< Of all its steps, where an addition costs 1.
 };
 
 }  // namespace CNTK::backend::cpu

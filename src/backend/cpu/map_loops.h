@@ -10,8 +10,8 @@ namespace CNTK::backend::cpu {
 
 /// No vector is wider than this.
 constexpr ir::Index kVectorBytes = 64;
-/// The accumulator has so many vectors.
-constexpr ir::Index kGroupVectors = 8;
+/// The accumulator has so many vectors or, along long rows and if there are the registers, the second number.
+constexpr ir::Index kGroupVectors = 8, kMostGroupVectors = 16;
 /// A smaller tensor is likely to be in the cache, where fetching ahead only takes time.
 constexpr ir::Index kCachedTensorBytes = ir::Index{256} * 1024;
 
@@ -47,7 +47,7 @@ struct MapLoops {
     }
     /// A temporary takes the memory of one group.
     Place<T> Temporary(T* memory, ir::Index number) const {
-        return {memory + number * kGroupVectors * lanes, 0, 0, lanes, lanes, false};
+        return {memory + number * kMostGroupVectors * lanes, 0, 0, lanes, lanes, false};
     }
 };
 

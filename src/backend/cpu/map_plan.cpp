@@ -11,6 +11,9 @@ using namespace ir;
 
 namespace {
 
+// With no larger a stride, a walk uses enough of each cache line.
+constexpr Index kNearStride = 2;
+
 // The tensor whose memory order the walk follows: a full result if there is one, else a full operand.
 const Tensor& Guide(const MapOp& op, const Launch& launch) {
     for (size_t i = 0; i < op.results.size(); ++i)
@@ -29,7 +32,7 @@ std::span<int>::iterator FindCrossing(const MapOp& op, const Launch& launch, std
         if (i >= operands && op.results[i - operands].summed) continue;
         const auto& strides = (i < operands ? launch.operands[i] : launch.results[i - operands]).strides;
         const auto found = std::ranges::find(axes, 1, [&](int axis) { return strides[axis]; });
-        if (std::abs(strides[axes[0]]) > 1 && found != axes.end()) return found;
+        if (std::abs(strides[axes[0]]) > kNearStride && found != axes.end()) return found;
     }
     return axes.end();
 }
@@ -69,24 +72,27 @@ void MapPlan::Reset(const MapOp& op, const Launch& launch) {
 }
 
 void MapPlan::SizeTiles(const MapOp& op, bool transposes) {
-    constexpr Index kUsual = kMaxTileElements / 2, kGroup = kGroupVectors * kVectorBytes / sizeof(float);
+    constexpr Index kUsual = kMaxTileElements / 2, kVector = kVectorBytes / sizeof(float);
     // A sum down the columns saves work with each row that a tile has, and most if that is all of them.
-    constexpr Index kTransposedRows = 64, kMostSummedRows = 16;
-    const auto isSummedDown = [](const Strides& strides) { return strides[0] != 0 && strides[1] == 0; };
-    Index rows = transposes ? kTransposedRows : 1;
+    constexpr Index kTransposedRows = 64, kFewRows = 16;
+    m_goesDown = false;
     for (size_t i = 0; i < op.results.size(); ++i)
-        if (op.results[i].summed && isSummedDown(m_strides[m_strides.size() - op.results.size() + i]))
-            rows = std::max(rows, m_sizes[1] <= kMostSummedRows ? kMostSummedRows : kGroupVectors / 2);
+        m_goesDown |= op.results[i].summed && SumsColumns(m_strides.size() - op.results.size() + i);
+    Index rows = transposes ? kTransposedRows : !m_goesDown ? 1 : m_sizes[1] <= kFewRows ? kFewRows : kGroupVectors / 2;
     rows = std::clamp<Index>(m_sizes[1], 1, rows);
     const Index columns = std::max<Index>(m_sizes[0], 1);
 
     // Long rows are cut evenly, at whole groups. The rest of a row takes a group's vectors from as many rows.
     m_steps.fill(1);
-    const Index widest = std::max(kGroup, kUsual / rows / kGroup * kGroup);
-    m_steps[0] = std::min(columns, DivideUp(DivideUp(columns, DivideUp(columns, widest)), kGroup) * kGroup);
-    const Index fitting = std::max(rows, kUsual / m_steps[0]),
-                grouped = DivideUp(fitting, kGroupVectors) * kGroupVectors;
-    m_steps[1] = grouped * m_steps[0] <= kMaxTileElements ? grouped : fitting;
+    static_assert(kTransposedRows * kGroupVectors * kVector <= kMaxTileElements);
+    const Index group = (transposes ? kGroupVectors : kMostGroupVectors) * kVector;
+    const Index widest = std::max(group, kUsual / rows / group * group);
+    m_steps[0] = std::min(columns, DivideUp(DivideUp(columns, DivideUp(columns, widest)), group) * group);
+    // Partial sums take whole vectors.
+    const bool hasSums = std::ranges::any_of(op.results, &MapOp::Result::summed);
+    const Index width = hasSums ? DivideUp(m_steps[0], kVector) * kVector : m_steps[0];
+    const Index fitting = std::max(rows, kUsual / width), grouped = DivideUp(fitting, kGroupVectors) * kGroupVectors;
+    m_steps[1] = grouped * width <= kMaxTileElements ? grouped : fitting;
     m_tileCount = 1;
     for (int axis = 0; axis < m_rank; ++axis) m_tileCount *= DivideUp(m_sizes[axis], m_steps[axis]);
 }
@@ -95,6 +101,12 @@ bool MapPlan::EndsSumsInOneTile(size_t tensor) const {
     for (int axis = 0; axis < m_rank; ++axis)
         if (m_strides[tensor][axis] == 0 && m_sizes[axis] > m_steps[axis]) return false;
     return m_tileCount > 0;
+}
+
+Index MapPlan::StagingCost() const {
+    constexpr Index kEach = 4;
+    return kEach *
+           std::ranges::count_if(m_strides, [](const Strides& strides) { return strides[0] != 0 && strides[0] != 1; });
 }
 
 // Appends an axis, or merges it with the last if every tensor runs on evenly from one to the other.
@@ -118,7 +130,8 @@ void MapPlan::AddAxis(const MapOp& op, const Launch& launch, int axis) {
 
 MapPlan::Position MapPlan::Start(Index tile) const {
     Position position{};
-    for (int axis = 0; tile > 0; ++axis) {
+    for (int turn = 0; tile > 0; ++turn) {
+        const int axis = AxisAt(turn);
         const Index tiles = DivideUp(m_sizes[axis], m_steps[axis]);
         position[axis] = tile % tiles * m_steps[axis];
         tile /= tiles;
@@ -127,7 +140,8 @@ MapPlan::Position MapPlan::Start(Index tile) const {
 }
 
 void MapPlan::Advance(Position& position) const {
-    for (int axis = 0; axis < m_rank; ++axis) {
+    for (int turn = 0; turn < m_rank; ++turn) {
+        const int axis = AxisAt(turn);
         position[axis] += m_steps[axis];
         if (position[axis] < m_sizes[axis]) return;
         position[axis] = 0;

@@ -1,6 +1,7 @@
 // The kernels that move numbers about. They are bound by memory, so plain loops serve.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/scalar_loops.h"
@@ -24,12 +25,27 @@ void WithType(Element element, const Visit& visit) {
 
 template <typename T>
 void CopyColumn(const T* from, Index stride, T* to, Index count) {
-    if (stride == 1)
+    // A short column is not worth a call.
+    constexpr Index kLine = kCacheLineBytes / sizeof(T);
+    if (stride == 1 && count >= kLine && count <= 4 * kLine) {
+        for (Index i = 0; i < count - kLine; i += kLine) std::memcpy(to + i, from + i, kCacheLineBytes);
+        std::memcpy(to + count - kLine, from + count - kLine, kCacheLineBytes);
+    } else if (stride == 1)
         std::copy_n(from, count, to);
     else if (stride == 0)
         std::fill_n(to, count, *from);
     else
         for (Index i = 0; i < count; ++i) to[i] = from[i * stride];
+}
+
+template <typename T>
+void AddTimes(T weight, const T* from, Index stride, T* to, Index count) {
+    if (stride != 1) {
+        for (Index i = 0; i < count; ++i) to[i] += weight * from[i * stride];
+        return;
+    }
+#pragma omp simd
+    for (Index i = 0; i < count; ++i) to[i] += weight * from[i];
 }
 
 template <typename T>
@@ -39,12 +55,19 @@ void Gather(const Launch& launch) {
     const Matrix<const T> source = MatrixOf<const T>(operands.source);
     const Index width = result.sizes[0], perItem = indices.sizes[0];
     if (width == 0) return;
-    ParallelFor(indices.Count(), width, launch.threads, [&](Index position) {
-        const Index column = position % perItem, item = position / perItem;
-        const Index index = indices.As<Index>()[column * indices.strides[0] + item * indices.strides[1]];
-        const Matrix<const T> from =
-            index < 0 ? MatrixOf<const T>(operands.fill, item).From(0, column) : source.From(0, index);
-        CopyColumn(from.data, from.rowStride, &MatrixOf<T>(result, item)(0, column), width);
+    ParallelRanges(indices.Count(), DivideUp(width, 4), launch.threads, [&](Range positions) {
+        for (Index item = positions.begin / std::max<Index>(perItem, 1); item * perItem < positions.end; ++item) {
+            const Index* index = indices.As<Index>() + item * indices.strides[1];
+            const Matrix<const T> fill = MatrixOf<const T>(operands.fill, item);
+            const Matrix<T> to = MatrixOf<T>(result, item);
+            const Index end = std::min(perItem, positions.end - item * perItem), step = indices.strides[0];
+            for (Index column = std::max<Index>(0, positions.begin - item * perItem); column < end; ++column) {
+                if (const Index picked = index[column * step]; picked >= 0)
+                    CopyColumn(&source(0, picked), source.rowStride, &to(0, column), width);
+                else
+                    CopyColumn(&fill(0, column), fill.rowStride, &to(0, column), width);
+            }
+        }
     });
 }
 
@@ -70,8 +93,7 @@ void Scatter(const ScatterOp& op, const Launch& launch) {
             const T weight = weights.As<T>()[i * weights.strides[0]];
             T* column = &result(0, target);
             if (op.kind == ScatterOp::Kind::Overwrite) std::fill_n(column, width, 0);
-#pragma omp simd
-            for (Index row = 0; row < width; ++row) column[row] += weight * source(row, origin);
+            AddTimes(weight, &source(0, origin), source.rowStride, column, width);
         }
     });
 }

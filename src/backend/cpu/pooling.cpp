@@ -24,6 +24,7 @@ struct Pooler {
     const ir::PoolOp& op;
     const Windows& windows;
     Index channels;
+    bool isTiling;  // Each input lies in just one window.
 
     HWY_INLINE Vector Weight(std::span<const Index> window) const {
         return S::Splat(op.kind == ir::PoolOp::Kind::Max ? 1 : T{1} / static_cast<T>(AverageDivisor(op, window)));
@@ -62,11 +63,12 @@ struct Pooler {
         }
     }
 
-    void Backward(const T* dy, const T* x, const T* y, T* dx, Range own) const {
-        if (own.Size() == channels) std::fill_n(dx, windows.Inputs() * channels, 0);
-        for (Index input = 0; own.Size() < channels && input < windows.Inputs(); ++input)
-            std::fill_n(dx + input * channels + own.begin, own.Size(), 0);
-        for (Index output = 0; output < windows.Outputs(); ++output, y += channels, dy += channels) {
+    // Unless it `Adds` to what other windows gave, it sets all of its own window.
+    template <bool Adds>
+    void Backward(const T* dy, const T* x, const T* y, T* dx, Range outputs, Range own) const {
+        y += outputs.begin * channels;
+        dy += outputs.begin * channels;
+        for (Index output = outputs.begin; output < outputs.end; ++output, y += channels, dy += channels) {
             const Vector weight = Weight(windows[output]);
             for (Index first = own.begin; first < own.end; first += S::kLanes) {
                 const Index count = own.end - first;
@@ -82,33 +84,42 @@ struct Pooler {
                         share = hn::IfThenElseZero(isPeak, unclaimed);
                         unclaimed = hn::IfThenZeroElse(isPeak, unclaimed);
                     }
-                    S::Store(S::Load(dx + cell, count) + share, dx + cell, count);
+                    S::Store(Adds ? S::Load(dx + cell, count) + share : share, dx + cell, count);
                 }
             }
         }
     }
 
-    // Windows overlap, so Backward cuts a sample's channels, where Forward cuts its outputs.
+    // Where windows overlap, Backward cuts a sample's channels and not its outputs.
     void Run(const Launch& launch, Index sample, Index part, Index parts) const {
         const Index x = sample * windows.Inputs() * channels, y = sample * windows.Outputs() * channels;
         T* result = launch.results[0].As<T>();
         if (!op.backward)
             return Forward(launch.operands[0].As<T>() + x, result + y, PartOf(windows.Outputs(), part, parts));
         const ir::PoolGradientOperands operands{launch.operands};
+        const T *dy = operands.dy.As<T>() + y, *inputs = operands.x.As<T>() + x, *peaks = operands.y.As<T>() + y;
+        if (isTiling)
+            return Backward<false>(dy, inputs, peaks, result + x, PartOf(windows.Outputs(), part, parts),
+                                   {0, channels});
+
         constexpr Index kLine = kCacheLineBytes / sizeof(T);
         const Range lines = PartOf(DivideUp(channels, kLine), part, parts);
         if (lines.Size() == 0) return;
-        Backward(operands.dy.As<T>() + y, operands.x.As<T>() + x, operands.y.As<T>() + y, result + x,
-                 {lines.begin * kLine, std::min(channels, lines.end * kLine)});
+        const Range own{lines.begin * kLine, std::min(channels, lines.end * kLine)};
+        if (own.Size() == channels) std::fill_n(result + x, windows.Inputs() * channels, 0);
+        for (Index input = 0; own.Size() < channels && input < windows.Inputs(); ++input)
+            std::fill_n(result + x + input * channels + own.begin, own.Size(), 0);
+        Backward<true>(dy, inputs, peaks, result + x, {0, windows.Outputs()}, own);
     }
 };
 
-void PoolSample(const ir::PoolOp& op, const Windows& windows, const Launch& launch, Index item, Index parts) {
+void PoolSample(const ir::PoolOp& op, const Windows& windows, bool isTiling, const Launch& launch, Index item,
+                Index parts) {
     const ir::Tensor& result = launch.results[0];
     const Index channels = result.sizes[result.rank - 2];
     if (result.element == ir::Element::Double)
-        return Pooler<double>{op, windows, channels}.Run(launch, item / parts, item % parts, parts);
-    Pooler<float>{op, windows, channels}.Run(launch, item / parts, item % parts, parts);
+        return Pooler<double>{op, windows, channels, isTiling}.Run(launch, item / parts, item % parts, parts);
+    Pooler<float>{op, windows, channels, isTiling}.Run(launch, item / parts, item % parts, parts);
 }
 
 }  // namespace CNTK::backend::cpu::HWY_NAMESPACE
@@ -120,11 +131,24 @@ namespace {
 
 HWY_EXPORT(PoolSample);
 
+bool IsTiling(const Geometry& geometry) {
+    for (size_t axis = 0; axis < geometry.input.size(); ++axis) {
+        const ir::Index side = geometry.window[axis], count = geometry.output[axis], before = geometry.padding[axis];
+        if ((count > 1 && geometry.strides[axis] != side) || before < 0 || count * side - before < geometry.input[axis])
+            return false;
+    }
+    return true;
+}
+
 class PoolKernel final : public Kernel {
 public:
     explicit PoolKernel(const ir::PoolOp& op) : m_op(op) {}
 
-    void Prepare(const Launch& launch, bool /*inLoop*/) override { m_windows.Update(GeometryOf(m_op, launch)); }
+    void Prepare(const Launch& launch, bool /*inLoop*/) override {
+        Geometry geometry = GeometryOf(m_op, launch);
+        m_isTiling = IsTiling(geometry);
+        m_windows.Update(std::move(geometry));
+    }
     bool IsReentrant() const override { return false; }
 
     void Run(const Launch& launch) override {
@@ -133,13 +157,15 @@ public:
         const ir::Index samples = result.sizes[result.rank - 1];
         if (samples == 0) return;
         const ir::Index parts = ThreadsFor(work, DivideUp(launch.threads, samples));
-        ParallelFor(samples * parts, work / parts, launch.threads,
-                    [&](ir::Index item) { HWY_DYNAMIC_DISPATCH(PoolSample)(m_op, m_windows, launch, item, parts); });
+        ParallelFor(samples * parts, work / parts, launch.threads, [&](ir::Index item) {
+            HWY_DYNAMIC_DISPATCH(PoolSample)(m_op, m_windows, m_isTiling, launch, item, parts);
+        });
     }
 
 private:
     const ir::PoolOp& m_op;
     Windows m_windows;
+    bool m_isTiling = false;
 };
 
 }  // namespace

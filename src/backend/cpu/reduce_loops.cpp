@@ -70,15 +70,21 @@ struct Extremes {
             S::Store(S::Splat(-S::kInfinity), peaks + i);
             S::Store(S::Splat(0), places + i);
         }
-        for (Index place = 0; place < count; ++place) {
-            const T *row = numbers + offsets[place], *ahead = numbers + offsets[std::min(place + 2, count - 1)];
-            const Vector here = S::Splat(static_cast<T>(place));
+        // A few rows at a time spare most loads and stores of the peaks. The last row may be taken again, to no effect.
+        constexpr Index kRows = 4;
+        for (Index first = 0; first < count; first += kRows) {
+            const T* rows[kRows];
+            for (Index row = 0; row < kRows; ++row) rows[row] = numbers + offsets[std::min(first + row, count - 1)];
             ForEachVector<kLanes>(width, [&](Index i, Index left) HWY_ATTR {
-                __builtin_prefetch(ahead + i, 0, 2);
-                const Vector next = Signed(S::Load(row + i, left)), peak = S::Load(peaks + i);
-                const auto beats = hn::AndNot(hn::Le(next, peak), hn::Eq(peak, peak));
-                S::Store(hn::IfThenElse(beats, next, peak), peaks + i);
-                if (GivesPlaces) S::Store(hn::IfThenElse(beats, here, S::Load(places + i)), places + i);
+                Vector peak = S::Load(peaks + i), place = S::Load(places + i);
+                for (Index row = 0; row < kRows; ++row) {
+                    const Vector next = Signed(S::Load(rows[row] + i, left));
+                    const auto beats = hn::AndNot(hn::Le(next, peak), hn::Eq(peak, peak));
+                    peak = hn::IfThenElse(beats, next, peak);
+                    if (GivesPlaces) place = hn::IfThenElse(beats, S::Splat(static_cast<T>(first + row)), place);
+                }
+                S::Store(peak, peaks + i);
+                if (GivesPlaces) S::Store(place, places + i);
             });
         }
         for (Index i = 0; i < width; i += kLanes)
@@ -134,14 +140,24 @@ struct Reductions {
     }
 
     // Products are in double, whose range outlasts most runs of floats.
+    using Wide = Simd<double>;
+
+    static HWY_INLINE Wide::Vector LoadWide(const T* numbers) {
+        if constexpr (std::is_same_v<T, double>)
+            return Wide::Load(numbers);
+        else
+            return hn::PromoteTo(Wide::Tag(), hn::LoadU(hn::Rebind<T, Wide::Tag>(), numbers));
+    }
+
     static T ProductAlong(const T* numbers, Index count) {
-        constexpr Index kChains = 16;
-        double products[kChains];
-        std::fill_n(products, kChains, 1);
-        const Index whole = count / kChains * kChains;
-        for (Index first = 0; first < whole; first += kChains)
-            for (Index i = 0; i < kChains; ++i) products[i] *= numbers[first + i];
-        const double most = whole == 0 ? 1 : std::reduce(products, products + kChains, 1.0, std::multiplies());
+        constexpr Index kChains = 4, kStep = kChains * Wide::kLanes;
+        Wide::Vector chains[kChains] = {Wide::Splat(1), Wide::Splat(1), Wide::Splat(1), Wide::Splat(1)};
+        const Index whole = count / kStep * kStep;
+        for (Index first = 0; first < whole; first += kStep)
+            for (Index i = 0; i < kChains; ++i) chains[i] = chains[i] * LoadWide(numbers + first + i * Wide::kLanes);
+        HWY_ALIGN double lanes[Wide::kLanes];
+        Wide::Store((chains[0] * chains[1]) * (chains[2] * chains[3]), lanes);
+        const double most = std::reduce(lanes, lanes + Wide::kLanes, 1.0, std::multiplies());
         // One chain may overflow while another vanishes, where the numbers in their order do neither.
         const Index done = std::isnan(most) ? 0 : whole;
         return static_cast<T>(
@@ -149,13 +165,21 @@ struct Reductions {
     }
 
     static void ProductAcross(const T* numbers, const Index* offsets, Index count, T* results, Index width) {
-        double products[kMaxWidth];
+        constexpr Index kRows = 4;
+        HWY_ALIGN double products[kMaxWidth];
         std::fill_n(products, width, 1);
-        for (Index place = 0; place < count; ++place) {
-            const T* row = numbers + offsets[place];
-#pragma omp simd
-            for (Index i = 0; i < width; ++i) products[i] *= row[i];
+        const Index whole = width / Wide::kLanes * Wide::kLanes, rows = count / kRows * kRows;
+        for (Index place = 0; place < rows; place += kRows) {
+            const T* from[kRows];
+            for (Index row = 0; row < kRows; ++row) from[row] = numbers + offsets[place + row];
+            for (Index i = 0; i < whole; i += Wide::kLanes) {
+                Wide::Vector product = Wide::Load(products + i);
+                for (const T* row : from) product = product * LoadWide(row + i);
+                Wide::Store(product, products + i);
+            }
         }
+        for (Index place = whole < width ? 0 : rows; place < count; ++place)
+            for (Index i = place < rows ? whole : 0; i < width; ++i) products[i] *= numbers[offsets[place] + i];
         for (Index i = 0; i < width; ++i) results[i] = static_cast<T>(products[i]);
     }
 

@@ -20,7 +20,7 @@ namespace CNTK::backend::cpu::HWY_NAMESPACE {
 
 using ir::Scalar;
 
-constexpr Index kMostNumbers = kGroupVectors * kVectorBytes / sizeof(float);
+constexpr Index kMostNumbers = kMostGroupVectors * kVectorBytes / sizeof(float);
 
 // a to the power b, for floats that are positive and finite. Doubles keep the logarithm's rounding from growing with b.
 struct Powers {
@@ -89,7 +89,7 @@ struct Functions {
         if constexpr (Function == Erf) return S::Erf(x);
         if constexpr (Function == Sin) return hn::Sin(kTag, x);
         if constexpr (Function == Cos) return hn::Cos(kTag, x);
-        if constexpr (Function == Tan) return hn::Sin(kTag, x) / hn::Cos(kTag, x);
+        if constexpr (Function == Tan) return S::Tan(x);
         if constexpr (Function == Asin) return hn::Asin(kTag, x);
         if constexpr (Function == Acos) return hn::Acos(kTag, x);
         if constexpr (Function == Atan) return hn::Atan(kTag, x);

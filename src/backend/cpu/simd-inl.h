@@ -151,16 +151,16 @@ struct Simd {
         }
     }
 
-    /// For finite positive numbers. With x = 2^e m, and m within a factor √2 of 1, log m is 2 atanh((m - 1) / (m + 1)).
+    /// For finite positive numbers. With x = 2^e (1 + f), and 1 + f within a factor √2 of 1, the rest is a minimax fit.
     static HWY_INLINE Vector LogOfPositive(Vector x) {
         if constexpr (kHasOwnExp) {
             constexpr std::int32_t kHalfRootTwo = 0x3F3504F3;
             const hn::RebindToSigned<Tag> tag;
             const auto bits = hn::BitCast(tag, x), e = hn::ShiftRight<23>(bits - hn::Set(tag, kHalfRootTwo));
-            const Vector f = hn::BitCast(Tag(), bits - hn::ShiftLeft<23>(e)) - Splat(1), s = f / (f + Splat(2));
-            // 2s is f - fs, which keeps the quotient's rounding out of the leading term.
-            const Vector rest = hn::NegMulAdd(s * s, Polynomial(s * s, 2. / 3, 2. / 5, 2. / 7, 2. / 9), f);
-            return hn::MulAdd(hn::ConvertTo(Tag(), e), Splat(std::numbers::ln2_v<float>), hn::NegMulAdd(s, rest, f));
+            const Vector f = hn::BitCast(Tag(), bits - hn::ShiftLeft<23>(e)) - Splat(1);
+            const Vector rest = Polynomial(f, -0.5, 0.333333317, -0.25000821, 0.200012269, -0.166233572, 0.142017574,
+                                           -0.131601837, 0.127615825, -0.0763449999);
+            return hn::MulAdd(hn::ConvertTo(Tag(), e), Splat(std::numbers::ln2_v<float>), hn::MulAdd(f * f, rest, f));
         } else {
             return hn::Log(Tag(), x);
         }
@@ -178,6 +178,25 @@ struct Simd {
         const Vector sum = x + Splat(1), rounded = sum - Splat(1);
         const Vector correction = hn::IfThenElse(hn::Eq(rounded, x), Splat(1), x / rounded);
         return hn::IfThenElse(hn::Eq(rounded, Splat(0)), x, Log(sum) * correction);
+    }
+
+    /// For magnitudes up to some tens of thousands. The angle is r from n right angles, and tan r is a minimax fit.
+    static HWY_INLINE Vector Tan(Vector x) {
+        if constexpr (kHasOwnExp) {
+            constexpr float kShifter = 0x1.8p23F;
+            const Vector shifted = hn::MulAdd(hn::Abs(x), Splat(2 * std::numbers::inv_pi_v<float>), Splat(kShifter));
+            Vector r = hn::Abs(x);
+            for (const float part : {0x1.921fb6p0F, -0x1.777a5cp-25F, -0x1.ee59dap-50F})  // Of a right angle.
+                r = hn::NegMulAdd(shifted - Splat(kShifter), Splat(part), r);
+            const Vector rest =
+                Polynomial(r * r, 0.333331416, 0.133392029, 0.0533773424, 0.0245529989, 0.0029202591, 0.00950500758);
+            const Vector tangent = hn::MulAdd(r * r * r, rest, r);
+            const hn::RebindToSigned<Tag> bits;
+            const auto isOdd = hn::RebindMask(Tag(), hn::TestBit(hn::BitCast(bits, shifted), hn::Set(bits, 1)));
+            return hn::Xor(hn::IfThenElse(isOdd, Splat(-1) / tangent, tangent), hn::And(x, hn::SignBit(Tag())));
+        } else {
+            return hn::Sin(Tag(), x) / hn::Cos(Tag(), x);
+        }
     }
 
     /// As good as a float: a minimax fit of x P(x²) / Q(x²), up to where the function rounds to 1.

@@ -3,6 +3,8 @@
 #include "backend/cpu/winograd.h"
 
 #include "backend/cpu/gemm.h"
+#include "backend/cpu/gemm_loops.h"
+#include "backend/cpu/map_loops.h"
 #include "backend/cpu/scratch.h"
 #include "backend/cpu/winograd_loops.h"
 #include "core/platform/processor.h"
@@ -20,10 +22,12 @@ constexpr Index kMinTiles = 16, kWeightsPerTile = 1024;
 // Beyond this, the transformed filter comes from memory for every block.
 constexpr Index kMaxChannelsTimesMaps = Index{256} * 256;
 constexpr Index kTilesPerBlock = 24, kFewTiles = 96;
+// Fetching a weight from memory takes as long as multiplying it by so many tiles.
+constexpr Index kTilesToHideMemory = 36;
 
 Index Padded(Index channels) { return DivideUp(channels, kVectorFloats) * kVectorFloats; }
 Index ChannelsOf(const Tensor& images) { return images.sizes[2]; }
-Index OutputSide(Index window) { return kPoints + 1 - window; }
+Index OutputSide(Index points, Index window) { return points + 1 - window; }
 Index TileCount(const Tensor& images, Index side) {
     return DivideUp(images.sizes[0], side) * DivideUp(images.sizes[1], side) * images.sizes[3];
 }
@@ -32,36 +36,41 @@ Index TileCount(const Tensor& images, Index side) {
 class PlaneMatrices {
 public:
     // The extra vector keeps the planes from competing for the same sets of the cache.
-    PlaneMatrices(float* data, Index channels, Index columns)
-        : m_rows(Padded(channels)), m_stride(m_rows * columns + kVectorFloats), m_data(data) {}
-    static Index SizeFor(Index channels, Index columns) { return PlaneMatrices(nullptr, channels, columns).Size(); }
+    PlaneMatrices(Index planes, Index channels, Index columns)
+        : m_planes(planes), m_rows(Padded(channels)), m_stride(m_rows * columns + kVectorFloats) {}
 
     Index Rows() const { return m_rows; }
-    Index Size() const { return kPlanes * m_stride; }
+    Index Size() const { return m_planes * m_stride; }
+    Index Stride() const { return m_stride; }
+    bool OutgrowCache() const { return Size() * Index{sizeof(float)} > platform::CacheBytes(); }
     float* Data() const { return m_data; }
     Planes Column(Index column) const { return {m_data + column * m_rows, m_stride}; }
     Matrix<float> operator[](Index plane) const { return {m_data + plane * m_stride, 1, m_rows}; }
 
-    PlaneMatrices From(Index column) const { return Moved(column * m_rows); }
-    PlaneMatrices Copy(Index number) const { return Moved(number * Size()); }
+    PlaneMatrices At(float* data) const {
+        PlaneMatrices placed = *this;
+        placed.m_data = data;
+        return placed;
+    }
+    PlaneMatrices From(Index column) const { return At(m_data + column * m_rows); }
+    PlaneMatrices Narrowed(Index channels) const {
+        PlaneMatrices narrowed = *this;
+        narrowed.m_rows = Padded(channels);
+        return narrowed;
+    }
+    PlaneMatrices Copy(Index number) const { return At(m_data + number * Size()); }
 
 private:
-    PlaneMatrices Moved(Index distance) const {
-        PlaneMatrices moved = *this;
-        moved.m_data += distance;
-        return moved;
-    }
-
-    Index m_rows, m_stride;
-    float* m_data;
+    Index m_planes, m_rows, m_stride;
+    float* m_data = nullptr;
 };
 
 // Fetches a run of memory in as many parts as there are planes. The transforms wait for memory, and the products do
 // not.
 class Prefetch {
 public:
-    Prefetch(const float* begin, const float* end)
-        : m_next(begin), m_lines(DivideUp(end - begin, kPlanes * kVectorFloats)) {}
+    Prefetch(const float* begin, const float* end, Index planes)
+        : m_next(begin), m_lines(DivideUp(end - begin, planes * kVectorFloats)) {}
 
     void NextPart() {
         for (Index line = 0; line < m_lines; ++line, m_next += kVectorFloats) __builtin_prefetch(m_next, 0, 2);
@@ -75,9 +84,9 @@ private:
 // A forward convolution from one batch of images to another.
 struct Tiling {
     const Tensor &input, &output;
-    Index window, paddingX, paddingY;
-    const WinogradLoops& loops = BestWinogradLoops();
-    Index side = OutputSide(window), tiles = TileCount(output, side);
+    Index points, window, paddingX, paddingY;
+    const WinogradLoops& loops = BestWinogradLoops(points);
+    Index planeCount = points * points, side = OutputSide(points, window), tiles = TileCount(output, side);
 
     // Calls `transform` for each of some tiles, in the input or in the output.
     void Transform(WinogradLoops::Transform transform, const Tensor& images, Range block,
@@ -123,21 +132,30 @@ struct Tiling {
         const auto start = [&](Index tile) {
             return images.As<float>() + images.Count() / rows * std::min(rows, DivideUp(tile, across));
         };
-        return {start(block.begin), start(block.end)};
+        const bool isCached = images.Count() * Index{sizeof(float)} <= kCachedTensorBytes;
+        return {start(block.begin), start(isCached ? block.begin : block.end), planeCount};
     }
 
     // Equally many for each thread, which then gets the same pixels as in the maps before and after.
     Index Blocks(int threads) const { return std::min(DivideUp(tiles, kTilesPerBlock * threads) * threads, tiles); }
+
+    // If there are enough, the tiles come in as many as the widest micro-kernel takes.
+    Range Block(Index number, Index blocks) const {
+        const Index unit = tiles >= blocks * kFlatTileColumns ? kFlatTileColumns : 1;
+        const Range units = PartOf(DivideUp(tiles, unit), number, blocks);
+        return {std::min(tiles, units.begin * unit), std::min(tiles, units.end * unit)};
+    }
 };
 
-// The planes of one block of tiles.
-struct BlockPlanes {
-    explicit BlockPlanes(const Tensor& images)
-        : scratch(PlaneMatrices::SizeFor(ChannelsOf(images), kTilesPerBlock)),
-          planes(scratch.Data(), ChannelsOf(images), kTilesPerBlock) {}
+// Planes with memory of their own.
+struct ScratchPlanes {
+    ScratchPlanes(const Tiling& tiling, const Tensor& images, Index columns, Index copies = 1)
+        : planes(tiling.planeCount, ChannelsOf(images), columns), scratch(planes.Size() * copies) {
+        planes = planes.At(scratch.Data());
+    }
 
-    Scratch<float> scratch;
     PlaneMatrices planes;
+    Scratch<float> scratch;
 };
 
 // Presents the filter's weights from one input channel as a tile of pixels whose channels are the output's.
@@ -170,7 +188,7 @@ private:
 
 void TransformFilter(const Tiling& tiling, const Tensor& filter, bool isFlipped, const PlaneMatrices& planes,
                      int threads) {
-    ParallelFor(ChannelsOf(tiling.input), kPlanes * planes.Rows(), threads, [&](Index channel) {
+    ParallelFor(ChannelsOf(tiling.input), tiling.planeCount * planes.Rows(), threads, [&](Index channel) {
         const FilterTile weights(filter, isFlipped, channel);
         weights.ForEachWeight([](float weight, float& pixel) { pixel = weight; });
         tiling.loops.toPlanes[tiling.window](weights.AsTile(), planes.Column(channel));
@@ -178,19 +196,25 @@ void TransformFilter(const Tiling& tiling, const Tensor& filter, bool isFlipped,
 }
 
 void Convolve(const Tiling& tiling, const PlaneMatrices& filter, const Epilogue& epilogue, int threads) {
-    const Index blocks = tiling.Blocks(threads), channels = ChannelsOf(tiling.input);
-    ParallelFor(blocks, kPlanes * kTilesPerBlock * channels, threads, [&](Index number) {
-        const Range block = PartOf(tiling.tiles, number, blocks);
-        const BlockPlanes input(tiling.input), output(tiling.output);
-        const PlaneMatrices &x = input.planes, &y = output.planes;
+    const Index blocks = tiling.Blocks(threads), channels = ChannelsOf(tiling.input), maps = ChannelsOf(tiling.output);
+    ParallelFor(blocks, tiling.planeCount * kTilesPerBlock * channels, threads, [&](Index number) {
+        const Range block = tiling.Block(number, blocks);
+        // A plane of y takes the place of the plane of x before it, whose lines the cache still has.
+        const PlaneMatrices room(tiling.planeCount + 1, std::max(channels, maps), tiling.Block(0, blocks).Size());
+        const Scratch<float> scratch(room.Size());
+        const PlaneMatrices x = room.At(scratch.Data() + room.Stride()).Narrowed(channels),
+                            y = room.At(scratch.Data()).Narrowed(maps);
         tiling.Transform(tiling.loops.inputToPlanes, tiling.input, block, x);
-        Prefetch nextInput = tiling.PixelsOf(tiling.input, PartOf(tiling.tiles, number + 1, blocks));
+        Prefetch nextInput = tiling.PixelsOf(tiling.input, tiling.Block(number + 1, blocks));
         Prefetch result = tiling.PixelsOf(tiling.output, block);
-        for (Index plane = 0; plane < kPlanes; ++plane) {
+        Gemm<float> product{y.Rows(), block.Size(), channels};
+        for (Index plane = 0; plane < tiling.planeCount; ++plane) {
             nextInput.NextPart();
             result.NextPart();
-            MultiplyInCache<float>(
-                {y.Rows(), block.Size(), channels, filter[plane].Const(), x[plane].Const(), y[plane]});
+            product.a = filter[plane].Const();
+            product.b = x[plane].Const();
+            product.c = y[plane];
+            MultiplyInCache(product);
         }
         tiling.Transform(tiling.loops.fromPlanes[tiling.side], tiling.output, block, y);
         if (epilogue) tiling.Finish(epilogue, block);
@@ -200,17 +224,16 @@ void Convolve(const Tiling& tiling, const PlaneMatrices& filter, const Epilogue&
 // With few tiles, reading the filter takes the time. So the threads cut the planes, and each reads only its own.
 void ConvolveByPlanes(const Tiling& tiling, const PlaneMatrices& filter, const Epilogue& epilogue, int threads) {
     const Index channels = ChannelsOf(tiling.input), maps = ChannelsOf(tiling.output);
-    const Scratch<float> input(PlaneMatrices::SizeFor(channels, tiling.tiles)),
-        output(PlaneMatrices::SizeFor(maps, tiling.tiles));
-    const PlaneMatrices x(input.Data(), channels, tiling.tiles), y(output.Data(), maps, tiling.tiles);
-    ParallelRanges(tiling.tiles, kPlanes * channels, threads, [&](Range block) {
+    const ScratchPlanes input(tiling, tiling.input, tiling.tiles), output(tiling, tiling.output, tiling.tiles);
+    const PlaneMatrices &x = input.planes, &y = output.planes;
+    ParallelRanges(tiling.tiles, tiling.planeCount * channels, threads, [&](Range block) {
         tiling.Transform(tiling.loops.inputToPlanes, tiling.input, block, x.From(block.begin));
     });
-    ParallelFor(kPlanes, channels * maps, threads, [&](Index plane) {
+    ParallelFor(tiling.planeCount, channels * maps, threads, [&](Index plane) {
         MultiplyInPanels<float>({y.Rows(), tiling.tiles, channels, filter[plane].Const(), x[plane].Const(), y[plane]},
                                 1);
     });
-    ParallelRanges(tiling.tiles, kPlanes * maps, threads, [&](Range block) {
+    ParallelRanges(tiling.tiles, tiling.planeCount * maps, threads, [&](Range block) {
         tiling.Transform(tiling.loops.fromPlanes[tiling.side], tiling.output, block, y.From(block.begin));
         if (epilogue) tiling.Finish(epilogue, block);
     });
@@ -220,20 +243,20 @@ void ConvolveByPlanes(const Tiling& tiling, const PlaneMatrices& filter, const E
 void FindFilterGradient(const Tiling& tiling, const Tensor& gradient, int threads) {
     const Index blocks = tiling.Blocks(threads), channels = ChannelsOf(tiling.input);
     const Index pieces = std::min<Index>(threads, blocks);
-    const Scratch<float> scratch(PlaneMatrices::SizeFor(ChannelsOf(tiling.output), channels) * pieces);
-    const PlaneMatrices sums(scratch.Data(), ChannelsOf(tiling.output), channels);
+    const ScratchPlanes all(tiling, tiling.output, channels, pieces);
+    const PlaneMatrices& sums = all.planes;
     RunPieces(pieces, threads, [&](Index piece) {
-        const BlockPlanes input(tiling.input), output(tiling.output);
+        const ScratchPlanes input(tiling, tiling.input, kTilesPerBlock), output(tiling, tiling.output, kTilesPerBlock);
         const PlaneMatrices &x = input.planes, &dy = output.planes, sum = sums.Copy(piece);
         std::fill_n(sum.Data(), sum.Size(), 0);
         const Range own = PartOf(blocks, piece, pieces);
         for (Index number = own.begin; number < own.end; ++number) {
-            const Range block = PartOf(tiling.tiles, number, blocks);
+            const Range block = tiling.Block(number, blocks);
             tiling.Transform(tiling.loops.inputToPlanes, tiling.input, block, x);
             tiling.Transform(tiling.loops.toPlanes[tiling.side], tiling.output, block, dy);
-            const Range next = PartOf(tiling.tiles, number + 1, blocks);
+            const Range next = tiling.Block(number + 1, blocks);
             Prefetch nextInput = tiling.PixelsOf(tiling.input, next), nextOutput = tiling.PixelsOf(tiling.output, next);
-            for (Index plane = 0; plane < kPlanes; ++plane) {
+            for (Index plane = 0; plane < tiling.planeCount; ++plane) {
                 nextInput.NextPart();
                 nextOutput.NextPart();
                 MultiplyInCache<float>({sum.Rows(), channels, block.Size(), dy[plane].Const(),
@@ -241,9 +264,9 @@ void FindFilterGradient(const Tiling& tiling, const Tensor& gradient, int thread
             }
         }
     });
-    ParallelFor(channels, kPlanes * sums.Rows(), threads, [&](Index channel) {
+    ParallelFor(channels, tiling.planeCount * sums.Rows(), threads, [&](Index channel) {
         for (Index piece = 1; piece < pieces; ++piece)
-            for (Index plane = 0; plane < kPlanes; ++plane) {
+            for (Index plane = 0; plane < tiling.planeCount; ++plane) {
                 float* total = &sums[plane](0, channel);
                 std::transform(total, total + sums.Rows(), &sums.Copy(piece)[plane](0, channel), total, std::plus());
             }
@@ -255,7 +278,18 @@ void FindFilterGradient(const Tiling& tiling, const Tensor& gradient, int thread
 
 }  // namespace
 
-bool WinogradConvolution::Suits(const Launch& launch, const Geometry& geometry) const {
+bool WinogradConvolution::Repays(const ConvolutionTensors& tensors, Index points) const {
+    const Index window = tensors.w.sizes[0], tiles = TileCount(tensors.y, OutputSide(points, window));
+    const bool halvesTheWork = 2 * tiles * points * points <= tensors.y.Count() / tensors.Maps() * window * window;
+    // In training, each step transforms the filter anew.
+    const bool repaysFilter =
+        tiles >= std::max(kMinTiles, m_isTrained ? tensors.Channels() * tensors.Maps() / kWeightsPerTile : 0);
+    // Small tiles take more transforming for each pixel.
+    const Index least = points == kManyPoints ? kVectorFloats : 3 * kVectorFloats;
+    return halvesTheWork && repaysFilter && std::min(tensors.Channels(), tensors.Maps()) >= least;
+}
+
+bool WinogradConvolution::Plan(const Launch& launch, const Geometry& geometry) {
     const auto isSquare = [](const std::vector<Index>& sizes, Index side) {
         return sizes.size() == 2 && sizes[0] == side && sizes[1] == side;
     };
@@ -263,33 +297,35 @@ bool WinogradConvolution::Suits(const Launch& launch, const Geometry& geometry) 
     if (!isSquare(geometry.window, 3) && !isSquare(geometry.window, 5)) return false;
 
     const ConvolutionTensors tensors = ConvolutionTensors::Of(m_op, launch);
-    const Index window = geometry.window[0], tiles = TileCount(tensors.y, OutputSide(window));
-    const bool halvesTheWork = 2 * tiles * kPlanes <= tensors.y.Count() / tensors.Maps() * window * window;
-    // In training, each step transforms the filter anew.
-    const bool repaysFilter =
-        tiles >= std::max(kMinTiles, m_isTrained ? tensors.Channels() * tensors.Maps() / kWeightsPerTile : 0);
-    return halvesTheWork && repaysFilter && std::min(tensors.Channels(), tensors.Maps()) >= kVectorFloats &&
-           tensors.Channels() * tensors.Maps() <= kMaxChannelsTimesMaps;
+    if (tensors.Channels() * tensors.Maps() > kMaxChannelsTimesMaps) return false;
+    const auto costOf = [&](Index points) {
+        const bool isFar = PlaneMatrices(points * points, tensors.Maps(), tensors.Channels()).OutgrowCache();
+        return points * points *
+               std::max(TileCount(tensors.y, OutputSide(points, geometry.window[0])), isFar ? kTilesToHideMemory : 0);
+    };
+    const bool takesMany = Repays(tensors, kManyPoints),
+               takesFew = geometry.window[0] < kFewPoints && Repays(tensors, kFewPoints);
+    m_points = takesFew && (!takesMany || costOf(kFewPoints) < costOf(kManyPoints)) ? kFewPoints : kManyPoints;
+    return takesMany || takesFew;
 }
 
 void WinogradConvolution::Run(const Launch& launch, const Geometry& geometry, const Epilogue& epilogue) {
     const auto [x, w, y] = ConvolutionTensors::Of(m_op, launch);
     const Index window = geometry.window[0];
     const bool isFlipped = m_op.direction == Direction::Data;
-    const Tiling tiling = isFlipped
-                              ? Tiling{y, x, window, window - 1 - geometry.padding[0], window - 1 - geometry.padding[1]}
-                              : Tiling{x, y, window, geometry.padding[0], geometry.padding[1]};
+    const Tiling tiling =
+        isFlipped ? Tiling{y, x, m_points, window, window - 1 - geometry.padding[0], window - 1 - geometry.padding[1]}
+                  : Tiling{x, y, m_points, window, geometry.padding[0], geometry.padding[1]};
     if (m_op.direction == Direction::Filter) return FindFilterGradient(tiling, w, launch.threads);
 
     const Index maps = ChannelsOf(tiling.output), channels = ChannelsOf(tiling.input);
     m_filter.Select(std::array{DerivedWeights::Source{w.data, w.version}},
-                    std::array<Index, 4>{window, channels, maps, isFlipped ? 1 : 0});
-    float* planes = m_filter.Get<float>(PlaneMatrices::SizeFor(maps, channels), [&](float* fresh) {
-        TransformFilter(tiling, w, isFlipped, {fresh, maps, channels}, launch.threads);
-    });
-    const bool isFilterLarge = PlaneMatrices::SizeFor(maps, channels) * Index{sizeof(float)} > platform::CacheBytes();
-    const auto convolve = isFilterLarge && tiling.tiles <= kFewTiles ? &ConvolveByPlanes : &Convolve;
-    convolve(tiling, {planes, maps, channels}, epilogue, launch.threads);
+                    std::array<Index, 5>{m_points, window, channels, maps, isFlipped ? 1 : 0});
+    const PlaneMatrices form(tiling.planeCount, maps, channels);
+    float* planes = m_filter.Get<float>(
+        form.Size(), [&](float* fresh) { TransformFilter(tiling, w, isFlipped, form.At(fresh), launch.threads); });
+    const auto convolve = form.OutgrowCache() && tiling.tiles <= kFewTiles ? &ConvolveByPlanes : &Convolve;
+    convolve(tiling, form.At(planes), epilogue, launch.threads);
 }
 
 }  // namespace CNTK::backend::cpu

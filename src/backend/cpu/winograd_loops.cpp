@@ -1,6 +1,6 @@
-// A row of a filter, or of outputs, is read as a polynomial and evaluated at 0, a, -a, b, -b and infinity. The inputs'
-// transform is the transpose of interpolation through those points. Tiles are transformed along one axis, then the
-// other.
+// A row of a filter, or of outputs, is read as a polynomial and evaluated at 0, a, -a, perhaps b and -b, and infinity.
+// The inputs' transform is the transpose of interpolation through those points. Tiles are transformed along one axis,
+// then the other.
 #include "backend/cpu/winograd_loops.h"
 
 #include "backend/cpu/simd_targets.h"
@@ -26,16 +26,17 @@ constexpr float Power(float base, Index exponent) { return exponent == 0 ? 1 : b
 HWY_INLINE Vector AddTimes(Vector sum, float factor, Vector term) { return hn::MulAdd(S::Splat(factor), term, sum); }
 
 // Interpolation's denominators. Filters, whose sides are odd, take them on, since they are transformed only once.
-template <Index Side>
+template <Index Points, Index Side>
 HWY_INLINE Vector Weighted(Vector value, Index point) {
     constexpr float kAtA = 2 * kA * kA * (kA * kA - kB * kB), kAtB = 2 * kB * kB * (kB * kB - kA * kA);
-    constexpr std::array<float, kPoints> kDenominators = {Power(kA * kB, 2), kAtA, kAtA, kAtB, kAtB, 1};
-    return Side % 2 == 0 ? value : value * S::Splat(1 / kDenominators[point]);
+    constexpr std::array<float, kManyPoints> kOfMany = {Power(kA * kB, 2), kAtA, kAtA, kAtB, kAtB, 1},
+                                             kOfFew = {-kA * kA, 2 * kA * kA, 2 * kA * kA, 1};
+    return Side % 2 == 0 ? value : value * S::Splat(1 / (Points == kManyPoints ? kOfMany : kOfFew)[point]);
 }
 
-template <Index Side>
+template <Index Points, Index Side>
 struct Evaluation {
-    static constexpr Index kFrom = Side, kTo = kPoints;
+    static constexpr Index kFrom = Side, kTo = Points;
 
     static HWY_INLINE void AtPair(float point, const Vector* from, Vector* to) {
         Vector even = from[0], odd = from[1];
@@ -48,37 +49,52 @@ struct Evaluation {
     static HWY_INLINE void Apply(const Vector* from, Vector* to) {
         to[0] = from[0];
         AtPair(kA, from, to + 1);
-        AtPair(kB, from, to + 3);
-        to[5] = from[Side - 1];
-        for (Index point = 0; point < kPoints; ++point) to[point] = Weighted<Side>(to[point], point);
+        if constexpr (Points == kManyPoints) AtPair(kB, from, to + 3);
+        to[Points - 1] = from[Side - 1];
+        for (Index point = 0; point < Points; ++point) to[point] = Weighted<Points, Side>(to[point], point);
     }
 };
 
-template <Index Side>
+template <Index Points, Index Side>
 struct TransposedEvaluation {
-    static constexpr Index kFrom = kPoints, kTo = Side;
+    static constexpr Index kFrom = Points, kTo = Side;
+
+    // The even and the odd part.
+    static HWY_INLINE std::array<Vector, 2> OfPair(const Vector* from, Index first) {
+        return {Weighted<Points, Side>(from[first] + from[first + 1], first),
+                Weighted<Points, Side>(from[first] - from[first + 1], first)};
+    }
 
     static HWY_INLINE void Apply(const Vector* from, Vector* to) {
-        const Vector atA[2] = {Weighted<Side>(from[1] + from[2], 1), Weighted<Side>(from[1] - from[2], 1)};
-        const Vector atB[2] = {Weighted<Side>(from[3] + from[4], 3), Weighted<Side>(from[3] - from[4], 3)};
-        to[0] = Weighted<Side>(from[0], 0) + atA[0] + atB[0];
-        for (Index i = 1; i < Side - 1; ++i)
-            to[i] = AddTimes(atA[i % 2] * S::Splat(Power(kA, i)), Power(kB, i), atB[i % 2]);
         constexpr Index kLast = Side - 1;
-        to[kLast] = AddTimes(AddTimes(from[5], Power(kA, kLast), atA[kLast % 2]), Power(kB, kLast), atB[kLast % 2]);
+        const std::array<Vector, 2> atA = OfPair(from, 1);
+        to[0] = Weighted<Points, Side>(from[0], 0) + atA[0];
+        for (Index i = 1; i < kLast; ++i) to[i] = atA[i % 2] * S::Splat(Power(kA, i));
+        to[kLast] = AddTimes(from[Points - 1], Power(kA, kLast), atA[kLast % 2]);
+        if constexpr (Points == kManyPoints) {
+            const std::array<Vector, 2> atB = OfPair(from, 3);
+            for (Index i = 0; i < Side; ++i) to[i] = AddTimes(to[i], Power(kB, i), atB[i % 2]);
+        }
     }
 };
 
+template <Index Points>
 struct TransposedInterpolation {
-    static constexpr Index kFrom = kPoints, kTo = kPoints;
+    static constexpr Index kFrom = Points, kTo = Points;
 
     static HWY_INLINE Vector AtEnd(const Vector* from) {
-        return AddTimes(AddTimes(from[4], -kA * kA - kB * kB, from[2]), Power(kA * kB, 2), from[0]);
+        if constexpr (Points == kManyPoints)
+            return AddTimes(AddTimes(from[4], -kA * kA - kB * kB, from[2]), Power(kA * kB, 2), from[0]);
+        else
+            return AddTimes(from[2], -kA * kA, from[0]);
     }
 
-    static HWY_INLINE void AtPair(float point, float other, const Vector* from, Vector* to) {
-        const Vector even = AddTimes(from[4], -other * other, from[2]),
-                     odd = AddTimes(from[3], -other * other, from[1]);
+    static HWY_INLINE void AtPair(float point, [[maybe_unused]] float other, const Vector* from, Vector* to) {
+        Vector even = from[2], odd = from[1];
+        if constexpr (Points == kManyPoints) {
+            even = AddTimes(from[4], -other * other, even);
+            odd = AddTimes(from[3], -other * other, odd);
+        }
         to[0] = AddTimes(even, point, odd);
         to[1] = AddTimes(even, -point, odd);
     }
@@ -86,8 +102,8 @@ struct TransposedInterpolation {
     static HWY_INLINE void Apply(const Vector* from, Vector* to) {
         to[0] = AtEnd(from);
         AtPair(kA, kB, from, to + 1);
-        AtPair(kB, kA, from, to + 3);
-        to[5] = AtEnd(from + 1);
+        if constexpr (Points == kManyPoints) AtPair(kB, kA, from, to + 3);
+        to[Points - 1] = AtEnd(from + 1);
     }
 };
 
@@ -111,11 +127,12 @@ struct PixelCells {
     }
 };
 
+template <Index Points>
 struct PlaneCells {
     Planes planes;
     Index channel;
 
-    HWY_INLINE float* At(Index x, Index y) const { return planes.first + (y * kPoints + x) * planes.stride + channel; }
+    HWY_INLINE float* At(Index x, Index y) const { return planes.first + (y * Points + x) * planes.stride + channel; }
     HWY_INLINE Vector Load(Index x, Index y) const { return S::Load(At(x, y)); }
     HWY_INLINE void Store(Vector value, Index x, Index y) const { S::Store(value, At(x, y)); }
 };
@@ -141,20 +158,25 @@ HWY_INLINE void AlongBothAxes(const From from, const To to) {
 template <typename Rule>
 void ToPlanes(const ImageTile& tile, const Planes& planes) {
     for (Index channel = 0; channel < tile.channels; channel += S::kLanes)
-        AlongBothAxes<Rule>(PixelCells{tile, channel}, PlaneCells{planes, channel});
+        AlongBothAxes<Rule>(PixelCells{tile, channel}, PlaneCells<Rule::kTo>{planes, channel});
 }
 
-template <Index Side>
+template <Index Points, Index Side>
 void FromPlanes(const ImageTile& tile, const Planes& planes) {
     for (Index channel = 0; channel < tile.channels; channel += S::kLanes)
-        AlongBothAxes<TransposedEvaluation<Side>>(PlaneCells{planes, channel}, PixelCells{tile, channel});
+        AlongBothAxes<TransposedEvaluation<Points, Side>>(PlaneCells<Points>{planes, channel},
+                                                          PixelCells{tile, channel});
 }
 
-WinogradLoops AllWinogradLoops() {
-    return {&ToPlanes<TransposedInterpolation>,
-            {nullptr, nullptr, &ToPlanes<Evaluation<2>>, &ToPlanes<Evaluation<3>>, &ToPlanes<Evaluation<4>>,
-             &ToPlanes<Evaluation<5>>},
-            {nullptr, nullptr, &FromPlanes<2>, &FromPlanes<3>, &FromPlanes<4>, &FromPlanes<5>}};
+template <Index Points, Index... Sides>
+WinogradLoops LoopsFor() {
+    return {&ToPlanes<TransposedInterpolation<Points>>,
+            {nullptr, nullptr, &ToPlanes<Evaluation<Points, Sides>>...},
+            {nullptr, nullptr, &FromPlanes<Points, Sides>...}};
+}
+
+std::array<WinogradLoops, 2> AllWinogradLoops() {
+    return {LoopsFor<kFewPoints, 2, 3>(), LoopsFor<kManyPoints, 2, 3, 4, 5>()};
 }
 
 }  // namespace CNTK::backend::cpu::HWY_NAMESPACE
@@ -165,8 +187,8 @@ namespace CNTK::backend::cpu {
 
 HWY_EXPORT(AllWinogradLoops);
 
-const WinogradLoops& BestWinogradLoops() {
-    return detail::Immortal([] { return HWY_DYNAMIC_DISPATCH(AllWinogradLoops)(); });
+const WinogradLoops& BestWinogradLoops(ir::Index points) {
+    return detail::Immortal([] { return HWY_DYNAMIC_DISPATCH(AllWinogradLoops)(); })[points == kManyPoints ? 1 : 0];
 }
 
 }  // namespace CNTK::backend::cpu

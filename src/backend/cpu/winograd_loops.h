@@ -7,8 +7,9 @@
 
 namespace CNTK::backend::cpu {
 
-/// A tile of pixels is represented by its values at 6 by 6 points. In each resulting plane, convolution is a product.
-constexpr ir::Index kPoints = 6, kPlanes = kPoints * kPoints;
+/// A tile of pixels is represented by its values at 6 by 6 points, or at 4 by 4. In each resulting plane, convolution
+/// is a product.
+constexpr ir::Index kManyPoints = 6, kFewPoints = 4;
 
 /// A tile in a channels-last image. Its pixels outside the image read as zero, and are not written.
 struct ImageTile {
@@ -29,9 +30,9 @@ struct WinogradLoops {
     using Transform = void (*)(const ImageTile&, const Planes&);
 
     Transform inputToPlanes;
-    std::array<Transform, kPoints> toPlanes, fromPlanes;
+    std::array<Transform, kManyPoints> toPlanes, fromPlanes;
 };
 
-const WinogradLoops& BestWinogradLoops();
+const WinogradLoops& BestWinogradLoops(ir::Index points);
 
 }  // namespace CNTK::backend::cpu
