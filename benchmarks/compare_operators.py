@@ -15,6 +15,7 @@ from operator_cases import LENGTHS, SIZES, Case, cases
 import cntk as C
 
 LEAST_RATIO, MEAN_RATIO = 0.7, 1.3
+TURNS = 7
 
 
 def save(case: Case, path: Path) -> None:
@@ -24,7 +25,7 @@ def save(case: Case, path: Path) -> None:
 
 def their_call(case: Case, direction: str) -> Callable[[], object]:
     steps = (sum(LENGTHS),) if case.takes_sequences else ()
-    operands = [torch.empty(steps + shape).uniform_(0.1, 0.9) for shape in case.shapes]
+    operands = [torch.empty(steps + shape).uniform_(case.least, 0.9) for shape in case.shapes]
     if direction == "forward":
         return lambda: case.theirs(*operands)
 
@@ -48,14 +49,24 @@ def microseconds(call: Callable[[], object], seconds: float) -> float:
     return statistics.median_low(times)
 
 
+def wait_until_idle() -> None:
+    """PyTorch's threads spin for many milliseconds after a call, and would take a core from ours."""
+    nap = 0.002
+    while True:
+        before = time.process_time()
+        time.sleep(nap)
+        if time.process_time() - before < nap / 4:
+            return
+
+
 def in_turns(
     timer: "subprocess.Popen[str]", request: str, theirs: Callable[[], object], seconds: float
 ) -> tuple[float, float]:
-    """Each side's best of three turns, in microseconds."""
+    """Each side's best turn, in microseconds."""
     assert timer.stdin and timer.stdout
     turns = []
-    for _ in range(3):
-        time.sleep(seconds)  # Until PyTorch's threads have stopped spinning.
+    for _ in range(TURNS):
+        wait_until_idle()
         print(request, file=timer.stdin, flush=True)
         turns.append((float(timer.stdout.readline()), microseconds(theirs, seconds)))
     return min(ours for ours, _ in turns), min(peer for _, peer in turns)
@@ -65,7 +76,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("timer", type=Path, help="the built operator_timer, which scripts/benchmark-operators supplies")
     parser.add_argument("names", nargs="*", metavar="NAME", help="only the cases whose names begin so")
-    parser.add_argument("--seconds", type=float, default=0.01, help="length of a turn (default: %(default)s)")
+    parser.add_argument("--seconds", type=float, default=0.005, help="length of a turn (default: %(default)s)")
     options = parser.parse_intermixed_args()
     torch.set_flush_denormal(True)
     chosen = [
@@ -87,7 +98,10 @@ def main() -> int:
             save(case, path := Path(folder, f"{number}.model"))
             for direction in ("forward", "backward") if case.has_gradient else ("forward",):
                 ours, peer = in_turns(
-                    timer, f"{direction} {options.seconds} {path}", their_call(case, direction), options.seconds
+                    timer,
+                    f"{direction} {options.seconds} {case.least} {path}",
+                    their_call(case, direction),
+                    options.seconds,
                 )
                 ratios[f"{case.name} {size} {direction}"] = peer / ours
                 print(f"{case.name:28} {size} {direction:9} {ours:9.1f} {peer:9.1f} {peer / ours:6.2f}", flush=True)

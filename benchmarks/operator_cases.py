@@ -27,6 +27,8 @@ class Case:
     shapes: tuple[Shape, ...]
     has_gradient: bool = True
     takes_sequences: bool = False
+    #: Arguments are drawn from here up to 0.9. Every function is defined for these.
+    least: float = 0.1
 
 
 UNARY: dict[str, Build] = {
@@ -45,6 +47,8 @@ UNARY: dict[str, Build] = {
         *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "atanh"),
     )
 }
+#: On positive numbers alone, these would have nothing to do.
+RECTIFIERS = ("abs", "relu", "leaky_relu", "elu", "selu")
 BINARY: dict[str, Build] = {
     "plus": torch.add,
     "minus": torch.sub,
@@ -73,7 +77,7 @@ REDUCTIONS: dict[str, Build] = {
 def elementwise(shape: Shape) -> Iterator[Case]:
     one, two = (shape,), (shape, shape)
     for name, theirs in UNARY.items():
-        yield Case(name, getattr(C, name), theirs, one)
+        yield Case(name, getattr(C, name), theirs, one, least=-0.9 if name in RECTIFIERS else Case.least)
     for name in ("floor", "ceil", "round"):
         yield Case(name, getattr(C, name), getattr(torch, name), one, has_gradient=False)
     for name, theirs in BINARY.items():

@@ -1,7 +1,7 @@
 // Times model files for compare_operators.py, which would otherwise measure Python as much as the operator.
 //
-// Each line of input is `forward|backward SECONDS PATH`, and is answered with the median microseconds of a call.
-// Backward means Forward and then Backward, to all the arguments.
+// Each line of input is `forward|backward SECONDS LEAST PATH`, and is answered with the median microseconds of a call.
+// Backward means Forward and then Backward, to all the arguments. Their numbers are drawn from LEAST up to 0.9.
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
@@ -19,11 +19,11 @@ using Values = std::unordered_map<Variable, ValuePtr>;
 // As in operator_cases.py.
 constexpr size_t kSequences = 16, kStepsEach = 8;
 
-// Numbers that every function is defined for. Sequence i has 1 + i kStepsEach steps.
-ValuePtr RandomValue(const Variable& variable) {
+// Sequence i has 1 + i kStepsEach steps.
+ValuePtr RandomValue(const Variable& variable, float least) {
     const DeviceDescriptor cpu = DeviceDescriptor::CPUDevice();
     std::mt19937 random(static_cast<unsigned>(Internal::NewUniqueId()));
-    std::uniform_real_distribution<float> uniform(0.1F, 0.9F);
+    std::uniform_real_distribution<float> uniform(least, 0.9F);
     const auto draw = [&](size_t samples) {
         std::vector<float> numbers(samples * variable.Shape().TotalSize());
         std::ranges::generate(numbers, [&] { return uniform(random); });
@@ -37,8 +37,8 @@ ValuePtr RandomValue(const Variable& variable) {
 
 class Operator {
 public:
-    explicit Operator(const std::filesystem::path& path) : m_function(Function::Load(path.wstring())) {
-        for (const Variable& argument : m_function->Arguments()) m_arguments[argument] = RandomValue(argument);
+    Operator(const std::filesystem::path& path, float least) : m_function(Function::Load(path.wstring())) {
+        for (const Variable& argument : m_function->Arguments()) m_arguments[argument] = RandomValue(argument, least);
     }
 
     ValuePtr Forward() const {
@@ -82,9 +82,10 @@ int main() try {
     CNTK::DeviceDescriptor::TrySetDefaultDevice(CNTK::DeviceDescriptor::CPUDevice());
     std::unique_ptr<benchmark::Operator> op;
     double seconds = 0;
-    for (std::string direction, path, loaded; std::getline(std::cin >> direction >> seconds >> std::ws, path);
+    float least = 0;
+    for (std::string direction, path, loaded; std::getline(std::cin >> direction >> seconds >> least >> std::ws, path);
          loaded = path) {
-        if (path != loaded) op = std::make_unique<benchmark::Operator>(path);
+        if (path != loaded) op = std::make_unique<benchmark::Operator>(path, least);
         std::cout << benchmark::Microseconds(*op, direction == "backward", seconds) << '\n' << std::flush;
     }
     return 0;
