@@ -13,8 +13,9 @@ Staging::Staging(Driver& driver) : m_driver(driver), m_ring(driver.AllocatePinne
 void Staging::Upload(std::byte* to, const std::byte* from, size_t bytes) {
     constexpr size_t kAlignment = 256;
     for (size_t done = 0; done < bytes;) {
-        if (m_used == kPageBytes) TurnPage();
-        const size_t part = std::min(bytes - done, kPageBytes - m_used);
+        // What fits a page is one copy, wherever the last upload ended.
+        const size_t part = std::min(bytes - done, kPageBytes);
+        if (m_used + part > kPageBytes) TurnPage();
         std::byte* pinned = m_ring + m_page * kPageBytes + m_used;
         std::copy_n(from + done, part, pinned);
         m_driver.CopyToDevice(to + done, pinned, part);
