@@ -4,14 +4,13 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <chrono>
 #include <exception>
 #include <memory>
 #include <optional>
-#include <thread>
 #include <utility>
 
 #include "core/parallelism.h"
+#include "core/patience.h"
 #include "core/platform/floating_point.h"
 #include "core/platform/threads.h"
 
@@ -24,25 +23,6 @@ using std::uint64_t;
 
 // Two cache lines, since processors fetch them in pairs.
 constexpr size_t kApart = 128;
-// Waking a sleeper takes about this long, so a shorter wait is better spent spinning.
-constexpr std::chrono::microseconds kSpinTime{80};
-
-// Whether `holds()` came true soon. Now and then it yields, in case the thread that it waits for needs this core.
-template <typename Condition>
-bool SpinUntil(const Condition& holds) {
-    constexpr int kTurnsPerYield = 256;
-    std::optional<std::chrono::steady_clock::time_point> end;
-    while (true) {
-        for (int turn = 0; turn < kTurnsPerYield; ++turn) {
-            if (holds()) return true;
-            platform::Pause();
-        }
-        const auto now = std::chrono::steady_clock::now();
-        if (!end) end = now + kSpinTime;
-        if (now > *end) return false;
-        std::this_thread::yield();
-    }
-}
 
 // The unclaimed pieces of one thread's share. Each thread gets the same share from job to job, and so finds the data
 // that it last wrote in its own cache.
@@ -98,9 +78,11 @@ public:
 
     // A caller that sleeps frees its core for a worker that has lost its own in mid-piece.
     std::exception_ptr AwaitEnd() {
-        if (!SpinUntil([&] { return m_unfinished == 0; }))
+        if (!m_patience.SpinUntil([&] { return m_unfinished == 0; })) {
             for (uint32_t left = m_unfinished |= kCallerSleeps; left != kCallerSleeps; left = m_unfinished)
                 platform::SleepWhile(m_unfinished, left);
+            m_patience.WakeUp();
+        }
         if (!m_hasFailed) return nullptr;
         m_hasFailed = false;
         return std::exchange(m_failure, nullptr);
@@ -120,6 +102,7 @@ private:
     std::exception_ptr m_failure;
     alignas(kApart) std::atomic<uint32_t> m_unfinished = 0;
     std::array<Share, kMaxShares> m_shares;
+    Patience m_patience;  // The caller's.
 };
 
 class ThreadPool {
@@ -167,14 +150,15 @@ private:
     [[noreturn]] void Serve(int number) {
         const platform::FloatingPointMode mode(platform::FloatingPointMode::Kind::Kernels);
         std::atomic<uint32_t>& state = m_workers[number].state;
-        while (true) {
+        for (Patience patience;;) {
             m_slots[0].Prefetch(number + 1);
             // The summons is cleared first, so that one for a job that this round misses is not lost.
             state = kAwake;
             for (int slot = 0; slot < m_usedSlots; ++slot) m_slots[slot].Work(number + 1);
-            if (SpinUntil([&] { return state == kSummoned; })) continue;
+            if (patience.SpinUntil([&] { return state == kSummoned; })) continue;
             if (uint32_t awake = kAwake; state.compare_exchange_strong(awake, kAsleep))
                 while (state == kAsleep) platform::SleepWhile(state, kAsleep);
+            patience.WakeUp();
         }
     }
 
