@@ -180,6 +180,19 @@ TEST(QuantizedProducts, KeepSmallNumbersBesideAnOutlierAndEachSampleToItself) {
     }
 }
 
+// Signs alternate so that the weights have no mean, and every product has the same sign and the largest size.
+TEST(QuantizedProducts, DoNotOverflowInTheLongestSums) {
+    constexpr size_t kDepth = 32'768, kRows = 16;
+    Numbers weights(kRows * kDepth), sample(kDepth), sums(kRows);
+    const auto sign = [](size_t i) { return i % 2 == 0 ? 1.0 : -1.0; };
+    for (size_t k = 0; k < kDepth; ++k) sample[k] = sign(k);
+    for (size_t i = 0; i < weights.size(); ++i) weights[i] = sign(i % kRows + i / kRows);
+    for (size_t row = 0; row < kRows; ++row) sums[row] = sign(row) * kDepth;
+    Bench bench(DataType::Float);
+    const Variable x = bench.GivenBatch({kDepth}, sample);
+    EXPECT_LT(RelativeError(OnCpu(bench, Quantize(Times(bench.Weights({kRows, kDepth}, weights), x))), sums), 0.005);
+}
+
 TEST(Quantizing, KeepsTiedTablesNarrowThroughAFileAndALoop) {
     Bench bench(DataType::Float);
     const Parameter table = bench.RandomWeights({64, 500}), cell = bench.RandomWeights({64, 64}, -0.1, 0.1);

@@ -22,19 +22,23 @@ struct NarrowMicroKernel {
     template <Index Columns>
     static constexpr Index kVectorsFor = std::min<Index>(kVectors, Columns > 2 ? 2 : 4);
 
-    template <Index Columns>
+    // The processor decodes barely enough instructions to keep its multipliers busy, so the loop has few others.
+    template <Index Columns, bool Fetches>
     static HWY_NOINLINE void MultiplyColumns(const NarrowTile& tile, Index row, Index column) {
         constexpr Index kHeight = kVectorsFor<Columns>;
         Words::Vector sums[Columns * kHeight];
 #pragma GCC unroll 16
         for (Words::Vector& sum : sums) sum = Words::Splat(0);
-        const Index stride = tile.depth.columnStride, aheadLines = row + column == 0 ? tile.aheadLines : 0;
+        const Index stride = tile.depth.columnStride, aheadLines = tile.aheadLines;
         const auto* left = reinterpret_cast<const std::int32_t*>(tile.left) + row;
         const auto* right = reinterpret_cast<const std::int32_t*>(tile.right) + column * stride;
         const Word* ahead = tile.ahead;
-        for (Index word = tile.depth.words; word > 0; --word, left += kNarrowSide, ++right, ahead += aheadLines) {
-            __builtin_prefetch(ahead, 0, 2);
-            __builtin_prefetch(ahead + aheadLines / 2, 0, 2);
+        for (const auto* end = right + tile.depth.words; right != end; left += kNarrowSide, ++right) {
+            if constexpr (Fetches) {
+                __builtin_prefetch(ahead, 0, 2);
+                __builtin_prefetch(ahead + aheadLines / 2, 0, 2);
+                ahead += aheadLines;
+            }
             Words::Vector rows[kHeight];
 #pragma GCC unroll 4
             for (Index v = 0; v < kHeight; ++v) rows[v] = Words::Load(left + v * kLanes);
@@ -49,11 +53,12 @@ struct NarrowMicroKernel {
     }
 
     // Takes so many columns at a time as long as there are that many, and then fewer.
-    template <Index Columns = (kLanes == 16 ? 8 : 4)>
+    template <Index Columns = (kLanes == 16 ? 8 : 5)>
     static HWY_INLINE void MultiplyFrom(const NarrowTile& tile, Index column) {
         for (; column + Columns <= tile.columns; column += Columns)
             for (Index row = 0; row < kNarrowSide; row += kVectorsFor<Columns> * kLanes)
-                MultiplyColumns<Columns>(tile, row, column);
+                row + column == 0 && tile.aheadLines > 0 ? MultiplyColumns<Columns, true>(tile, row, column)
+                                                         : MultiplyColumns<Columns, false>(tile, row, column);
         if constexpr (Columns > 1) MultiplyFrom<Columns / 2>(tile, column);
     }
 

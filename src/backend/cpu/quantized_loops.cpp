@@ -26,6 +26,7 @@ struct Spread {
 
 // Leaves the numbers times their gains in the scratch. Zero counts among them, so that it stays exact.
 HWY_INLINE Spread Measure(const ColumnToQuantize column) {
+    const Floats::Vector share = Floats::Splat(1 / static_cast<float>(column.count));
     Floats::Vector least = Floats::Splat(0), most = least, sizes = least, offset = least;
     for (Index i = 0; i < column.count; i += kLanes) {
         const Index left = column.count - i;
@@ -33,7 +34,7 @@ HWY_INLINE Spread Measure(const ColumnToQuantize column) {
         Floats::Store(y, column.scratch + i);
         least = hn::Min(least, y);
         most = hn::Max(most, y);
-        sizes = hn::MulAdd(hn::Abs(y), Floats::Splat(1 / static_cast<float>(column.count)), sizes);
+        sizes = hn::MulAdd(hn::Abs(y), share, sizes);
         offset = hn::MulAdd(x, Floats::Load(column.means + i, left), offset);
     }
     return {hn::GetLane(hn::MinOfLanes(Floats::Tag(), least)), hn::GetLane(hn::MaxOfLanes(Floats::Tag(), most)),
@@ -41,25 +42,29 @@ HWY_INLINE Spread Measure(const ColumnToQuantize column) {
 }
 
 QuantizedColumn Quantize(const ColumnToQuantize& given, int base) {
-    // With steps up to this part of the mean magnitude, the rounding weighs about as much as that of the weights.
-    constexpr float kCoarsestStep = 0.15F, kTiny = 1e-30F;
+    // One digit spans up to so many mean magnitudes. Beyond that, its rounding would far outweigh that of the weights.
+    constexpr float kWidestRange = 38, kTiny = 1e-30F;
     const ColumnToQuantize column = given;
     const auto [least, most, meanSize, offset] = Measure(column);
-    const float range = most - least, lastDigit = static_cast<float>(base - 1);
+    const float range = most - least;
     const bool isFinite = std::isfinite(meanSize + range), isLive = isFinite && range > kTiny;
-    const bool takesTwo = isLive && range > lastDigit * (column.isExact ? 1 : kCoarsestStep * meanSize);
+    const bool takesTwo = isLive && range > (column.isExact ? static_cast<float>(base - 1) : kWidestRange * meanSize);
     const int last = takesTwo ? base * base - 1 : base - 1, bits = std::countr_zero(static_cast<unsigned>(base));
     const float step = column.isExact || !isLive ? 1 : range / static_cast<float>(last),
                 inverse = isLive ? 1 / step : 0;
     const int zero = isLive ? static_cast<int>(std::lround(-least * inverse)) : 0;
 
+    if (!isLive) std::fill_n(column.scratch, column.count, 0);
+
+    // Added to this, a number is rounded to a whole one, which the low bits then hold.
+    const Floats::Vector shifter = Floats::Splat(0x1.8p23F),
+                         shifted = shifter + Floats::Splat(static_cast<float>(zero));
     const hn::Rebind<std::uint8_t, Words::Tag> bytes;
     Words::Vector lowSums = Words::Splat(0), highSums = lowSums;
     for (Index i = 0; i < column.count; i += kLanes) {
-        const Floats::Vector steps =
-            isLive ? Floats::Load(column.scratch + i) * Floats::Splat(inverse) : Floats::Splat(0);
-        Words::Vector number =
-            hn::Min(hn::Max(hn::NearestInt(steps) + Words::Splat(zero), Words::Splat(0)), Words::Splat(last));
+        const Floats::Vector steps = hn::MulAdd(Floats::Load(column.scratch + i), Floats::Splat(inverse), shifted);
+        Words::Vector number = hn::BitCast(Words::Tag(), steps) - hn::BitCast(Words::Tag(), shifter);
+        number = hn::Min(hn::Max(number, Words::Splat(0)), Words::Splat(last));
         if (column.count - i < kLanes) number = hn::IfThenElseZero(hn::FirstN(Words::Tag(), column.count - i), number);
         const Words::Vector low = hn::And(number, Words::Splat(base - 1)), high = hn::ShiftRightSame(number, bits);
         hn::StoreU(hn::DemoteTo(bytes, low), bytes, reinterpret_cast<std::uint8_t*>(column.digits[0]) + i);
