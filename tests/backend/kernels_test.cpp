@@ -101,6 +101,26 @@ TEST(Kernels, MapsSumAlongAnyAxes) {
     }
 }
 
+// The compared and the chosen numbers are by turns whole tensors, rows, columns and scalars.
+TEST(Kernels, MapsChooseByComparisonsOfAnyShapes) {
+    for (const size_t width : {5, 16, 45, 300}) {
+        const std::vector<NDShape> shapes = {{width, 19}, {width, 1}, {1, 19}, {}};
+        for (size_t turn = 0; turn < 64; ++turn) {
+            const auto chosen = [&] {
+                Bench bench(DataType::Float);
+                const Variable x = Floor(bench.RandomBatch(shapes[0], 2, -3, 3));
+                const auto other = [&](size_t digit) { return bench.RandomWeights(shapes[digit % 4], -2, 2); };
+                const Variable limit = Floor(other(turn)), a = other(turn / 4), b = other(turn / 16);
+                const Variable isBelow = Less(x + x, limit);
+                return NumbersOf(bench.Evaluate(ElementSelect(Less(x, limit), a, b) +
+                                                ElementSelect(Less(limit, Abs(x)), b, a) +
+                                                ElementSelect(isBelow, isBelow, a) + ElementSelect(x, a, b)));
+            };
+            ExpectBackEndsAgree(chosen, 1e-6);
+        }
+    }
+}
+
 TEST(Kernels, LongMapsTakeFewerTilesThanTheirWorkWouldFill) {
     const auto iterated = [] {
         Bench bench(DataType::Float);

@@ -36,8 +36,7 @@ HWY_INLINE void ApplyChain(const Chain<T>& chain, typename Simd<T>::Vector* sums
         } else {
             const Vector floor = S::Splat(*operand.data);
 #pragma GCC unroll 24
-            for (Index i = 0; i < Columns * Vectors; ++i)
-                sums[i] = hn::IfThenElse(hn::Lt(sums[i], floor), floor, sums[i]);
+            for (Index i = 0; i < Columns * Vectors; ++i) sums[i] = S::AtLeast(sums[i], floor);
         }
     }
 }

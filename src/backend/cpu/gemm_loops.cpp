@@ -147,7 +147,14 @@ struct MicroKernels {
         return S::Sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
     }
 
-    static void PackPanel(const Matrix<const T>& from, Index rows, Index depth, T* to, Index stride) {
+    static void PackPanel(const Matrix<const T>& source, Index rows, Index depth, T* to, Index stride) {
+        const Matrix<const T> from = source;
+        if (from.rowStride == 1 && rows == kVectors * kLanes) {
+            for (const T* column = from.data; depth > 0; --depth, column += from.columnStride, to += stride)
+#pragma GCC unroll 4
+                for (Index row = 0; row < kVectors * kLanes; row += kLanes) S::Store(S::Load(column + row), to + row);
+            return;
+        }
         if (from.rowStride == 1) {
             for (Index k = 0; k < depth; ++k)
                 for (Index row = 0; row < rows; row += kLanes)

@@ -29,6 +29,7 @@ struct Mapping {
     const MapCode& code;
     const Launch& launch;
     const MapPlan& plan;
+    bool fetches;
 
     size_t Operands() const { return launch.operands.size(); }
     const Tensor& TensorAt(size_t index) const {
@@ -50,7 +51,6 @@ public:
     Walk(const Mapping& map, double* sums)
         : m_map(map),
           m_sums(sums),
-          m_fetches(map.launch.operands[0].Count() * Index{sizeof(T)} > kCachedTensorBytes),
           m_temporaries(static_cast<Index>(map.code.temporaries) * kMostGroupVectors * m_loops.lanes),
           m_tiles(static_cast<Index>(map.code.tensors) * MapPlan::kMaxTileElements) {
         m_places.resize(map.code.tensors);
@@ -71,7 +71,7 @@ public:
             const bool isLast = tile + 1 == tiles.end;
             m_places.resize(m_map.code.tensors + m_map.code.temporaries);
             for (size_t i = 0; i < m_map.code.tensors; ++i)
-                m_map.IsSummed(i) ? OpenSums(i) : Open(i, m_fetches && !isLast ? &next : nullptr);
+                m_map.IsSummed(i) ? OpenSums(i) : Open(i, m_map.fetches && !isLast ? &next : nullptr);
             m_loops.run(m_map.code, m_places, m_size);
 
             m_summedRows += m_size.rows;
@@ -141,7 +141,6 @@ private:
     const Mapping& m_map;
     const MapLoops<T>& m_loops = BestMapLoops<T>();
     double* m_sums;
-    bool m_fetches;
     Scratch<T> m_temporaries, m_tiles;
     std::vector<Place<T>>& m_places = detail::PerThread<std::vector<Place<T>>>();
     MapPlan::Position m_position{};
@@ -158,12 +157,13 @@ public:
     void Run(const Launch& launch) override {
         auto& plan = detail::PerThread<MapPlan>();
         plan.Reset(m_op, launch);
-        const Mapping map{m_op, m_code, launch, plan};
-
         const Index cost = m_code.cost + plan.StagingCost(), count = launch.operands[0].Count();
-        const Index work = m_readsOnlyInputs && count * Index{sizeof(T)} <= kCachedTensorBytes
-                               ? count * cost / kUnitCostOfInputs
-                               : count * std::max(cost, kUnitCost) / kUnitCost;
+        const bool isSmall = count * Index{sizeof(T)} <= kCachedTensorBytes;
+        // Even a large input is likely to be in the last cache, where a light map keeps up without fetching ahead.
+        const Mapping map{m_op, m_code, launch, plan, !isSmall && (!m_readsOnlyInputs || cost > kUnitCost)};
+
+        const Index work = m_readsOnlyInputs && isSmall ? count * cost / kUnitCostOfInputs
+                                                        : count * std::max(cost, kUnitCost) / kUnitCost;
         const int threads = ThreadsFor(work, std::min<Index>(plan.TileCount(), launch.threads));
         Index sumsEach = 0;
         for (size_t i = 0; i < launch.results.size(); ++i) sumsEach += map.RunningSums(i);

@@ -11,27 +11,30 @@ namespace CNTK::backend::cpu {
 
 /// Places are numbered with the map's operands first, then its results, then the temporaries.
 struct MapCode {
-    /// With x for the accumulator, and a and b for the step's places.
+    /// With x for the accumulator, and a, b and c for the step's places.
     enum class Action : std::uint8_t {
-        Load,          ///< a
-        Store,         ///< a = x
-        Accumulate,    ///< a += x
-        Add,           ///< x + a
-        Subtract,      ///< x - a
-        SubtractFrom,  ///< a - x
-        Multiply,      ///< x a
-        Divide,        ///< x / a
-        DivideInto,    ///< a / x
-        Max,           ///< max(x, a)
-        Equal,         ///< x == a
-        NotEqual,      ///< x != a
-        Less,          ///< x < a
-        Greater,       ///< a < x
-        LessEqual,     ///< x <= a
-        Select,        ///< x ? a : b
+        Load,           ///< a
+        Store,          ///< a = x
+        Accumulate,     ///< a += x
+        Add,            ///< x + a
+        Subtract,       ///< x - a
+        SubtractFrom,   ///< a - x
+        Multiply,       ///< x a
+        Divide,         ///< x / a
+        DivideInto,     ///< a / x
+        Max,            ///< max(x, a)
+        Equal,          ///< x == a
+        NotEqual,       ///< x != a
+        Less,           ///< x < a
+        Greater,        ///< a < x
+        LessEqual,      ///< x <= a
+        Select,         ///< x ? a : b
+        SelectLess,     ///< x < a ? b : c
+        SelectGreater,  ///< a < x ? b : c
         Square,
         Negate,
         Abs,
+        Floor,
         Sqrt,
         Call,  ///< The step's function of x and, if it takes two, of a.
     };
@@ -39,7 +42,7 @@ struct MapCode {
     struct Step {
         Action action;
         ir::Scalar function;
-        std::uint32_t a, b;
+        std::uint32_t a, b, c;
     };
 
     /// Results are stored after all operands have been read, so they may lie where those do. The place of a summed

@@ -1,6 +1,7 @@
 #include "backend/cpu/map_loops.h"
 
 #include <tuple>
+#include <utility>
 
 #include "backend/cpu/scalar_loops.h"
 #include "backend/cpu/simd_targets.h"
@@ -29,6 +30,13 @@ struct Machine {
     std::span<const Place<T>> ahead;
     const ScalarLoops<T>& scalars;
 
+    struct Vectors {
+        const T* next;
+        Index stride;
+
+        HWY_INLINE Vector Take() { return S::Load(std::exchange(next, next + stride)); }
+    };
+
     // A place, as one group sees it.
     struct Group {
         T* first;
@@ -45,7 +53,7 @@ struct Machine {
         template <typename Visit>
         HWY_INLINE void Read(const Visit& visit) const {
             if (stride == 0) {
-                const Vector same = IsAlong || isUniform ? S::Splat(*first) : S::Load(first, lanes);
+                const Vector same = Only();
 #pragma GCC unroll 16
                 for (Index i = 0; i < Count; ++i) visit(i, same);
             } else if (!IsAlong && isUniform) {
@@ -55,6 +63,21 @@ struct Machine {
 #pragma GCC unroll 16
                 for (Index i = 0; i < Count; ++i) visit(i, S::Load(At(i), lanes));
             }
+        }
+
+        // Where they can be read whole, whatever their kind: in their place, or else in `room`.
+        HWY_INLINE Vectors Whole(T* room) const {
+            if (!isUniform && !IsPartial) return {first, stride};
+            if (stride == 0) {
+                S::Store(Only(), room);
+                return {room, 0};
+            }
+            CopyTo(room);
+            return {room, kLanes};
+        }
+
+        HWY_INLINE void CopyTo(T* room) const {
+            Read([&](Index i, Vector a) HWY_ATTR { S::Store(a, room + i * kLanes); });
         }
 
         // Vectors that go to the same sums are added up first.
@@ -73,6 +96,8 @@ struct Machine {
             S::Store(S::Load(first) + terms[0], first);
         }
 
+        // With a stride of zero.
+        HWY_INLINE Vector Only() const { return IsAlong || isUniform ? S::Splat(*first) : S::Load(first, lanes); }
         HWY_INLINE T* At(Index i) const { return first + i * (IsAlong ? kLanes : stride); }
     };
 
@@ -110,9 +135,6 @@ struct Machine {
 
         const Vector zero = S::Splat(0), one = S::Splat(1);
         HWY_ALIGN T numbers[Count * kLanes], others[Count * kLanes];
-        const auto readOthers = [&](size_t place) HWY_ATTR {
-            group(place).Read([&](Index i, Vector a) HWY_ATTR { S::Store(a, others + i * kLanes); });
-        };
         for (const MapCode::Step& step : steps) {
             if (fetched < end) fetchNext();
             switch (step.action) {
@@ -123,7 +145,7 @@ struct Machine {
                 case Action::Multiply: CNTK_WITH_A(x[i] * a);
                 case Action::Divide: CNTK_WITH_A(x[i] / a);
                 case Action::DivideInto: CNTK_WITH_A(a / x[i]);
-                case Action::Max: CNTK_WITH_A(hn::IfThenElse(hn::Lt(x[i], a), a, x[i]));
+                case Action::Max: CNTK_WITH_A(S::AtLeast(x[i], a));
                 case Action::Equal: CNTK_WITH_A(hn::IfThenElseZero(hn::Eq(x[i], a), one));
                 case Action::NotEqual: CNTK_WITH_A(hn::IfThenZeroElse(hn::Eq(x[i], a), one));
                 case Action::Less: CNTK_WITH_A(hn::IfThenElseZero(hn::Lt(x[i], a), one));
@@ -132,21 +154,27 @@ struct Machine {
                 case Action::Square: CNTK_EACH(x[i] = x[i] * x[i]);
                 case Action::Negate: CNTK_EACH(x[i] = hn::Neg(x[i]));
                 case Action::Abs: CNTK_EACH(x[i] = hn::Abs(x[i]));
+                case Action::Floor: CNTK_EACH(x[i] = hn::Floor(x[i]));
                 case Action::Sqrt: CNTK_EACH(x[i] = hn::Sqrt(x[i]));
                 case Action::Store: {
                     const Group to = group(step.a);
                     CNTK_EACH(S::Store(x[i], to.At(i), to.lanes));
                 }
                 case Action::Accumulate: group(step.a).Accumulate(x); break;
-                case Action::Select:
-                    if (const Group b = group(step.b); b.isUniform && b.stride == 0) {
-                        const Vector other = S::Splat(*b.first);
-                        CNTK_WITH_A(hn::IfThenElse(hn::Eq(x[i], zero), other, a));
-                    }
-                    readOthers(step.b);
-                    CNTK_WITH_A(hn::IfThenElse(hn::Eq(x[i], zero), S::Load(others + i * kLanes), a));
+                case Action::Select: {
+                    Vectors b = group(step.b).Whole(others);
+                    CNTK_WITH_A(hn::IfThenElse(hn::Eq(x[i], zero), b.Take(), a));
+                }
+                case Action::SelectLess: {
+                    Vectors b = group(step.b).Whole(numbers), c = group(step.c).Whole(others);
+                    CNTK_WITH_A(hn::IfThenElse(hn::Lt(x[i], a), b.Take(), c.Take()));
+                }
+                case Action::SelectGreater: {
+                    Vectors b = group(step.b).Whole(numbers), c = group(step.c).Whole(others);
+                    CNTK_WITH_A(hn::IfThenElse(hn::Lt(a, x[i]), b.Take(), c.Take()));
+                }
                 case Action::Call:
-                    if (step.function == ir::Scalar::Pow) readOthers(step.a);
+                    if (step.function == ir::Scalar::Pow) group(step.a).CopyTo(others);
 #pragma GCC unroll 16
                     for (Index i = 0; i < Count; ++i) S::Store(x[i], numbers + i * kLanes);
                     scalars.functions[static_cast<size_t>(step.function)](numbers, others, Count * kLanes);
@@ -171,15 +199,14 @@ struct TileLoops {
         if (std::ranges::all_of(places, isFlat)) size = {1, size.rows * size.columns};
         const ScalarLoops<T>& scalars = BestScalarLoops<T>();
         const std::span ahead = places.subspan(code.tensors + code.temporaries);
-        constexpr Index kLongest = sizeof(Vector) == kVectorBytes ? kMostGroupVectors : kGroupVectors;
-        const Machine<T, kLongest, true, false> far{code.steps, places.data(), ahead, scalars};
+        const Machine<T, kMostGroupVectors, true, false> far{code.steps, places.data(), ahead, scalars};
         const Machine<T, kGroupVectors, true, false> along{code.steps, places.data(), ahead, scalars};
         const Machine<T, kGroupVectors, false, false> across{code.steps, places.data(), ahead, scalars};
         const Machine<T, kGroupVectors, false, true> partial{code.steps, places.data(), ahead, scalars};
         const Machine<T, 1, true, true> single{code.steps, places.data(), ahead, scalars};
 
-        constexpr Index kWidth = kGroupVectors * kLanes;
-        const Index longest = size.columns / (kLongest * kLanes) * kLongest * kLanes;
+        constexpr Index kWidth = kGroupVectors * kLanes, kFarWidth = kMostGroupVectors * kLanes;
+        const Index longest = size.columns / kFarWidth * kFarWidth;
         const Index wide = size.columns / kWidth * kWidth, whole = size.columns / kLanes * kLanes;
         // Rows that take several of the machines go a few at a time, so as to be read in about their order.
         const Index tall = size.rows / kGroupVectors * kGroupVectors;

@@ -79,7 +79,6 @@ struct Functions {
         using enum Scalar;
         [[maybe_unused]] const Vector one = S::Splat(1);
         // clang-format off
-        if constexpr (Function == Floor) return hn::Floor(x);
         if constexpr (Function == Exp) return S::Exp(x);
         if constexpr (Function == Expm1) return S::Expm1(x);
         if constexpr (Function == Log) return S::Log(x);
@@ -203,7 +202,7 @@ struct Functions {
         loops.functions[static_cast<size_t>(Pow)] = &Functions::Pow;
         loops.functions[static_cast<size_t>(Erf)] = &OneByOne<Erf>;
         loops.functions[static_cast<size_t>(RoundToHalf)] = &OneByOne<RoundToHalf>;
-        Register<Floor, Exp, Expm1, Log, Log1p, Sigmoid, Tanh>(loops);
+        Register<Exp, Expm1, Log, Log1p, Sigmoid, Tanh>(loops);
         Register<Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Asinh, Atanh>(loops);
         if constexpr (kIsFloat) Register<Erf>(loops);
         if constexpr (kHasHalves) Register<RoundToHalf>(loops);

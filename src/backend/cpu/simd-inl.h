@@ -58,6 +58,9 @@ struct Simd {
 
     /// Copies a square of vectors. Separating even from odd lanes, log2(lanes) times over, transposes it.
     static HWY_INLINE void Transpose(const T* from, Index fromStride, T* to, Index toStride) {
+#if HWY_TARGET == HWY_AVX2
+        if constexpr (sizeof(T) == 4) return TransposeByHalves(from, fromStride, to, toStride);
+#endif
         Vector square[kLanes];
         for (Index i = 0; i < kLanes; ++i) square[i] = Load(from + i * fromStride);
 #if HWY_TARGET != HWY_SCALAR
@@ -74,6 +77,31 @@ struct Simd {
         for (Index i = 0; i < kLanes; ++i) Store(square[i], to + i * toStride);
     }
 
+#if HWY_TARGET == HWY_AVX2
+    // AVX2 is slow to shuffle across the halves of a vector, so the loads do that.
+    static HWY_INLINE void TransposeByHalves(const T* from, Index fromStride, T* to, Index toStride) {
+        const hn::Half<Tag> half;
+#pragma GCC unroll 2
+        for (Index first = 0; first < kLanes; first += 4) {
+            Vector rows[4], mixed[4];
+#pragma GCC unroll 4
+            for (Index i = 0; i < 4; ++i)
+                rows[i] = hn::Combine(Tag(), hn::LoadU(half, from + (i + 4) * fromStride + first),
+                                      hn::LoadU(half, from + i * fromStride + first));
+#pragma GCC unroll 2
+            for (Index i = 0; i < 2; ++i) {
+                mixed[i] = hn::InterleaveLower(Tag(), rows[i], rows[i + 2]);
+                mixed[i + 2] = hn::InterleaveUpper(Tag(), rows[i], rows[i + 2]);
+            }
+#pragma GCC unroll 2
+            for (Index i = 0; i < 4; i += 2) {
+                Store(hn::InterleaveLower(Tag(), mixed[i], mixed[i + 1]), to + (first + i) * toStride);
+                Store(hn::InterleaveUpper(Tag(), mixed[i], mixed[i + 1]), to + (first + i + 1) * toStride);
+            }
+        }
+    }
+#endif
+
     /// The coefficients begin with the constant.
     template <typename... Higher>
     static HWY_INLINE Vector Polynomial([[maybe_unused]] Vector x, double constant, Higher... higher) {
@@ -87,7 +115,12 @@ struct Simd {
 
     static HWY_INLINE Vector KeepingNaN(Vector x, Vector y) { return hn::IfThenElse(hn::Eq(x, x), y, x); }
     /// Unlike the processor's, it passes on a NaN in either operand.
-    static HWY_INLINE Vector Max(Vector a, Vector b) { return KeepingNaN(b, hn::IfThenElse(hn::Lt(a, b), b, a)); }
+    static HWY_INLINE Vector Max(Vector a, Vector b) { return KeepingNaN(b, AtLeast(a, b)); }
+    /// x < floor ? floor : x, which is just what x86's instruction computes.
+    static HWY_INLINE Vector AtLeast(Vector x, Vector floor) {
+        constexpr bool kIsX86 = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3;
+        return kIsX86 ? hn::Max(floor, x) : hn::IfThenElse(hn::Lt(x, floor), floor, x);
+    }
     static HWY_INLINE Vector BelowOverflow(Vector x) { return hn::Min(x, Splat(sizeof(T) == 4 ? 104 : 710)); }
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
