@@ -241,7 +241,7 @@ private:
         tile.chain = m_chain && depths.end == m_product.k ? &m_chain : nullptr;
         tile.row = row;
 
-        const auto& byWidth = m_loops.microKernels[(tile.rows - 1) / m_loops.lanes];
+        const auto& byWidth = m_loops.KernelsFor(tile.rows);
         for (Index strip = strips.begin; strip < strips.end; ++strip) {
             const Range slice = feed != nullptr ? feed->Aim(strip - strips.begin, tile) : Range{};
             const Index width = m_strips.Width(strip);
@@ -310,14 +310,20 @@ void MultiplyInCache(const Gemm<T>& product) {
     if (done == product.n) return;
     const Strips strips(product.n - done);
     for (Index row = 0; row < product.m; row += loops.panelRows) {
-        MicroTile<T> tile{std::min(loops.panelRows, product.m - row), product.k, &product.a(row, 0),
-                          product.a.columnStride};
-        const auto& byWidth = loops.microKernels[(tile.rows - 1) / loops.lanes];
+        MicroTile<T> tile{std::min(loops.panelRows, product.m - row),
+                          product.k,
+                          &product.a(row, 0),
+                          product.a.columnStride,
+                          product.b.From(0, done),
+                          product.bias.data != nullptr ? product.bias.From(row, done) : Matrix<const T>{},
+                          product.c.From(row, done)};
+        const auto& byWidth = loops.KernelsFor(tile.rows);
         for (Index strip = 0; strip < strips.Count(); ++strip) {
-            tile.b = product.b.From(0, done + strips.First(strip));
-            if (product.bias.data != nullptr) tile.bias = product.bias.From(row, done + strips.First(strip));
-            tile.c = product.c.From(row, done + strips.First(strip));
-            byWidth[strips.Width(strip) - 1](tile);
+            const Index width = strips.Width(strip);
+            byWidth[width - 1](tile);
+            tile.b.data += width * tile.b.columnStride;
+            tile.bias.data += width * tile.bias.columnStride;
+            tile.c.data += width * tile.c.columnStride;
         }
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 
 #include "backend/cpu/chain.h"
 
@@ -45,6 +46,11 @@ struct GemmLoops {
     T (*dot)(const T* a, const T* b, ir::Index count);
     /// Copies `rows` rows to columns `stride` apart, and fills up their last vector with zeros.
     void (*packPanel)(const Matrix<const T>& from, ir::Index rows, ir::Index depth, T* to, ir::Index stride);
+
+    /// By the number of columns, less one.
+    const auto& KernelsFor(ir::Index rows) const {
+        return microKernels[(rows - 1) >> std::countr_zero(static_cast<size_t>(lanes))];
+    }
 };
 
 template <typename T>

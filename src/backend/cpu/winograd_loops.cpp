@@ -4,6 +4,7 @@
 #include "backend/cpu/winograd_loops.h"
 
 #include "backend/cpu/simd_targets.h"
+#include "backend/parallel.h"
 #include "core/immortal.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -107,35 +108,45 @@ struct TransposedInterpolation {
     }
 };
 
-// One vector of channels of a tile, and of its planes.
-struct PixelCells {
-    ImageTile tile;
-    Index channel;
+// One vector of channels of a square of cells. Only the first lanes of the cells within the ranges exist.
+template <bool IsPartial>
+struct Cells {
+    float* corner;
+    Index xStride, yStride;
+    Range xs, ys;
+    Index lanes = S::kLanes;
 
-    HWY_INLINE bool Has(Index x, Index y) const {
-        return static_cast<size_t>(tile.x + x) < static_cast<size_t>(tile.width) &&
-               static_cast<size_t>(tile.y + y) < static_cast<size_t>(tile.height);
-    }
+    HWY_INLINE bool Has(Index x, Index y) const { return x >= xs.begin && x < xs.end && y >= ys.begin && y < ys.end; }
     HWY_INLINE float* At(Index x, Index y) const {
-        return tile.image + ((tile.y + y) * tile.width + tile.x + x) * tile.channels + channel;
+        float* line = corner + y * yStride;
+        // Or the compiler would keep all the square's addresses, on the stack.
+        asm("" : "+r"(line));
+        return line + x * xStride;
     }
     HWY_INLINE Vector Load(Index x, Index y) const {
-        return Has(x, y) ? S::Load(At(x, y), tile.channels - channel) : S::Splat(0);
+        return Has(x, y) ? S::Load(At(x, y), IsPartial ? lanes : S::kLanes) : S::Splat(0);
     }
     HWY_INLINE void Store(Vector value, Index x, Index y) const {
-        if (Has(x, y)) S::Store(value, At(x, y), tile.channels - channel);
+        if (Has(x, y)) S::Store(value, At(x, y), IsPartial ? lanes : S::kLanes);
     }
 };
 
-template <Index Points>
-struct PlaneCells {
-    Planes planes;
-    Index channel;
-
-    HWY_INLINE float* At(Index x, Index y) const { return planes.first + (y * Points + x) * planes.stride + channel; }
-    HWY_INLINE Vector Load(Index x, Index y) const { return S::Load(At(x, y)); }
-    HWY_INLINE void Store(Vector value, Index x, Index y) const { S::Store(value, At(x, y)); }
-};
+// Calls `visit(pixels, planes)` for each vector of channels. Most tiles need to mind neither edges nor lanes.
+template <Index Side, Index Points, typename Visit>
+HWY_INLINE void ForEachVector(const ImageTile tile, const Planes planes, const Visit& visit) {
+    const Index stride = tile.channels, whole = stride / S::kLanes * S::kLanes, line = tile.width * stride;
+    float* const corner = tile.image + tile.y * line + tile.x * stride;
+    const Range xs{-tile.x, tile.width - tile.x}, ys{-tile.y, tile.height - tile.y};
+    const auto planesAt = [&](Index channel) {
+        return Cells<false>{planes.first + channel, planes.stride, Points * planes.stride, {0, Points}, {0, Points}};
+    };
+    const bool isInside = xs.begin <= 0 && ys.begin <= 0 && xs.end >= Side && ys.end >= Side;
+    for (Index channel = 0; isInside && channel < whole; channel += S::kLanes)
+        visit(Cells<false>{corner + channel, stride, line, {0, Side}, {0, Side}}, planesAt(channel));
+    for (Index channel = 0; !isInside && channel < whole; channel += S::kLanes)
+        visit(Cells<false>{corner + channel, stride, line, xs, ys}, planesAt(channel));
+    if (whole < stride) visit(Cells<true>{corner + whole, stride, line, xs, ys, stride - whole}, planesAt(whole));
+}
 
 template <typename Rule, typename From, typename To>
 HWY_INLINE void AlongBothAxes(const From from, const To to) {
@@ -157,15 +168,16 @@ HWY_INLINE void AlongBothAxes(const From from, const To to) {
 
 template <typename Rule>
 void ToPlanes(const ImageTile& tile, const Planes& planes) {
-    for (Index channel = 0; channel < tile.channels; channel += S::kLanes)
-        AlongBothAxes<Rule>(PixelCells{tile, channel}, PlaneCells<Rule::kTo>{planes, channel});
+    ForEachVector<Rule::kFrom, Rule::kTo>(tile, planes,
+                                          [](auto pixels, auto points) HWY_ATTR
+                                          __attribute__((always_inline)) { AlongBothAxes<Rule>(pixels, points); });
 }
 
 template <Index Points, Index Side>
 void FromPlanes(const ImageTile& tile, const Planes& planes) {
-    for (Index channel = 0; channel < tile.channels; channel += S::kLanes)
-        AlongBothAxes<TransposedEvaluation<Points, Side>>(PlaneCells<Points>{planes, channel},
-                                                          PixelCells{tile, channel});
+    ForEachVector<Side, Points>(tile, planes, [](auto pixels, auto points) HWY_ATTR __attribute__((always_inline)) {
+        AlongBothAxes<TransposedEvaluation<Points, Side>>(points, pixels);
+    });
 }
 
 template <Index Points, Index... Sides>
