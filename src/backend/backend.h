@@ -43,8 +43,8 @@ const Backend& ReferenceBackend();
 const Backend& CpuBackend();
 
 /// Makes a `Typed<float>` or a `Typed<double>`.
-template <template <typename> class Typed, typename... Arguments>
-std::unique_ptr<Kernel> MakeKernel(ir::Element element, const Arguments&... arguments) {
+template <template <typename> class Typed, typename Base = Kernel, typename... Arguments>
+std::unique_ptr<Base> MakeKernel(ir::Element element, const Arguments&... arguments) {
     if (element == ir::Element::Double) return std::make_unique<Typed<double>>(arguments...);
     return std::make_unique<Typed<float>>(arguments...);
 }

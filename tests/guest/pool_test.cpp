@@ -1,7 +1,9 @@
 // How many threads the library takes. Each test has a child of its own, which starts with none.
 #include <sched.h>
 
+#include <chrono>
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <thread>
 
@@ -43,6 +45,21 @@ TEST(Pool, IsNotStartedForALimitOfOne) {
         SetMaxNumCPUThreads(1);
         EvaluateAtOnce(2);
         EXPECT_EQ(ThreadsNamed("cntk-worker"), 0);
+    });
+}
+
+TEST(Pool, SoonSleepsEvenAfterLongWork) {
+    if (TestedDevice() != Cpu()) GTEST_SKIP() << "A GPU needs no pool.";
+    InChild([] {
+        using namespace std::chrono_literals;
+        SetMaxNumCPUThreads(2);
+        Bench bench(DataType::Float);
+        const FunctionPtr product = Times(bench.RandomWeights({512, 512}), bench.RandomBatch({512}, 512));
+        for (const auto end = std::chrono::steady_clock::now() + 500ms; std::chrono::steady_clock::now() < end;)
+            bench.Evaluate(product);
+        const std::clock_t busy = std::clock();
+        std::this_thread::sleep_for(200ms);
+        EXPECT_LT(std::clock() - busy, CLOCKS_PER_SEC / 40);
     });
 }
 

@@ -8,28 +8,29 @@ namespace {
 using testing::IsSubstring;
 
 // What three minibatches print on standard error, where the second layer overflows.
-std::string WarningsOfTraining() {
+std::string WarningsOfTraining(bool isChecked) {
     Bench b(DataType::Float);
     const Layers::Layer overflow = [](const Variable& x) {
         return Exp(Square(x) + Constant::Scalar(100.0F), L"blowup");
     };
     const FunctionPtr model = Layers::Sequential({Layers::Dense(2), overflow, Layers::Dense(1)})(b.RandomBatch({2}));
     const TrainerPtr trainer = CreateTrainer(model, Square(model), {SGDLearner(model->Parameters(), 0.1)});
+    const bool wasChecked = GetCheckedMode();
+    SetCheckedMode(isChecked);
     testing::internal::CaptureStderr();
     for (int minibatch = 0; minibatch < 3; ++minibatch) trainer->TrainMinibatch(b.arguments, false, TestedDevice());
+    SetCheckedMode(wasChecked);
     return testing::internal::GetCapturedStderr();
 }
 
 TEST(Mistakes, ALossThatIsNotFiniteIsReportedOnce) {
-    const std::string warnings = WarningsOfTraining();
+    const std::string warnings = WarningsOfTraining(/*isChecked=*/false);
     EXPECT_PRED_FORMAT2(IsSubstring, "the loss of minibatch 1 is", warnings);
     EXPECT_EQ(std::ranges::count(warnings, '\n'), 1);
 }
 
 TEST(Mistakes, CheckedModeNamesTheNodeThatBeganIt) {
-    SetCheckedMode(true);
-    const std::string warnings = WarningsOfTraining();
-    SetCheckedMode(false);
+    const std::string warnings = WarningsOfTraining(/*isChecked=*/true);
     EXPECT_PRED_FORMAT2(IsSubstring, "It began at Exp 'blowup'", warnings);
 }
 

@@ -81,7 +81,7 @@ private:
 }  // namespace
 
 std::unique_ptr<FusibleKernel> Compile(const ConvolutionOp& op, const Type& first, bool isTrained) {
-    return MakeFusibleKernel<ConvolutionKernel>(first.element, op, isTrained);
+    return MakeKernel<ConvolutionKernel, FusibleKernel>(first.element, op, isTrained);
 }
 
 template <typename T>

@@ -37,13 +37,6 @@ public:
     virtual void RunWith(const Launch& launch, const Epilogue& epilogue) = 0;
 };
 
-/// Makes a `Typed<float>` or a `Typed<double>`.
-template <template <typename> class Typed, typename... Arguments>
-std::unique_ptr<FusibleKernel> MakeFusibleKernel(ir::Element element, const Arguments&... arguments) {
-    if (element == ir::Element::Double) return std::make_unique<Typed<double>>(arguments...);
-    return std::make_unique<Typed<float>>(arguments...);
-}
-
 std::unique_ptr<Kernel> Fuse(std::unique_ptr<FusibleKernel> kernel, const ir::FusedOp& op, size_t operandCount);
 
 }  // namespace CNTK::backend::cpu

@@ -141,7 +141,7 @@ private:
 }  // namespace
 
 std::unique_ptr<FusibleKernel> Compile(const MatMulOp& op, const Type& first) {
-    return MakeFusibleKernel<MatMulKernel>(first.element, op.precision, first.shape[2] == 1);
+    return MakeKernel<MatMulKernel, FusibleKernel>(first.element, op.precision, first.shape[2] == 1);
 }
 
 }  // namespace CNTK::backend::cpu
