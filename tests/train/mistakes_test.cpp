@@ -18,7 +18,11 @@ std::string WarningsOfTraining(bool isChecked) {
     const bool wasChecked = GetCheckedMode();
     SetCheckedMode(isChecked);
     testing::internal::CaptureStderr();
-    for (int minibatch = 0; minibatch < 3; ++minibatch) trainer->TrainMinibatch(b.arguments, false, TestedDevice());
+    for (int minibatch = 0; minibatch < 3; ++minibatch) {
+        trainer->TrainMinibatch(b.arguments, false, TestedDevice());
+        // A GPU's loss is seen only when it is read.
+        if (!isChecked) trainer->PreviousMinibatchLossAverage();
+    }
     SetCheckedMode(wasChecked);
     return testing::internal::GetCapturedStderr();
 }
