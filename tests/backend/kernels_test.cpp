@@ -158,14 +158,15 @@ TEST(Kernels, PoolsGiveGradientsWhetherOrNotTheirWindowsTileTheImage) {
 }
 
 TEST(Kernels, MapsTransposeTilesOfEverySize) {
-    for (const NDShape& shape : {NDShape{150, 3, 70}, NDShape{2, 530, 17}}) {
+    for (const NDShape& shape : {NDShape{150, 3, 70}, NDShape{2, 530, 17}, NDShape{70, 512, 2}}) {
         for (const int axis : {1, 2}) {
-            const auto transposed = [&] {
+            const auto transposed = [&](bool isAlone) {
                 Bench bench(DataType::Float);
                 const FunctionPtr turned = TransposeAxes(bench.RandomBatch(shape), Axis(0), Axis(axis));
-                return NumbersOf(bench.Evaluate(ElementMax(turned, bench.RandomBatch(turned->Output().Shape()), L"")));
+                return NumbersOf(bench.Evaluate(
+                    isAlone ? turned : ElementMax(turned, bench.RandomBatch(turned->Output().Shape()), L"")));
             };
-            ExpectBackEndsAgree(transposed, 0);
+            for (const bool isAlone : {false, true}) ExpectBackEndsAgree([&] { return transposed(isAlone); }, 0);
         }
     }
 }

@@ -22,6 +22,7 @@ constexpr Index kElementsPerSum = 256;
 constexpr Index kUnitCost = 4, kUnitCostOfInputs = 12;
 // Partial sums of columns are kept from tile to tile, for so many rows.
 constexpr Index kMostSummedRows = 64;
+constexpr Index kCrowdingBytes = 2048;
 
 // One launch of a map.
 struct Mapping {
@@ -98,7 +99,10 @@ private:
         return stride != 0 && stride != 1;
     }
     bool IsPlainCopy() const {
-        return m_map.op.nodes.empty() && m_map.code.tensors == 2 && !m_map.IsSummed(1) && IsStaged(0);
+        if (!m_map.op.nodes.empty() || m_map.code.tensors != 2 || m_map.IsSummed(1) || !IsStaged(0)) return false;
+        // A transpose writes a little of each row in turn. Rows that compete for a few sets of the cache are better
+        // written whole, from the staged tile.
+        return Own(0).rowStride != 1 || Own(1).rowStride * Index{sizeof(T)} % kCrowdingBytes != 0;
     }
 
     // Gives a tensor its place, and has its next tile fetched, so that memory is busy while the processor computes.
