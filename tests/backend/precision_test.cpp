@@ -2,6 +2,7 @@
 #include "cntk/precision.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "support/testing.h"
 
@@ -191,6 +192,22 @@ TEST(QuantizedProducts, DoNotOverflowInTheLongestSums) {
     Bench bench(DataType::Float);
     const Variable x = bench.GivenBatch({kDepth}, sample);
     EXPECT_LT(RelativeError(OnCpu(bench, Quantize(Times(bench.Weights({kRows, kDepth}, weights), x))), sums), 0.005);
+}
+
+// The sample's largest or least numbers are neighbours by turns, and meet the largest weights.
+TEST(QuantizedProducts, DoNotSaturateOnNeighbours) {
+    constexpr size_t kSide = 32;
+    Numbers weights(kSide * kSide);
+    for (size_t i = 0; i < weights.size(); ++i) weights[i] = i % 2 == 0 ? 1 : -1;
+    for (const Numbers& start : {Numbers{9, 9}, {-9, -9}, {0, 9, 9}, {9, 0, -9, -9}, {9, 9, -9, 3}, {9, -1}, {-9}}) {
+        Numbers sample(kSide, 0.25), sums(kSide);
+        std::ranges::copy(start, sample.begin());
+        for (size_t row = 0; row < kSide; ++row) sums[row] = weights[row] * std::reduce(sample.begin(), sample.end());
+        Bench bench(DataType::Float);
+        const Variable x = bench.GivenBatch({kSide}, sample);
+        // No step is over a seventh, and each number is off by at most half of one.
+        ExpectWithin(OnCpu(bench, Quantize(Times(bench.Weights({kSide, kSide}, weights), x))), sums, kSide / 14.0);
+    }
 }
 
 TEST(Quantizing, KeepsTiedTablesNarrowThroughAFileAndALoop) {

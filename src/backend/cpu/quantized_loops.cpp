@@ -1,5 +1,6 @@
 #include "backend/cpu/quantized_loops.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -19,42 +20,67 @@ namespace CNTK::backend::cpu::HWY_NAMESPACE {
 
 using Floats = Simd<float>;
 constexpr Index kLanes = Floats::kLanes;
+constexpr int kByteValues = 256;
 
 struct Spread {
-    float least, most, meanSize, offset;
+    float least, most, leastPair, mostPair, meanSize, offset;
 };
 
 // Leaves the numbers times their gains in the scratch. Zero counts among them, so that it stays exact.
 HWY_INLINE Spread Measure(const ColumnToQuantize column) {
     const Floats::Vector share = Floats::Splat(1 / static_cast<float>(column.count));
-    Floats::Vector least = Floats::Splat(0), most = least, sizes = least, offset = least;
+    Floats::Vector least = Floats::Splat(0), most = least, leastPair = least, mostPair = least, sizes = least,
+                   offset = least;
     for (Index i = 0; i < column.count; i += kLanes) {
         const Index left = column.count - i;
         const Floats::Vector x = Floats::Load(column.numbers + i, left), y = x * Floats::Load(column.gains + i, left);
         Floats::Store(y, column.scratch + i);
         least = hn::Min(least, y);
         most = hn::Max(most, y);
+        const Floats::Vector pairs = y + hn::Reverse2(Floats::Tag(), y);
+        leastPair = hn::Min(leastPair, pairs);
+        mostPair = hn::Max(mostPair, pairs);
         sizes = hn::MulAdd(hn::Abs(y), share, sizes);
         offset = hn::MulAdd(x, Floats::Load(column.means + i, left), offset);
     }
-    return {hn::GetLane(hn::MinOfLanes(Floats::Tag(), least)), hn::GetLane(hn::MaxOfLanes(Floats::Tag(), most)),
-            Floats::Sum(sizes), Floats::Sum(offset)};
+    const auto lowest = [](Floats::Vector x) HWY_ATTR { return hn::GetLane(hn::MinOfLanes(Floats::Tag(), x)); };
+    const auto highest = [](Floats::Vector x) HWY_ATTR { return hn::GetLane(hn::MaxOfLanes(Floats::Tag(), x)); };
+    return {lowest(least),     highest(most),      lowest(leastPair),
+            highest(mostPair), Floats::Sum(sizes), Floats::Sum(offset)};
+}
+
+struct Steps {
+    float size;    // Negative if the digits count down.
+    float origin;  // The number whose digits are zero.
+    bool takeTwoDigits;
+};
+
+// One digit will do while its steps are a small part of the mean magnitude. Then its rounding weighs little more than
+// that of the weights.
+Steps ChooseSteps(const Spread& spread, bool isExact, int base) {
+    // Where two neighbours share a byte's values, each may be rounded up by a step.
+    const bool sharesValues = base < kByteValues;
+    const float lastAlone = kByteValues - (sharesValues ? 3 : 1), coarsest = sharesValues ? 0.25F : 0.15F;
+    const float range = spread.most - spread.least;
+    const float upward = spread.mostPair - 2 * spread.least, downward = 2 * spread.most - spread.leastPair;
+    const float needed = (sharesValues ? std::min(upward, downward) : range) / lastAlone;
+    const bool oneWillDo = needed <= (isExact ? 1 : coarsest * spread.meanSize);
+    const float size = isExact ? 1 : oneWillDo ? needed : range / static_cast<float>(base * base - 1);
+    if (oneWillDo && sharesValues && downward < upward) return {-size, spread.most, false};
+    return {size, spread.least, !oneWillDo};
 }
 
 QuantizedColumn Quantize(const ColumnToQuantize& given, int base) {
-    // One digit spans up to so many mean magnitudes. Beyond that, its rounding would far outweigh that of the weights.
-    constexpr float kWidestRange = 38, kTiny = 1e-30F;
+    constexpr float kTiny = 1e-30F;
     const ColumnToQuantize column = given;
-    const auto [least, most, meanSize, offset] = Measure(column);
-    const float range = most - least;
-    const bool isFinite = std::isfinite(meanSize + range), isLive = isFinite && range > kTiny;
-    const bool takesTwo = isLive && range > (column.isExact ? static_cast<float>(base - 1) : kWidestRange * meanSize);
-    const int last = takesTwo ? base * base - 1 : base - 1, bits = std::countr_zero(static_cast<unsigned>(base));
-    const float step = column.isExact || !isLive ? 1 : range / static_cast<float>(last),
-                inverse = isLive ? 1 / step : 0;
-    const int zero = isLive ? static_cast<int>(std::lround(-least * inverse)) : 0;
-
+    const Spread spread = Measure(column);
+    const float range = spread.most - spread.least;
+    const bool isFinite = std::isfinite(spread.meanSize + range), isLive = isFinite && range > kTiny;
     if (!isLive) std::fill_n(column.scratch, column.count, 0);
+    const auto [step, origin, takesTwo] = isLive ? ChooseSteps(spread, column.isExact, base) : Steps{1, 0, false};
+    const int last = (takesTwo ? base * base : kByteValues) - 1, bits = std::countr_zero(static_cast<unsigned>(base));
+    const float inverse = 1 / step;
+    const auto zero = static_cast<int>(std::lround(-origin * inverse));
 
     // Added to this, a number is rounded to a whole one, which the low bits then hold.
     const Floats::Vector shifter = Floats::Splat(0x1.8p23F),
@@ -66,7 +92,8 @@ QuantizedColumn Quantize(const ColumnToQuantize& given, int base) {
         Words::Vector number = hn::BitCast(Words::Tag(), steps) - hn::BitCast(Words::Tag(), shifter);
         number = hn::Min(hn::Max(number, Words::Splat(0)), Words::Splat(last));
         if (column.count - i < kLanes) number = hn::IfThenElseZero(hn::FirstN(Words::Tag(), column.count - i), number);
-        const Words::Vector low = hn::And(number, Words::Splat(base - 1)), high = hn::ShiftRightSame(number, bits);
+        const Words::Vector low = hn::And(number, Words::Splat(takesTwo ? base - 1 : last)),
+                            high = hn::ShiftRightSame(number, bits);
         hn::StoreU(hn::DemoteTo(bytes, low), bytes, reinterpret_cast<std::uint8_t*>(column.digits[0]) + i);
         lowSums = lowSums + low;
         if (!takesTwo) continue;
@@ -74,9 +101,9 @@ QuantizedColumn Quantize(const ColumnToQuantize& given, int base) {
         highSums = highSums + high;
     }
     return {isFinite ? step : NAN,
-            offset,
+            spread.offset,
             takesTwo,
-            {zero % base, zero / base},
+            {takesTwo ? zero % base : zero, zero / base},
             {Words::Sum(lowSums), Words::Sum(highSums)}};
 }
 
@@ -143,18 +170,18 @@ QuantizedLoops AllQuantizedLoops() {
     constexpr bool kIsWide = HWY_TARGET != HWY_AVX2;
     if (!MayUse(kIsWide ? Avx512Vnni : AvxVnni)) {
         const NarrowKernel plain{kIsWide ? "AVX-512" : "AVX2", &NarrowMicroKernel<ByteDot>::Multiply};
-        return {plain, plain, 128, &Quantize, &StoreResults};
+        return {plain, plain, kByteValues / 2, &Quantize, &StoreResults};
     }
     const NarrowKernel vnni{kIsWide ? "AVX512-VNNI" : "AVX-VNNI", &NarrowMicroKernel<VnniDot>::Multiply};
-    return {kIsWide && MayUse(Amx) ? NarrowKernel{"AMX-INT8", &MultiplyBytesByAmx, true} : vnni, vnni, 256, &Quantize,
-            &StoreResults};
+    return {kIsWide && MayUse(Amx) ? NarrowKernel{"AMX-INT8", &MultiplyBytesByAmx, true} : vnni, vnni, kByteValues,
+            &Quantize, &StoreResults};
 }
 
 #else
 
 QuantizedLoops AllQuantizedLoops() {
     const NarrowKernel plain{"emulated", &NarrowMicroKernel<ByteDot>::Multiply};
-    return {plain, plain, 256, &Quantize, &StoreResults};
+    return {plain, plain, kByteValues, &Quantize, &StoreResults};
 }
 
 #endif

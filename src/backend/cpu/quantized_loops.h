@@ -41,7 +41,8 @@ struct QuantizedTile {
 struct QuantizedLoops {
     NarrowKernel kernel;
     NarrowKernel kernelForFewColumns;
-    /// How many values a digit has. Without VNNI, x86 adds pairs of products in 16 bits, which 256 would overflow.
+    /// How many values each of two digits has. Without VNNI, x86 adds pairs of products in 16 bits, so the digits of
+    /// two neighbours must not add up to more than 255. A column of one digit takes the finest steps that allow this.
     int base;
     QuantizedColumn (*quantize)(const ColumnToQuantize& column, int base);
     void (*store)(const QuantizedTile& tile, int base);
