@@ -199,13 +199,15 @@ struct TileLoops {
         if (std::ranges::all_of(places, isFlat)) size = {1, size.rows * size.columns};
         const ScalarLoops<T>& scalars = BestScalarLoops<T>();
         const std::span ahead = places.subspan(code.tensors + code.temporaries);
-        const Machine<T, kMostGroupVectors, true, false> far{code.steps, places.data(), ahead, scalars};
+        // The narrow instruction sets are not worth the time that another machine takes to compile.
+        constexpr Index kLongest = sizeof(Vector) >= kVectorBytes / 2 ? kMostGroupVectors : kGroupVectors;
+        const Machine<T, kLongest, true, false> far{code.steps, places.data(), ahead, scalars};
         const Machine<T, kGroupVectors, true, false> along{code.steps, places.data(), ahead, scalars};
         const Machine<T, kGroupVectors, false, false> across{code.steps, places.data(), ahead, scalars};
         const Machine<T, kGroupVectors, false, true> partial{code.steps, places.data(), ahead, scalars};
         const Machine<T, 1, true, true> single{code.steps, places.data(), ahead, scalars};
 
-        constexpr Index kWidth = kGroupVectors * kLanes, kFarWidth = kMostGroupVectors * kLanes;
+        constexpr Index kWidth = kGroupVectors * kLanes, kFarWidth = kLongest * kLanes;
         const Index longest = size.columns / kFarWidth * kFarWidth;
         const Index wide = size.columns / kWidth * kWidth, whole = size.columns / kLanes * kLanes;
         // Rows that take several of the machines go a few at a time, so as to be read in about their order.

@@ -10,7 +10,7 @@ namespace CNTK::backend::cpu {
 
 /// No vector is wider than this.
 constexpr ir::Index kVectorBytes = 64;
-/// The accumulator has so many vectors or, along long rows, the second number, even if some must leave the registers.
+/// The accumulator has so many vectors or, along long rows of wide vectors, the second number.
 constexpr ir::Index kGroupVectors = 8, kMostGroupVectors = 16;
 /// A smaller tensor is likely to be in the cache, where fetching ahead only takes time.
 constexpr ir::Index kCachedTensorBytes = ir::Index{256} * 1024;
