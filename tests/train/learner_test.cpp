@@ -132,6 +132,8 @@ TEST(Learner, UpdatesInPlace) {
     Numbers gradient(size_t{360} * 360);
     gradient[0] = 1;
     const size_t arrayBytes = gradient.size() * sizeof(double);
+    // A worker that came too late for the first update would allocate its scratch during the second.
+    SetMaxNumCPUThreads(1);
     for (const auto& row : rows) {
         // For a GPU, the first update also compiles kernels.
         Update(row.make({Parameter(Array({360, 360}, gradient))}), gradient, row.format);
@@ -140,6 +142,7 @@ TEST(Learner, UpdatesInPlace) {
         Update(learner, gradient, row.format);
         EXPECT_LT(AllocatedBytes(), before + row.keptArrays * arrayBytes + arrayBytes / 2);
     }
+    SetMaxNumCPUThreads(0);
 }
 
 TEST(Learner, RefusesBadSettings) {
