@@ -30,10 +30,7 @@ struct Side {
 template <typename Visit>
 void ForEachRun(Range whole, Index most, const Visit& visit) {
     const Index runs = DivideUp(whole.Size(), most);
-    for (Index run = 0; run < runs; ++run) {
-        const Range part = PartOf(whole.Size(), run, runs);
-        visit(Range{whole.begin + part.begin, whole.begin + part.end});
-    }
+    for (Index run = 0; run < runs; ++run) visit(whole.Part(run, runs));
 }
 
 }  // namespace
