@@ -150,9 +150,8 @@ private:
         const Index chunks = std::max<Index>(1, (pixels.Size() + size / 2) / size);
         const Scratch<T> columns(m_lines.IsPointwise() ? 0 : DivideUp(pixels.Size(), chunks) * m_depth);
         for (Index number = 0; number < chunks; ++number) {
-            const Range part = PartOf(pixels.Size(), number, chunks);
-            for (Index group = 0; group < m_groups; ++group)
-                visit(group, Range{pixels.begin + part.begin, pixels.begin + part.end}, columns.Data());
+            const Range chunk = pixels.Part(number, chunks);
+            for (Index group = 0; group < m_groups; ++group) visit(group, chunk, columns.Data());
         }
     }
 
