@@ -131,7 +131,8 @@ void Execution::Allocate(ValueId result) {
         return;
     }
     if (buffer.slot == kNone) return;
-    m_slots[buffer.slot].Reserve(Size(buffer.count) * SizeOf(m_program.TypeOf(id).element));
+    // A product of Dims throws if it overflows, and one of constants allocates nothing.
+    m_slots[buffer.slot].Reserve(Size(Dim(Size(buffer.count)) * SizeOf(m_program.TypeOf(id).element)));
     m_addresses[id] = m_slots[buffer.slot].Data();
 }
 
